@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cochat/client.hpp>
+#include <functional>
+
+namespace cochat {
+
+/// The states of a circuit breaker.
+enum class CircuitState {
+  closed,     ///< Calls go through.
+  open,       ///< Calls fail at once.
+  half_open,  ///< One call is trying the server; the others fail at once.
+};
+
+/// When to stop calling a failing server, and when to try it again.
+struct CircuitBreaker {
+  CircuitBreaker() = default;
+
+  /// This many failures in a row open the circuit.
+  int failure_threshold = 5;
+  /// How long it stays open before one call may try.
+  std::chrono::milliseconds cooldown = std::chrono::seconds(30);
+  /// Hears of each change, on the executor of the call that caused it. It must not throw.
+  std::function<void(CircuitState)> on_change;
+};
+
+/// A client whose calls go to `inner` while the circuit allows. Only the server's faults count:
+/// `server`, `connection`, `tls`, `timeout`, `truncated` and `malformed`. A refused call throws an
+/// `Error` of kind `connection`, with the `provider_code` "circuit_open" and a `retry_after`.
+Client with_circuit_breaker(Client inner, CircuitBreaker breaker = CircuitBreaker());
+
+}  // namespace cochat

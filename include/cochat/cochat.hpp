@@ -1,0 +1,21 @@
+#pragma once
+
+// The whole API but <cochat/beast.hpp>, which would bring in Beast.
+
+#include <cochat/async_generator.hpp>
+#include <cochat/backend.hpp>
+#include <cochat/chunk.hpp>
+#include <cochat/circuit_breaker.hpp>
+#include <cochat/client.hpp>
+#include <cochat/completion.hpp>
+#include <cochat/config.hpp>
+#include <cochat/error.hpp>
+#include <cochat/json.hpp>
+#include <cochat/limits.hpp>
+#include <cochat/message.hpp>
+#include <cochat/observer.hpp>
+#include <cochat/options.hpp>
+#include <cochat/rate_limit.hpp>
+#include <cochat/request.hpp>
+#include <cochat/text.hpp>
+#include <cochat/usage.hpp>

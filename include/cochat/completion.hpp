@@ -1,0 +1,86 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cochat/chunk.hpp>
+#include <cochat/limits.hpp>
+#include <cochat/message.hpp>
+#include <cochat/usage.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cochat {
+
+/// One of the answers to a request.
+struct Choice {
+  Choice() = default;
+
+  int index = 0;                             ///< 0 unless the request's `n` is over 1.
+  Message message = Message::assistant("");  ///< All that the model said.
+  FinishReason finish_reason;                ///< `none` if the server gave none.
+  Logprobs logprobs;                         ///< Empty unless they were asked for.
+  boost::json::object extra;                 ///< Members that cochat does not model.
+
+  /// The message to append to the conversation for the next turn. Of the members that cochat
+  /// does not model it keeps only those that providers want back: their thought signatures.
+  Message to_message() const;
+
+  bool operator==(const Choice&) const = default;
+};
+
+/// A whole answer, or as much of one as has arrived.
+struct ChatCompletion {
+  ChatCompletion() = default;
+
+  std::string id;               ///< The answer's id, or empty.
+  std::string model;            ///< The model that answered, or empty.
+  std::int64_t created = 0;     ///< When it began, in seconds since 1970, or 0.
+  std::vector<Choice> choices;  ///< In the order of their indexes.
+  std::optional<Usage> usage;   ///< Unset if the provider reported none.
+  boost::json::object extra;    ///< Members that cochat does not model.
+
+  /// The content of the first choice, or empty.
+  std::string_view text() const noexcept;
+  /// The reasoning of the first choice, or empty.
+  std::string_view reasoning() const noexcept;
+  /// The refusal of the first choice, or empty.
+  std::string_view refusal() const noexcept;
+  /// The tool calls of the first choice.
+  std::span<const ToolCall> tool_calls() const noexcept;
+  /// The finish reason of the first choice, or `none`.
+  FinishReason finish_reason() const noexcept;
+  /// `Choice::to_message()` of the first choice, or an empty assistant message.
+  Message to_message() const;
+  /// Chunks that an `Accumulator` merges into this completion: one for each choice, then usage.
+  std::vector<ChatChunk> to_chunks() const;
+
+  bool operator==(const ChatCompletion&) const = default;
+};
+
+/// Merges chunks, by choice, into a completion. After a failure it holds the partial answer.
+class Accumulator {
+ public:
+  /// Gathers an answer of at most the default `Limits::answer_bytes`.
+  Accumulator() = default;
+  /// Gathers an answer of at most about `max_bytes`.
+  explicit Accumulator(std::size_t max_bytes) noexcept : max_bytes_(max_bytes) {}
+
+  /// Merges one chunk. Throws an `Error` of kind `limit`, and merges nothing, if the answer
+  /// would grow too large, or `malformed` if a tool call's index leaves a gap.
+  void add(const ChatChunk& chunk);
+  /// All that was added so far.
+  const ChatCompletion& completion() const& noexcept { return completion_; }
+  /// Moves the completion out.
+  ChatCompletion completion() && noexcept { return std::move(completion_); }
+
+ private:
+  ChatCompletion completion_;
+  std::size_t bytes_ = 0;
+  std::size_t max_bytes_ = Limits().answer_bytes;
+};
+
+}  // namespace cochat

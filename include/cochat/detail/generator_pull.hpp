@@ -1,0 +1,66 @@
+#pragma once
+
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <cochat/detail/awaitable.hpp>
+#include <cochat/detail/generator_state.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace cochat::detail {
+
+/// The operation that an Asio coroutine awaits until `state` has settled.
+inline auto async_settle(GeneratorState& state, GeneratorState::OnCancel on_cancel) {
+  namespace asio = boost::asio;
+  const auto start = [&state, on_cancel](auto handler) {
+    const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+    if (asio::get_associated_executor(handler) == state.executor()) {
+      state.wait(UniqueCallback(std::move(handler)), slot, on_cancel);
+    } else {
+      auto go_home = [away = std::move(handler)]() mutable { asio::dispatch(std::move(away)); };
+      state.wait(UniqueCallback(std::move(go_home)), slot, on_cancel);
+    }
+  };
+  return asio::async_initiate<const asio::deferred_t&, void()>(start, asio::deferred);
+}
+
+template <class T>
+std::optional<T> take_item(GeneratorState& state) {
+  void* item = state.take();
+  if (item == nullptr) return std::nullopt;
+  return std::optional<T>(std::in_place, std::move(*static_cast<T*>(item)));
+}
+
+template <class T>
+boost::asio::awaitable<std::optional<T>> pull(std::shared_ptr<GeneratorState> state) {
+  if (!state->is_bound()) state->bind(co_await boost::asio::this_coro::executor);
+  if (!state->poll()) co_await async_settle(*state, GeneratorState::OnCancel::end_stream);
+  co_return take_item<T>(*state);
+}
+
+inline boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state) {
+  if (!state->is_bound()) state->bind(co_await boost::asio::this_coro::executor);
+  if (!state->poll()) co_await async_settle(*state, GeneratorState::OnCancel::stop_waiting);
+  if (!state->is_settled()) throw_aborted();
+}
+
+/// What `next()` returns. Asio's coroutines see the base class; a stage takes the state and pulls
+/// directly, which is ten times faster than running the awaitable.
+template <class T>
+class Pull : public boost::asio::awaitable<std::optional<T>> {
+ public:
+  explicit Pull(const std::shared_ptr<GeneratorState>& state)
+      : boost::asio::awaitable<std::optional<T>>(pull<T>(state)), state_(state.get()) {}
+
+  GeneratorState& state() const noexcept { return *state_; }
+
+ private:
+  GeneratorState* state_;  // The awaitable's frame keeps it alive.
+};
+
+}  // namespace cochat::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <atomic>
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <cochat/detail/unique_callback.hpp>
+#include <coroutine>
+#include <exception>
+#include <memory>
+#include <stop_token>
+#include <utility>
+
+namespace cochat::detail {
+
+/// Runs and owns one generator's frame. The consumer resumes the frame and then looks at what it
+/// left here, so the stack stays flat without tail calls. The generator, a pending pull and the
+/// handler of the operation that the body awaits each share this state.
+class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
+ public:
+  /// What cancelling a wait does.
+  enum class OnCancel { end_stream, stop_waiting };
+
+  explicit GeneratorState(std::coroutine_handle<> frame) noexcept;
+  GeneratorState(const GeneratorState&) = delete;
+  GeneratorState& operator=(const GeneratorState&) = delete;
+  ~GeneratorState();
+
+  // For the consumer.
+
+  bool is_bound() const noexcept { return is_bound_; }
+  /// Sets the executor that the body runs on, before the first pull.
+  void bind(const boost::asio::any_io_executor& executor);
+  /// Runs the body if it can, and returns `is_settled()`. Now and then it declines, so that the
+  /// `wait()` that follows gives other handlers a turn.
+  bool poll();
+  /// Whether an item, the end or an error is there to take.
+  bool is_settled() const noexcept { return item_ != nullptr || !frame_; }
+  /// Calls `waiter` once settled, and never from inside this call.
+  void wait(UniqueCallback waiter, boost::asio::cancellation_slot slot, OnCancel on_cancel);
+  /// The item to move from, or null at the end. Throws the stream's error.
+  void* take() {
+    if (item_ == nullptr && error_) std::rethrow_exception(error_);
+    return std::exchange(item_, nullptr);
+  }
+  /// Ends the stream with a `cancelled` error, unless it has ended.
+  void cancel() noexcept;
+  /// Cancels on a stop request from any thread.
+  void cancel_on(std::stop_token token);
+  /// Holds `owner` until the frame is gone.
+  void keep_alive(std::shared_ptr<const void> owner);
+
+  // For the body.
+
+  const boost::asio::any_io_executor& executor() const noexcept { return executor_; }
+  void yield(void* item) noexcept { item_ = item; }
+  void fail(std::exception_ptr error) noexcept { error_ = std::move(error); }
+  /// Counts one step taken without waiting. False when other handlers are due a turn.
+  bool take_step() noexcept { return ++steps_ <= max_steps; }
+  /// Sets what to call at the moment of a cancel, which may be well before the frame is gone.
+  void on_cancel(UniqueCallback hook) noexcept { on_cancel_ = std::move(hook); }
+  /// Cancels the operation that the body awaits, but lets the body see that and go on.
+  void interrupt();
+
+  // For the handler of an operation that the body awaits.
+
+  boost::asio::cancellation_slot slot() noexcept { return signal_.slot(); }
+  void operation_started() noexcept;
+  void operation_completed();
+  /// The handler was destroyed unused, as happens when the `io_context` is.
+  void operation_dropped() noexcept;
+
+ private:
+  struct Attachment;
+  static constexpr unsigned max_steps = 128;
+
+  void run();
+  void finish() noexcept;
+  void watch(Attachment& attachment);
+  void wait_cancelled(boost::asio::cancellation_type type, OnCancel on_cancel);
+
+  std::coroutine_handle<> frame_;
+  void* item_ = nullptr;  // Lives in the frame, which is suspended at its `co_yield`.
+  unsigned steps_ = 0;
+  bool is_bound_ = false;
+  bool is_running_ = false;
+  bool is_waiting_ = false;
+  bool is_cancelled_ = false;
+  std::atomic<bool> stop_requested_ = false;
+  UniqueCallback waiter_;
+  boost::asio::cancellation_signal signal_;
+  boost::asio::any_io_executor executor_;
+  std::exception_ptr error_;
+  UniqueCallback on_cancel_;
+  std::unique_ptr<Attachment> attachments_;
+};
+
+/// The base of each handler that resumes a generator's body.
+class Resumer {
+ public:
+  using cancellation_slot_type = boost::asio::cancellation_slot;
+
+  explicit Resumer(GeneratorState& state) : state_(state.shared_from_this()) {
+    state.operation_started();
+  }
+  Resumer(Resumer&&) noexcept = default;
+  Resumer& operator=(Resumer&&) = delete;
+  ~Resumer() {
+    if (state_) state_->operation_dropped();
+  }
+
+  cancellation_slot_type get_cancellation_slot() const noexcept { return state_->slot(); }
+  void operator()() { std::exchange(state_, nullptr)->operation_completed(); }
+
+ protected:
+  GeneratorState& state() const noexcept { return *state_; }
+
+ private:
+  std::shared_ptr<GeneratorState> state_;
+};
+
+/// Throws `operation_aborted` as a plain `system_error`.
+[[noreturn]] void throw_aborted();
+/// Throws the `std::logic_error` for a pull on a generator that was moved from.
+[[noreturn]] void throw_moved_from();
+
+}  // namespace cochat::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <boost/system/error_code.hpp>
+#include <boost/system/system_error.hpp>
+#include <chrono>
+#include <exception>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace cochat {
+
+/// What went wrong, in terms that a caller can act on. Later releases may add values.
+enum class ErrorKind {
+  authentication = 1,  ///< 401: the key is missing or wrong.
+  permission,          ///< 403: the key may not do this.
+  not_found,           ///< 404: no such model, deployment or path.
+  context_length,      ///< The prompt does not fit the model.
+  content_filter,      ///< The provider's policy refused the request.
+  invalid_request,     ///< Any other 4xx, or something that cochat refused before sending.
+  rate_limit,          ///< 429: too fast.
+  quota,               ///< No credit left.
+  server,              ///< 5xx, or an error inside the stream.
+  connection,          ///< Resolving, connecting, the proxy or the socket failed.
+  tls,                 ///< The handshake failed, or the certificate was refused.
+  timeout,             ///< The message names which timeout.
+  truncated,           ///< The reply ended before the answer was complete.
+  malformed,           ///< The reply is not a chat completion.
+  limit,               ///< The reply passed one of the `Limits`.
+  cancelled,           ///< `code()` is `asio::error::operation_aborted`.
+};
+
+/// The enumerator's name, such as "rate_limit".
+std::string_view to_string(ErrorKind kind) noexcept;
+/// Writes the enumerator's name.
+std::ostream& operator<<(std::ostream& out, ErrorKind kind);
+/// Makes `ErrorKind` an error condition.
+boost::system::error_condition make_error_condition(ErrorKind kind) noexcept;
+
+/// What an `Error` may know besides its kind and message.
+struct ErrorDetails {
+  ErrorDetails() = default;
+
+  boost::system::error_code cause;  ///< The socket, TLS or parser error underneath, if any.
+  int status = 0;                   ///< The HTTP status, or the one named inside a stream; else 0.
+  std::string provider_type;        ///< The provider's `error.type`.
+  std::string provider_code;        ///< The provider's `error.code`.
+  std::string param;                ///< The request member that the provider objected to.
+  std::string request_id;           ///< The id to quote to the provider's support.
+  std::optional<std::chrono::milliseconds> retry_after;  ///< How long the server asked to wait.
+  std::optional<bool> retryable;                         ///< Unset: the kind and status decide.
+};
+
+/// Every failure of a call. Copies are cheap. Bearer tokens, URL passwords and well-known key
+/// shapes in its texts are replaced with `[REDACTED]`.
+class Error : public boost::system::system_error {
+ public:
+  /// `code()` is `details.cause` if there is one, and otherwise compares equal to `kind`.
+  Error(ErrorKind kind, std::string_view message, ErrorDetails details = ErrorDetails());
+
+  /// The `Error` in `failure`, which must not be null. Asio's `operation_aborted` becomes
+  /// `cancelled`, and any other exception becomes `server` with its `what()`.
+  static Error from(const std::exception_ptr& failure);
+
+  /// What went wrong.
+  ErrorKind kind() const noexcept;
+  /// One line that names the cause. It may quote the server: see `printable()`.
+  const char* what() const noexcept override;
+  /// The HTTP status, or 0.
+  int status() const noexcept { return details().status; }
+  /// Whether sending the same request again may help.
+  bool retryable() const noexcept;
+  /// Everything else that is known.
+  const ErrorDetails& details() const noexcept;
+
+ private:
+  struct Data;
+  std::shared_ptr<const Data> data_;
+};
+
+/// Writes "kind: message" on one line that is safe for a terminal or a log.
+std::ostream& operator<<(std::ostream& out, const Error& error);
+
+}  // namespace cochat
+
+template <>
+struct boost::system::is_error_condition_enum<cochat::ErrorKind> : std::true_type {};

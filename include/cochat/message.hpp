@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <boost/json/value.hpp>
+#include <cochat/detail/open_enum.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cochat {
+
+namespace detail {
+struct Roles {
+  enum Value : unsigned char { none, developer, system, user, assistant, tool, other };
+  static constexpr std::array<std::string_view, other> names{"",     "developer", "system",
+                                                             "user", "assistant", "tool"};
+};
+}  // namespace detail
+
+/// Who speaks: `Role::developer`, `system`, `user`, `assistant`, `tool`, `none` or `other`. It
+/// compares and switches like an enum. `name()` is the text on the wire, also for `other`, and
+/// `Role("name")` makes one from that text.
+using Role = detail::OpenEnum<detail::Roles>;
+
+/// One piece of a message that is more than text. Copies share the data, so copying a request
+/// does not copy its images.
+class ContentPart {
+ public:
+  /// What a part holds. Later releases may add values.
+  enum class Kind { text, image, audio, file, other };
+
+  /// Plain text.
+  static ContentPart text(std::string text);
+  /// An image at an `https:` or `data:` URL. `detail` is "low", "high", "auto" or empty.
+  static ContentPart image_url(std::string url, std::string_view detail = "");
+  /// An image from its bytes, such as those of a PNG file with the media type "image/png".
+  static ContentPart image(std::string_view bytes, std::string_view media_type,
+                           std::string_view detail = "");
+  /// A sound from its bytes. `format` is "wav" or "mp3".
+  static ContentPart audio(std::string_view bytes, std::string_view format);
+  /// A document from its bytes, such as those of a PDF file.
+  static ContentPart file(std::string_view bytes, std::string_view media_type,
+                          std::string_view filename);
+  /// A document that the provider already holds.
+  static ContentPart file_id(std::string_view id);
+  /// Any part, from the object that stands for it on the wire. Every member is kept.
+  explicit ContentPart(boost::json::object wire);
+
+  /// What the part holds.
+  Kind kind() const noexcept { return kind_; }
+  /// The text, the image's URL, or the encoded sound or document. Empty for the rest.
+  std::string_view data() const noexcept { return data_ ? std::string_view(*data_) : ""; }
+  /// The part's object on the wire, less the member that `data()` holds.
+  const boost::json::object& attributes() const noexcept { return attributes_; }
+
+  /// Whether both parts look the same on the wire.
+  friend bool operator==(const ContentPart& a, const ContentPart& b) {
+    return a.data() == b.data() && a.attributes_ == b.attributes_;
+  }
+
+ private:
+  ContentPart(boost::json::object attributes, std::string data);
+
+  Kind kind_ = Kind::other;
+  std::shared_ptr<const std::string> data_;
+  boost::json::object attributes_;
+};
+
+/// A function call that the model asked for.
+struct ToolCall {
+  ToolCall() = default;
+  ToolCall(std::string id, std::string name, std::string arguments)
+      : id(std::move(id)), name(std::move(name)), arguments(std::move(arguments)) {}
+
+  std::string id;             ///< Empty if the provider sent none.
+  std::string name;           ///< The function's name.
+  std::string arguments;      ///< JSON text as the model wrote it, so possibly invalid.
+  boost::json::object extra;  ///< Members that cochat does not model.
+
+  bool operator==(const ToolCall&) const = default;
+};
+
+/// One turn of a conversation. Empty members are left out on the wire.
+struct Message {
+  Message() = default;
+  Message(Role role, std::string content) : role(std::move(role)), content(std::move(content)) {}
+
+  /// Instructions, under the name that OpenAI's reasoning models prefer.
+  static Message developer(std::string text) { return {Role::developer, std::move(text)}; }
+  /// Instructions.
+  static Message system(std::string text) { return {Role::system, std::move(text)}; }
+  /// What the user says.
+  static Message user(std::string text) { return {Role::user, std::move(text)}; }
+  /// What the user says and shows.
+  static Message user(std::vector<ContentPart> parts);
+  /// What the model said earlier.
+  static Message assistant(std::string text) { return {Role::assistant, std::move(text)}; }
+  /// The result of the tool call with this id.
+  static Message tool(std::string tool_call_id, std::string result);
+
+  Role role = Role::user;            ///< Who speaks.
+  std::string content;               ///< The text. With `parts`, it goes first as a text part.
+  std::vector<ContentPart> parts;    ///< Content that is more than one text.
+  std::string name;                  ///< Tells apart speakers of one role.
+  std::string tool_call_id;          ///< In a tool message: the call that it answers.
+  std::vector<ToolCall> tool_calls;  ///< In an assistant message: the calls that it asks for.
+  std::string refusal;               ///< Why the model declined.
+  std::string reasoning;             ///< The model's thinking; see `ReasoningReplay`.
+  /// The member that `reasoning` came in, and goes back in.
+  std::string reasoning_member = "reasoning_content";
+  boost::json::object extra;  ///< Members that cochat does not model. All of them are sent.
+
+  bool operator==(const Message&) const = default;
+};
+
+}  // namespace cochat

@@ -1,0 +1,23 @@
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
+find_package(OpenSSL 3.0 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(cochat)
+add_library(cochat::cochat ALIAS cochat)
+foreach(folder protocol transport backends stages server)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  target_sources(cochat PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_target_properties(cochat PROPERTIES UNITY_BUILD_MODE GROUP)
+target_compile_features(cochat PUBLIC cxx_std_20)
+target_compile_definitions(cochat PRIVATE COCHAT_VERSION="${PROJECT_VERSION}")
+target_include_directories(cochat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(cochat PUBLIC Boost::headers Boost::json Threads::Threads
+                             PRIVATE Boost::url OpenSSL::SSL ZLIB::ZLIB)
+
+if(COCHAT_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "exit.hpp"
+
+namespace cochat::cli {
+
+/// A subcommand, and what runs it once its flags are parsed.
+struct Command {
+  CLI::App* flags;
+  std::function<int()> run;
+};
+
+Command add_ask(CLI::App& app);
+
+}  // namespace cochat::cli

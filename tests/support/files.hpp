@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace cochat::test {
+
+/// A file of the checkout, from its path there.
+std::filesystem::path source_path(std::string_view relative);
+/// A program of this build, such as "cochat" or "hello".
+std::string program_path(std::string_view name);
+/// The bytes of a file.
+std::string read_file(const std::filesystem::path& path);
+
+/// A folder that is removed with all its files.
+class TempDir {
+ public:
+  TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  /// The path of `name` in the folder.
+  std::string path(std::string_view name = "") const { return path_ / name; }
+  /// Writes a file, and returns its path.
+  std::string write(std::string_view name, std::string_view bytes) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace cochat::test

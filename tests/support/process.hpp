@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cochat::test {
+
+/// Variables to set for a child. An empty value removes one.
+using Environment = std::map<std::string, std::string>;
+
+/// How a program ended, and what it wrote.
+struct Finished {
+  int status = 0;  ///< The exit status, or 128 plus the signal.
+  std::string out;
+  std::string err;
+};
+
+/// A child with pipes for its standard streams. It is killed if it outlives this object or the
+/// thread that started it.
+class Process {
+ public:
+  /// Looks `command[0]` up in `PATH`.
+  explicit Process(const std::vector<std::string>& command, const Environment& environment = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t id() const { return id_; }
+  /// Waits until standard output or error holds `text`, and returns all of that stream so far.
+  /// Throws if the program ends first.
+  std::string wait_for_out(std::string_view text) { return wait_for(result_.out, text); }
+  std::string wait_for_err(std::string_view text) { return wait_for(result_.err, text); }
+  void signal(int number) const;
+  /// Gives it `input` and then the end of input, and waits for it to end.
+  Finished finish(std::string_view input = "");
+
+ private:
+  std::string wait_for(const std::string& stream, std::string_view text);
+  bool transfer();
+
+  pid_t id_ = 0;
+  int in_ = -1;
+  int out_ = -1;
+  int err_ = -1;
+  std::optional<std::string_view> input_;
+  Finished result_;
+};
+
+/// Runs a program to its end.
+Finished run_program(const std::vector<std::string>& command, const Environment& environment = {},
+                     std::string_view input = "");
+/// Runs this build's `cochat` command to its end.
+Finished run_cochat(std::vector<std::string> arguments, const Environment& environment = {},
+                    std::string_view input = "");
+
+}  // namespace cochat::test
