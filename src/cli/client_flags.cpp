@@ -1,6 +1,7 @@
 #include "client_flags.hpp"
 
 #include <cmath>
+#include <cochat/dry_run.hpp>
 #include <cochat/json.hpp>
 #include <memory>
 
@@ -46,6 +47,7 @@ void ClientFlags::add_to(CLI::App& command) {
           ->allow_extra_args(false),
       command.add_option("--extra-body", extra_body, "More members for each request's body")
           ->type_name("JSON"),
+      command.add_flag("--dry-run", dry_run, "Answer offline, with no server and no model"),
   };
   for (CLI::Option* option : options) option->group("Server");
 }
@@ -70,6 +72,12 @@ ClientConfig ClientFlags::config() const {
 
 Client ClientFlags::client(const boost::asio::any_io_executor& executor,
                            ClientConfig settings) const {
+  if (dry_run) {
+    DryRunConfig offline;
+    offline.max_recorded_calls = 0;
+    if (!settings.model.empty()) offline.model = settings.model;
+    return Client(std::make_shared<DryRunBackend>(offline), std::move(settings.observer));
+  }
   return reading("", [&] { return Client(executor, std::move(settings)); });
 }
 

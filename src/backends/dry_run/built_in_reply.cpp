@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <boost/json/stream_parser.hpp>
+#include <cctype>
+#include <cochat/dry_run.hpp>
+#include <cochat/json.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backends/dry_run/example_value.hpp"
+#include "backends/dry_run/words.hpp"
+
+namespace cochat {
+namespace dry_run {
+namespace {
+
+constexpr std::string_view notice = "This is a dry run, so no model is answering.";
+
+std::string_view text_of(const Message& message) {
+  for (const ContentPart& part : message.parts) {
+    if (message.content.empty() && part.kind() == ContentPart::Kind::text) return part.data();
+  }
+  return message.content;
+}
+
+/// The start of `text`, cut between characters.
+std::string excerpt(std::string_view text) {
+  std::size_t size = 400;
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(spaces)));
+  text = text.substr(0, text.find_last_not_of(spaces) + 1);
+  if (text.size() <= size) return std::string(text);
+  while (size > 0 && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
+  return std::string(text.substr(0, size)) + "...";
+}
+
+/// Where `name` stands in `text` as a whole word, or `npos`.
+std::size_t find_word(std::string_view text, std::string_view name) {
+  const auto is_in_word = [&](std::size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  std::size_t at = text.find(name);
+  while (at != text.npos && (is_in_word(at - 1) || is_in_word(at + name.size()))) {
+    at = text.find(name, at + 1);
+  }
+  return at;
+}
+
+std::string arguments_for(const ToolDefinition& tool, std::string_view words) {
+  words.remove_prefix(std::min(words.size(), words.find_first_not_of(" :")));
+  if (words.starts_with('{')) {
+    boost::json::stream_parser parser;
+    boost::system::error_code error;
+    parser.write_some(words, error);
+    if (parser.done()) return to_json(parser.release());
+  }
+  const std::string line = excerpt(words.substr(0, words.find_first_of(";\n")));
+  return to_json(example_value(tool.parameters.value_or(boost::json::object()),
+                               line.empty() ? "example" : line));
+}
+
+/// Adds the calls that the request demands or names. Returns whether there are any.
+bool add_tool_calls(DryRunReply& reply, const ChatRequest& request) {
+  const ToolChoice choice = request.tool_choice.value_or(ToolChoice());
+  if (request.tools.empty() || choice.mode == ToolChoice::none) return false;
+  const bool is_users_turn =
+      !request.messages.empty() && request.messages.back().role == Role::user;
+  const std::string_view said = is_users_turn ? text_of(request.messages.back()) : "";
+  bool has_called = false;
+  for (const ToolDefinition& tool : request.tools) {
+    const std::size_t at = find_word(said, tool.name);
+    if (choice.mode == ToolChoice::named ? tool.name != choice.name : at == said.npos) continue;
+    const std::string_view words = at == said.npos ? "" : said.substr(at + tool.name.size());
+    reply.tool_call(tool.name, arguments_for(tool, words));
+    has_called = true;
+    if (!request.parallel_tool_calls.value_or(true)) break;
+  }
+  if (has_called || choice.mode != ToolChoice::required) return has_called;
+  reply.tool_call(request.tools[0].name, arguments_for(request.tools[0], ""));
+  return true;
+}
+
+std::string prose_for(std::span<const Message> messages) {
+  std::string results;
+  for (; !messages.empty() && messages.back().role == Role::tool;
+       messages = messages.first(messages.size() - 1)) {
+    results.insert(0, " A tool said: " + excerpt(text_of(messages.back())));
+  }
+  if (!results.empty() || messages.empty()) return std::string(notice) + results;
+  return std::string(notice) + " You said: " + excerpt(text_of(messages.back()));
+}
+
+std::string text_for(const ChatRequest& request) {
+  const ResponseFormat format = request.response_format.value_or(ResponseFormat());
+  if (format.type == ResponseFormat::json_schema) {
+    return to_json(example_value(format.schema, "example"));
+  }
+  std::string prose = prose_for(request.messages);
+  if (format.type == ResponseFormat::text) return prose;
+  return to_json(boost::json::value(boost::json::object{{"answer", prose}}));
+}
+
+}  // namespace
+}  // namespace dry_run
+
+DryRunReply dry_run_reply(const ChatRequest& request) {
+  DryRunReply reply;
+  if (!request.reasoning_effort.empty() && request.reasoning_effort != "none") {
+    reply.reasoning("There is nothing to think about in a dry run.");
+  }
+  if (dry_run::add_tool_calls(reply, request)) return reply;
+  std::string text = dry_run::text_for(request);
+  std::size_t end = text.size();
+  for (const std::string& stop : request.stop) {
+    if (!stop.empty()) end = std::min(end, text.find(stop));
+  }
+  text.resize(end);
+  reply.text(text);
+  return reply;
+}
+
+}  // namespace cochat
