@@ -2,6 +2,7 @@
 
 // The whole API but <cochat/beast.hpp>, which would bring in Beast.
 
+#include <cochat/answer.hpp>
 #include <cochat/async_generator.hpp>
 #include <cochat/backend.hpp>
 #include <cochat/chunk.hpp>
@@ -18,5 +19,6 @@
 #include <cochat/options.hpp>
 #include <cochat/rate_limit.hpp>
 #include <cochat/request.hpp>
+#include <cochat/server.hpp>
 #include <cochat/text.hpp>
 #include <cochat/usage.hpp>
