@@ -10,6 +10,7 @@
 #include <cochat/client.hpp>
 #include <cochat/completion.hpp>
 #include <cochat/config.hpp>
+#include <cochat/cost.hpp>
 #include <cochat/dry_run.hpp>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>

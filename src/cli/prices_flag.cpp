@@ -1,0 +1,21 @@
+#include "prices_flag.hpp"
+
+#include "input.hpp"
+
+namespace cochat::cli {
+
+void PricesFlag::add_to(CLI::App& command) {
+  command.add_option("--prices", path, "More prices, in the format of LiteLLM's price file")
+      ->type_name("FILE");
+}
+
+PriceTable PricesFlag::table() const {
+  PriceTable prices = PriceTable::built_in();
+  if (path) {
+    const boost::json::value json = read_json_input(*path);
+    reading(*path, [&] { return prices.add_litellm(json); });
+  }
+  return prices;
+}
+
+}  // namespace cochat::cli

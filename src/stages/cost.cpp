@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cochat/cost.hpp>
+#include <utility>
+
+namespace cochat {
+namespace {
+
+std::string_view without_date(std::string_view model) {
+  const auto fits = [](char wanted, char found) {
+    return wanted == '0' ? found >= '0' && found <= '9' : found == wanted;
+  };
+  for (const std::string_view date : {"-2000-00-00", "-20000000", "@20000000"}) {
+    const std::size_t start = model.size() - std::min(model.size(), date.size());
+    if (std::ranges::equal(date, model.substr(start), fits)) return model.substr(0, start);
+  }
+  return model;
+}
+
+/// Charges for a count of tokens, of which some kinds have rates of their own.
+class Bill {
+ public:
+  explicit Bill(std::int64_t tokens) : left_(tokens) {}
+
+  Bill& of_which(std::optional<std::int64_t> tokens, std::optional<double> rate) {
+    if (!tokens || !rate) return *this;
+    const std::int64_t charged = std::max<std::int64_t>(0, std::min(*tokens, left_));
+    left_ -= charged;
+    sum_ += static_cast<double>(charged) * *rate;
+    return *this;
+  }
+  double rest_at(double rate) { return of_which(left_, rate).sum_; }
+
+ private:
+  std::int64_t left_;
+  double sum_ = 0;
+};
+
+}  // namespace
+
+PriceTable PriceTable::built_in() {
+  PriceTable table;
+  const auto add = [&](const char* model, double input, double cached, double output) {
+    table.set(model, TokenRates(input, output, cached));
+  };
+  const auto add_tiered = [&](const char* model, double input, double cached, double output) {
+    add(model, input, cached, output);
+    table.prices_[model].long_context[272'000] = TokenRates(2 * input, 1.5 * output, 2 * cached);
+  };
+  // OpenAI's pricing page on 2026-11-05, as API Evangelist's post of the next day reports it.
+  add_tiered("gpt-6-astra", 10, 1, 50);
+  add_tiered("gpt-6.1-sol", 2, 0.1, 10);
+  add_tiered("gpt-6.1-terra", 1, 0.05, 5);
+  add_tiered("gpt-6-luna", 0.1, 0.01, 0.5);
+  add_tiered("gpt-5.6-sol", 4, 0.4, 20);
+  add_tiered("gpt-5.5", 5, 0.5, 30);
+  add("gpt-5", 1.25, 0.125, 10);
+  add("gpt-5-mini", 0.25, 0.025, 2);
+  add("gpt-5-nano", 0.05, 0.005, 0.4);
+  add("gpt-4.1", 2, 0.5, 8);
+  add("gpt-4o-mini", 0.15, 0.075, 0.6);
+  add("o3", 2, 0.5, 8);
+  // Pydantic's genai-prices on 2026-08-21.
+  add_tiered("gpt-5.6-terra", 2, 0.2, 12);
+  add_tiered("gpt-5.6-luna", 0.2, 0.02, 1.2);
+  add_tiered("gpt-5.4", 2.5, 0.25, 15);
+  add("gpt-5.4-mini", 0.75, 0.075, 4.5);
+  add("gpt-5.4-nano", 0.2, 0.02, 1.25);
+  add("gpt-5.2", 1.75, 0.175, 14);
+  add("gpt-5.1", 1.25, 0.125, 10);
+  add("gpt-4.1-mini", 0.4, 0.1, 1.6);
+  add("gpt-4o", 2.5, 1.25, 10);
+  add("o4-mini", 1.1, 0.275, 4.4);
+  return table;
+}
+
+void PriceTable::set(std::string model, Price price) {
+  prices_.insert_or_assign(std::move(model), std::move(price));
+}
+
+const Price* PriceTable::find(std::string_view model) const {
+  constexpr std::string_view prefix = "openai/";
+  for (const std::string_view name : {model, without_date(model)}) {
+    if (const auto found = prices_.find(name); found != prices_.end()) return &found->second;
+  }
+  return model.starts_with(prefix) && model.find('/', prefix.size()) == model.npos
+             ? find(model.substr(prefix.size()))
+             : nullptr;
+}
+
+std::optional<double> PriceTable::cost(std::string_view model, const Usage& usage) const {
+  if (usage.cost) return usage.cost;
+  const Price* price = find(model);
+  const std::optional<std::int64_t> output = usage.output_tokens();
+  if (price == nullptr || !usage.prompt_tokens || !output) return std::nullopt;
+  TokenRates rates = price->rates;
+  for (const auto& [threshold, higher] : price->long_context) {
+    if (*usage.prompt_tokens > threshold) rates = higher;
+  }
+  const double for_input = Bill(*usage.prompt_tokens)
+                               .of_which(usage.cached_tokens, rates.cached_input)
+                               .of_which(usage.prompt_audio_tokens, rates.audio_input)
+                               .rest_at(rates.input);
+  const double for_output = Bill(*output)
+                                .of_which(usage.reasoning_tokens, rates.reasoning)
+                                .of_which(usage.completion_audio_tokens, rates.audio_output)
+                                .rest_at(rates.output);
+  return (for_input + for_output) / 1e6;
+}
+
+}  // namespace cochat

@@ -1,0 +1,88 @@
+#include <charconv>
+#include <cochat/cost.hpp>
+#include <cochat/error.hpp>
+#include <utility>
+
+namespace cochat {
+namespace litellm {
+namespace {
+
+constexpr std::string_view input_key = "input_cost_per_token";
+constexpr std::string_view output_key = "output_cost_per_token";
+
+std::optional<double> rate(const boost::json::object& entry, std::string_view key,
+                           std::string_view tier) {
+  const boost::json::value* member = entry.if_contains(std::string(key).append(tier));
+  if (member == nullptr || !member->is_number()) return std::nullopt;
+  const auto per_token = member->to_number<double>();
+  return per_token >= 0 && per_token < 1e6 ? std::optional(per_token * 1e6) : std::nullopt;
+}
+
+/// `rates`, changed by the members whose names end in `tier`.
+TokenRates read_rates(const boost::json::object& entry, std::string_view tier, TokenRates rates) {
+  const auto read = [&](std::string_view key, auto& into) {
+    if (const std::optional<double> found = rate(entry, key, tier)) into = *found;
+  };
+  read(input_key, rates.input);
+  read(output_key, rates.output);
+  read("input_cost_per_token_cache_hit", rates.cached_input);
+  read("cache_read_input_token_cost", rates.cached_input);
+  read("output_cost_per_reasoning_token", rates.reasoning);
+  read("input_cost_per_audio_token", rates.audio_input);
+  read("output_cost_per_audio_token", rates.audio_output);
+  return rates;
+}
+
+/// The 200000 in "_above_200k_tokens".
+std::optional<std::int64_t> threshold(std::string_view tier) {
+  constexpr std::string_view start = "_above_";
+  if (!tier.starts_with(start)) return std::nullopt;
+  int thousands = 0;
+  const char* end = tier.data() + tier.size();
+  const auto [rest, error] = std::from_chars(tier.data() + start.size(), end, thousands);
+  if (error != std::errc() || std::string_view(rest, end) != "k_tokens") return std::nullopt;
+  return std::int64_t{thousands} * 1000;
+}
+
+std::optional<Price> read_price(const boost::json::object& entry) {
+  // The file's "sample_spec" has prices of zero, and a sentence for its mode.
+  const boost::json::value* mode = entry.if_contains("mode");
+  if (mode != nullptr && *mode != "chat" && *mode != "completion" && *mode != "responses") {
+    return std::nullopt;
+  }
+  if (!rate(entry, input_key, "") || !rate(entry, output_key, "")) return std::nullopt;
+  Price price(read_rates(entry, "", TokenRates()));
+  for (const boost::json::key_value_pair& member : entry) {
+    const std::string_view key = member.key();
+    if (!key.starts_with(input_key)) continue;
+    const std::string_view tier = key.substr(input_key.size());
+    if (const std::optional<std::int64_t> tokens = threshold(tier)) {
+      price.long_context[*tokens] = read_rates(entry, tier, price.rates);
+    }
+  }
+  return price;
+}
+
+}  // namespace
+}  // namespace litellm
+
+std::size_t PriceTable::add_litellm(const boost::json::value& json) {
+  std::size_t count = 0;
+  if (json.is_object()) {
+    for (const auto& [model, entry] : json.get_object()) {
+      if (!entry.is_object()) continue;
+      if (std::optional<Price> price = litellm::read_price(entry.get_object())) {
+        set(std::string(model), std::move(*price));
+        ++count;
+      }
+    }
+  }
+  if (count == 0) {
+    throw Error(ErrorKind::invalid_request,
+                "found no prices: expected an object of model names, each with the numbers "
+                "input_cost_per_token and output_cost_per_token");
+  }
+  return count;
+}
+
+}  // namespace cochat
