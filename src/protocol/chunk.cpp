@@ -1,0 +1,244 @@
+#include <algorithm>
+#include <cmath>
+#include <cochat/chunk.hpp>
+
+namespace cochat {
+namespace {
+
+/// `*shared`, to change: made if there is none, and copied first if another holder would see it.
+template <class Shared>
+Shared& writable(std::shared_ptr<Shared>& shared) {
+  if (!shared) {
+    shared = std::make_shared<Shared>();
+  } else if (shared.use_count() > 1) {
+    shared = std::make_shared<Shared>(*shared);
+  } else {
+    // use_count() is a relaxed load. Dropping a reference acquires, which orders this write after
+    // the reads of a holder that has just let go on another thread.
+    std::shared_ptr<Shared>(shared).reset();
+  }
+  return *shared;
+}
+
+template <class Shared>
+const Shared& readable(const std::shared_ptr<Shared>& shared) noexcept {
+  if (shared) return *shared;
+  static const Shared empty{};
+  return empty;
+}
+
+}  // namespace
+
+bool TokenLogprob::operator==(const TokenLogprob& other) const {
+  const bool is_as_likely =
+      logprob == other.logprob || (std::isnan(logprob) && std::isnan(other.logprob));
+  return is_as_likely && token == other.token && bytes == other.bytes && top == other.top &&
+         extra == other.extra;
+}
+
+struct ChoiceDelta::Rest {
+  Role role;
+  FinishReason finish_reason;
+  std::string reasoning;         // Only beside content.
+  std::string reasoning_member;  // Empty: "reasoning_content".
+  std::string refusal;
+  std::vector<ToolCallDelta> tool_calls;
+  Logprobs logprobs;
+  boost::json::object extra;
+  boost::json::object message_extra;
+
+  bool operator==(const Rest&) const = default;
+};
+
+const ChoiceDelta::Rest& ChoiceDelta::rest() const noexcept { return readable(rest_); }
+const Role& ChoiceDelta::role() const noexcept { return rest().role; }
+std::string_view ChoiceDelta::refusal() const noexcept { return rest().refusal; }
+const Logprobs& ChoiceDelta::logprobs() const noexcept { return rest().logprobs; }
+const FinishReason& ChoiceDelta::finish_reason() const noexcept { return rest().finish_reason; }
+const boost::json::object& ChoiceDelta::extra() const noexcept { return rest().extra; }
+
+const boost::json::object& ChoiceDelta::message_extra() const noexcept {
+  return rest().message_extra;
+}
+
+std::span<const ToolCallDelta> ChoiceDelta::tool_calls() const noexcept {
+  return rest().tool_calls;
+}
+
+std::string_view ChoiceDelta::reasoning() const noexcept {
+  return text_is_reasoning_ ? text_.view() : rest().reasoning;
+}
+
+std::string_view ChoiceDelta::reasoning_member() const noexcept {
+  const std::string_view name = rest().reasoning_member;
+  return name.empty() ? "reasoning_content" : name;
+}
+
+bool ChoiceDelta::has_other_output() const noexcept {
+  return !refusal().empty() || !tool_calls().empty();
+}
+
+ChoiceDelta& ChoiceDelta::set_index(int index) noexcept {
+  index_ = index;
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_content(std::string_view text) {
+  if (text_is_reasoning_) {
+    if (text.empty()) return *this;
+    writable(rest_).reasoning = text_.view();
+    text_is_reasoning_ = false;
+  } else if (text.empty() && !rest().reasoning.empty()) {
+    text_.assign(std::exchange(writable(rest_).reasoning, {}));
+    text_is_reasoning_ = true;
+    return *this;
+  }
+  text_.assign(text);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_reasoning(std::string_view text) {
+  if (content().empty()) {
+    text_.assign(text);
+    text_is_reasoning_ = !text.empty();
+  } else if (text != rest().reasoning) {
+    writable(rest_).reasoning = text;
+  }
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_reasoning_member(std::string_view name) {
+  if (name == reasoning_member()) return *this;
+  writable(rest_).reasoning_member = name == "reasoning_content" ? "" : name;
+  return *this;
+}
+
+// Setting nothing where there was nothing leaves a plain text delta without a `Rest`.
+
+ChoiceDelta& ChoiceDelta::set_role(Role role) {
+  if (rest_ || role != Role::none) writable(rest_).role = std::move(role);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_refusal(std::string_view text) {
+  if (rest_ || !text.empty()) writable(rest_).refusal = text;
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_tool_calls(std::vector<ToolCallDelta> calls) {
+  if (rest_ || !calls.empty()) writable(rest_).tool_calls = std::move(calls);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_logprobs(Logprobs logprobs) {
+  if (rest_ || !logprobs.empty()) writable(rest_).logprobs = std::move(logprobs);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_finish_reason(FinishReason reason) {
+  if (rest_ || reason != FinishReason::none) writable(rest_).finish_reason = std::move(reason);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_extra(boost::json::object members) {
+  if (rest_ || !members.empty()) writable(rest_).extra = std::move(members);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_message_extra(boost::json::object members) {
+  if (rest_ || !members.empty()) writable(rest_).message_extra = std::move(members);
+  return *this;
+}
+
+bool ChoiceDelta::operator==(const ChoiceDelta& other) const {
+  return index_ == other.index_ && content() == other.content() &&
+         reasoning() == other.reasoning() && rest() == other.rest();
+}
+
+struct ChatChunk::Envelope {
+  std::string id;
+  std::string model;
+  std::int64_t created = 0;
+  boost::json::object extra;
+  std::optional<Usage> usage;
+  std::vector<ChoiceDelta> choices;  // Only when there are two or more.
+};
+
+const ChatChunk::Envelope& ChatChunk::envelope() const noexcept { return readable(envelope_); }
+std::span<const ChoiceDelta> ChatChunk::several() const noexcept { return envelope().choices; }
+const std::optional<Usage>& ChatChunk::usage() const noexcept { return envelope().usage; }
+std::string_view ChatChunk::id() const noexcept { return envelope().id; }
+std::string_view ChatChunk::model() const noexcept { return envelope().model; }
+std::int64_t ChatChunk::created() const noexcept { return envelope().created; }
+const boost::json::object& ChatChunk::extra() const noexcept { return envelope().extra; }
+
+const ChoiceDelta& ChatChunk::find_first() const noexcept {
+  for (const ChoiceDelta& choice : several()) {
+    if (choice.index() == 0) return choice;
+  }
+  static const ChoiceDelta none;
+  return none;
+}
+
+bool ChatChunk::has_output() const noexcept {
+  return std::ranges::any_of(choices(), &ChoiceDelta::has_output);
+}
+
+std::span<ChoiceDelta> ChatChunk::edit_choices() {
+  if (has_single_) return {&single_, 1};
+  if (several().empty()) return {};
+  return writable(envelope_).choices;
+}
+
+ChatChunk& ChatChunk::add_choice(ChoiceDelta choice) {
+  if (choices().empty()) {
+    single_ = std::move(choice);
+    has_single_ = true;
+    return *this;
+  }
+  std::vector<ChoiceDelta>& all = writable(envelope_).choices;
+  if (std::exchange(has_single_, false)) all.push_back(std::exchange(single_, ChoiceDelta()));
+  all.push_back(std::move(choice));
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_choices(std::vector<ChoiceDelta> choices) {
+  if (!several().empty()) writable(envelope_).choices.clear();
+  has_single_ = false;
+  single_ = ChoiceDelta();
+  for (ChoiceDelta& choice : choices) add_choice(std::move(choice));
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_usage(std::optional<Usage> usage) {
+  if (usage || envelope().usage) writable(envelope_).usage = std::move(usage);
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_id(std::string_view id) {
+  if (id != envelope().id) writable(envelope_).id = id;
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_model(std::string_view model) {
+  if (model != envelope().model) writable(envelope_).model = model;
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_created(std::int64_t seconds) {
+  if (seconds != envelope().created) writable(envelope_).created = seconds;
+  return *this;
+}
+
+ChatChunk& ChatChunk::set_extra(boost::json::object members) {
+  if (members != envelope().extra) writable(envelope_).extra = std::move(members);
+  return *this;
+}
+
+bool ChatChunk::operator==(const ChatChunk& other) const {
+  return id() == other.id() && model() == other.model() && created() == other.created() &&
+         extra() == other.extra() && usage() == other.usage() &&
+         std::ranges::equal(choices(), other.choices());
+}
+
+}  // namespace cochat

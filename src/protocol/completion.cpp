@@ -1,0 +1,90 @@
+#include <cochat/completion.hpp>
+
+#include "protocol/json_access.hpp"
+
+namespace cochat {
+namespace {
+
+/// Of the members not modelled, those that providers want back: their signed thoughts.
+boost::json::object signatures_in(const boost::json::object& extra) {
+  boost::json::object kept;
+  for (const auto& [name, value] : extra) {
+    if (protocol::is_one_of(name, {"reasoning_details", "extra_content", "thought_signature",
+                                   "reasoning_opaque"})) {
+      kept[name] = value;
+    } else if (name == "function" && value.is_object()) {
+      boost::json::object nested = signatures_in(value.get_object());
+      if (!nested.empty()) kept[name] = std::move(nested);
+    }
+  }
+  return kept;
+}
+
+const Choice& first_choice(const ChatCompletion& completion) noexcept {
+  static const Choice none;
+  return completion.choices.empty() ? none : completion.choices.front();
+}
+
+ChoiceDelta as_delta(const Choice& choice) {
+  const Message& message = choice.message;
+  std::vector<ToolCallDelta> calls;
+  for (const ToolCall& call : message.tool_calls) {
+    const int index = static_cast<int>(calls.size());
+    calls.emplace_back(index, call.id, call.name, call.arguments).extra = call.extra;
+  }
+  ChoiceDelta delta(choice.index);
+  delta.set_role(message.role)
+      .set_content(message.content)
+      .set_reasoning(message.reasoning)
+      .set_reasoning_member(message.reasoning_member)
+      .set_refusal(message.refusal)
+      .set_tool_calls(std::move(calls))
+      .set_message_extra(message.extra)
+      .set_logprobs(choice.logprobs)
+      .set_finish_reason(choice.finish_reason)
+      .set_extra(choice.extra);
+  return delta;
+}
+
+}  // namespace
+
+Message Choice::to_message() const {
+  Message next = message;
+  next.extra = signatures_in(message.extra);
+  for (ToolCall& call : next.tool_calls) call.extra = signatures_in(call.extra);
+  return next;
+}
+
+std::string_view ChatCompletion::text() const noexcept {
+  return first_choice(*this).message.content;
+}
+
+std::string_view ChatCompletion::reasoning() const noexcept {
+  return first_choice(*this).message.reasoning;
+}
+
+std::string_view ChatCompletion::refusal() const noexcept {
+  return first_choice(*this).message.refusal;
+}
+
+std::span<const ToolCall> ChatCompletion::tool_calls() const noexcept {
+  return first_choice(*this).message.tool_calls;
+}
+
+FinishReason ChatCompletion::finish_reason() const noexcept {
+  return first_choice(*this).finish_reason;
+}
+
+Message ChatCompletion::to_message() const { return first_choice(*this).to_message(); }
+
+std::vector<ChatChunk> ChatCompletion::to_chunks() const {
+  ChatChunk envelope;
+  envelope.set_id(id).set_model(model).set_created(created).set_extra(extra);
+  std::vector<ChatChunk> chunks;
+  chunks.reserve(choices.size() + 1);
+  for (const Choice& choice : choices) chunks.emplace_back(envelope).add_choice(as_delta(choice));
+  if (usage || chunks.empty()) chunks.emplace_back(envelope).set_usage(usage);
+  return chunks;
+}
+
+}  // namespace cochat

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cochat/message.hpp>
+#include <string_view>
+
+namespace cochat::protocol {
+
+/// Where a part's object on the wire holds its data: in `part[type][member]`, or in `part[type]`
+/// itself when `member` is empty.
+struct PartLayout {
+  std::string_view type;
+  std::string_view member;
+};
+
+/// `kind` must not be `other`.
+PartLayout layout_of(ContentPart::Kind kind) noexcept;
+
+}  // namespace cochat::protocol

@@ -1,0 +1,121 @@
+#include <array>
+#include <boost/asio/error.hpp>
+#include <cochat/error.hpp>
+#include <cochat/text.hpp>
+#include <ostream>
+
+#include "protocol/redaction.hpp"
+#include "protocol/utf8.hpp"
+
+namespace cochat {
+namespace {
+
+class ErrorCategory final : public boost::system::error_category {
+ public:
+  constexpr ErrorCategory() noexcept : error_category(0x636F636861740001) {}
+
+  const char* name() const noexcept override { return "cochat"; }
+  std::string message(int value) const override {
+    return std::string(to_string(static_cast<ErrorKind>(value)));
+  }
+  using error_category::equivalent;
+  bool equivalent(const boost::system::error_code& code, int condition) const noexcept override {
+    if (code == boost::asio::error::operation_aborted) {
+      return condition == static_cast<int>(ErrorKind::cancelled);
+    }
+    return error_category::equivalent(code, condition);
+  }
+};
+
+const ErrorCategory error_category;
+
+boost::system::error_code code_of(ErrorKind kind, const ErrorDetails& details) {
+  if (kind == ErrorKind::cancelled) return boost::asio::error::operation_aborted;
+  if (details.cause) return details.cause;
+  return {static_cast<int>(kind), error_category};
+}
+
+/// Valid UTF-8 with no secret, in which each run of white space is one space.
+std::string safe_line(std::string_view text) {
+  std::string line;
+  for (const char c : protocol::valid_utf8(protocol::trimmed(text))) {
+    if (!protocol::trimmed({&c, 1}).empty()) {
+      line += c;
+    } else if (!line.ends_with(' ')) {
+      line += ' ';
+    }
+  }
+  return protocol::redact_known_shapes(line);
+}
+
+}  // namespace
+
+std::string_view to_string(ErrorKind kind) noexcept {
+  static constexpr std::array<std::string_view, 17> names{
+      "unknown",        "authentication", "permission",      "not_found",
+      "context_length", "content_filter", "invalid_request", "rate_limit",
+      "quota",          "server",         "connection",      "tls",
+      "timeout",        "truncated",      "malformed",       "limit",
+      "cancelled"};
+  const auto index = static_cast<std::size_t>(kind);
+  return names[index < names.size() ? index : 0];
+}
+
+std::ostream& operator<<(std::ostream& out, ErrorKind kind) { return out << to_string(kind); }
+
+boost::system::error_condition make_error_condition(ErrorKind kind) noexcept {
+  return {static_cast<int>(kind), error_category};
+}
+
+struct Error::Data {
+  ErrorKind kind;
+  std::string message;
+  ErrorDetails details;
+};
+
+Error::Error(ErrorKind kind, std::string_view message, ErrorDetails details)
+    : system_error(code_of(kind, details)) {
+  for (std::string* text :
+       {&details.provider_type, &details.provider_code, &details.param, &details.request_id}) {
+    *text = safe_line(*text);
+  }
+  data_ = std::make_shared<const Data>(Data{kind, safe_line(message), std::move(details)});
+}
+
+Error Error::from(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error;
+  } catch (const boost::system::system_error& error) {
+    if (error.code() == boost::asio::error::operation_aborted) {
+      return {ErrorKind::cancelled, "the call was cancelled"};
+    }
+    ErrorDetails details;
+    details.cause = error.code();
+    return {ErrorKind::server, error.what(), details};
+  } catch (const std::exception& error) {
+    return {ErrorKind::server, error.what()};
+  } catch (...) {
+    return {ErrorKind::server, "an unknown exception was thrown"};
+  }
+}
+
+ErrorKind Error::kind() const noexcept { return data_->kind; }
+
+const char* Error::what() const noexcept { return data_->message.c_str(); }
+
+const ErrorDetails& Error::details() const noexcept { return data_->details; }
+
+bool Error::retryable() const noexcept {
+  return details().retryable.value_or(
+      kind() == ErrorKind::connection || kind() == ErrorKind::timeout ||
+      kind() == ErrorKind::rate_limit || kind() == ErrorKind::server || status() == 408 ||
+      status() == 409);
+}
+
+std::ostream& operator<<(std::ostream& out, const Error& error) {
+  return out << error.kind() << ": " << printable(error.what());
+}
+
+}  // namespace cochat

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/json/value.hpp>
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+namespace cochat::protocol {
+
+namespace json = boost::json;
+
+/// The member `name` of `value`. Null if that is no object, or the member is absent or null.
+inline const json::value* member(const json::object& object, std::string_view name) noexcept {
+  const json::value* found = object.if_contains(name);
+  return found != nullptr && !found->is_null() ? found : nullptr;
+}
+inline const json::value* member(const json::value* value, std::string_view name) noexcept {
+  return value != nullptr && value->is_object() ? member(value->get_object(), name) : nullptr;
+}
+
+/// The text of a string, and empty for anything else.
+inline std::string_view text_of(const json::value* value) noexcept {
+  return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
+}
+
+inline std::optional<double> number_of(const json::value* value) noexcept {
+  if (value == nullptr) return std::nullopt;
+  if (value->is_int64()) return static_cast<double>(value->get_int64());
+  if (value->is_uint64()) return static_cast<double>(value->get_uint64());
+  if (value->is_double()) return value->get_double();
+  return std::nullopt;
+}
+
+/// A number that fits 64 bits, rounded.
+inline std::optional<std::int64_t> integer_of(const json::value* value) noexcept {
+  if (value != nullptr && value->is_int64()) return value->get_int64();
+  const std::optional<double> number = number_of(value);
+  if (!number || !(std::abs(*number) < 9e18)) return std::nullopt;
+  return std::llround(*number);
+}
+
+using Names = std::initializer_list<std::string_view>;
+
+inline bool is_one_of(std::string_view name, Names names) noexcept {
+  return std::ranges::find(names, name) != names.end();
+}
+
+/// The members that are neither null nor `modelled`, in storage of their own.
+inline json::object other_members(const json::object& object, Names modelled) {
+  json::object others;
+  for (const auto& [name, value] : object) {
+    if (!value.is_null() && !is_one_of(name, modelled)) others.emplace(name, value);
+  }
+  return others;
+}
+
+/// Puts the other members of the object `parent[name]`, if it has any, in `extra[name]`.
+inline void keep_nested(json::object& extra, const json::object& parent, std::string_view name,
+                        Names modelled) {
+  const json::value* nested = member(parent, name);
+  if (nested == nullptr || !nested->is_object()) return;
+  json::object others = other_members(nested->get_object(), modelled);
+  if (!others.empty()) extra[name] = std::move(others);
+}
+
+}  // namespace cochat::protocol

@@ -1,0 +1,98 @@
+#include "protocol/redaction.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/utf8.hpp"
+
+namespace cochat::protocol {
+namespace {
+
+constexpr std::string_view redacted = "[REDACTED]";
+
+bool is_key_letter(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+         c == '-';
+}
+
+std::size_t token_size(std::string_view text, std::string_view more_letters) {
+  const auto ends = [&](char c) {
+    return !is_key_letter(c) && more_letters.find(c) == std::string_view::npos;
+  };
+  std::size_t size = std::ranges::find_if(text, ends) - text.begin();
+  while (size > 0 && text[size - 1] == '.') --size;  // A sentence's full stop.
+  return size;
+}
+
+/// Of some text, the bytes to keep and then the bytes to hide.
+struct Secret {
+  std::size_t kept = 0;
+  std::size_t hidden = 0;
+};
+
+Secret prefixed_key(std::string_view text) {
+  // OpenAI and its imitators, Groq, Hugging Face, Google, xAI, Perplexity, NVIDIA, Fireworks,
+  // Cerebras, Replicate, GitHub, AWS, and any JSON web token.
+  constexpr std::array prefixes{"sk-",  "sk_",   "gsk_",   "hf_", "AIza",
+                                "xai-", "pplx-", "nvapi-", "fw_", "csk-",
+                                "r8_",  "ghp_",  "AKIA",   "eyJ", "github_pat_"};
+  const auto starts = [&](const char* prefix) { return text.starts_with(prefix); };
+  if (std::ranges::none_of(prefixes, starts)) return {};
+  const std::size_t size = token_size(text, text.starts_with("eyJ") ? "." : "*");
+  return {0, size >= 16 ? size : 0};
+}
+
+Secret bearer_token(std::string_view text) {
+  constexpr std::string_view scheme = "bearer ";
+  if (lower_case(text.substr(0, scheme.size())) != scheme) return {};
+  const std::string_view rest = text.substr(scheme.size());
+  const std::string_view token = rest.substr(0, token_size(rest, ".~+/="));
+  const bool is_prose =
+      token.size() < 16 && token.find_first_not_of("abcdefghijklmnopqrstuvwxyz") ==
+                               std::string_view::npos;  // "Bearer auth"
+  return {scheme.size(), is_prose ? 0 : token.size()};
+}
+
+Secret url_password(std::string_view text) {
+  if (!text.starts_with("://")) return {};
+  const std::string_view authority = text.substr(0, text.find_first_of("/ \"\n", 3));
+  const std::size_t colon = authority.find(':', 3);
+  const std::size_t at = authority.rfind('@');
+  if (at == std::string_view::npos || colon > at) return {};
+  return {colon + 1, at - colon - 1};
+}
+
+}  // namespace
+
+std::string redact_known_shapes(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    Secret secret = url_password(text);
+    if (out.empty() || !is_key_letter(out.back())) {
+      if (secret.hidden == 0) secret = bearer_token(text);
+      if (secret.hidden == 0) secret = prefixed_key(text);
+    }
+    if (secret.hidden == 0) secret.kept = 1;
+    out += text.substr(0, secret.kept);
+    if (secret.hidden > 0) out += redacted;
+    text.remove_prefix(secret.kept + secret.hidden);
+  }
+  return out;
+}
+
+std::string redact_secret(std::string_view text, std::string_view secret) {
+  std::string out;
+  while (!text.empty()) {
+    const std::size_t same = std::ranges::mismatch(text, secret).in1 - text.begin();
+    const std::string_view after = text.substr(same);
+    const bool is_word = (out.empty() || !is_key_letter(out.back())) &&
+                         (after.empty() || !is_key_letter(after.front()));
+    const bool is_whole = same > 0 && same == secret.size() && (same >= 8 || is_word);
+    const bool is_secret = is_whole || (same >= 4 && after.starts_with(cut_mark));
+    out += is_secret ? redacted : text.substr(0, 1);
+    text.remove_prefix(is_secret ? same : 1);
+  }
+  return out;
+}
+
+}  // namespace cochat::protocol

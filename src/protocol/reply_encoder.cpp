@@ -1,0 +1,166 @@
+#include "protocol/reply_encoder.hpp"
+
+#include <cochat/json.hpp>
+
+#include "protocol/json_writer.hpp"
+
+namespace cochat {
+namespace protocol {
+namespace {
+
+void append_token(std::string& out, const TokenLogprob& token, bool is_alternative) {
+  JsonWriter object(out, &token.extra);
+  object.add("token", token.token);
+  object.add("logprob", token.logprob);
+  object.add_array("bytes", token.bytes, append_json<int>);
+  if (token.bytes.empty()) object.add("bytes", nullptr);
+  if ((!is_alternative || !token.top.empty()) && object.key("top_logprobs")) {
+    append_json_array(out, token.top, [](std::string& to, const TokenLogprob& alternative) {
+      append_token(to, alternative, true);
+    });
+  }
+  object.close();
+}
+
+void add_choice_end(JsonWriter& choice, const Logprobs& logprobs, const FinishReason& reason) {
+  if (!logprobs.empty()) {
+    const auto append = [](std::string& out, const TokenLogprob& token) {
+      append_token(out, token, false);
+    };
+    JsonWriter object = choice.open("logprobs", &logprobs.extra);
+    object.add_array("content", logprobs.content, append);
+    object.add_array("refusal", logprobs.refusal, append);
+    object.close();
+  }
+  if (reason == FinishReason::none) {
+    choice.add("finish_reason", nullptr);
+  } else {
+    choice.add("finish_reason", reason.name());
+  }
+  choice.close();
+}
+
+void append_call_delta(std::string& out, const ToolCallDelta& call) {
+  JsonWriter object(out, &call.extra);
+  object.add("index", call.index);
+  object.add_text("id", call.id);
+  if (!call.id.empty()) object.add("type", "function");
+  JsonWriter function = object.open("function");
+  function.add_text("name", call.name);
+  function.add("arguments", call.arguments);
+  function.close();
+  object.close();
+}
+
+void append_choice(std::string& out, const Choice& choice) {
+  const Message& said = choice.message;
+  JsonWriter object(out, &choice.extra);
+  object.add("index", choice.index);
+  JsonWriter message = object.open("message", &said.extra);
+  message.add("role", said.role.name());
+  if (said.content.empty() && (!said.tool_calls.empty() || !said.refusal.empty())) {
+    message.add("content", nullptr);
+  } else {
+    message.add("content", said.content);
+  }
+  message.add_text("reasoning_content", said.reasoning);
+  message.add_text("refusal", said.refusal);
+  message.add_array("tool_calls", said.tool_calls, append_tool_call);
+  message.close();
+  add_choice_end(object, choice.logprobs, choice.finish_reason);
+}
+
+/// What a chunk and a completion have in common.
+struct ReplyEnvelope {
+  std::string_view object;
+  std::string_view id;
+  std::string_view model;
+  std::int64_t created;
+  const std::optional<Usage>* usage;
+  const boost::json::object* extra;
+};
+
+template <class Choices, class AppendChoice>
+std::string encode_reply(const ReplyEnvelope& reply, const Choices& choices, AppendChoice append) {
+  std::string out;
+  JsonWriter object(out, reply.extra);
+  object.add_text("id", reply.id);
+  object.add("object", reply.object);
+  if (reply.created != 0) object.add("created", reply.created);
+  object.add_text("model", reply.model);
+  if (object.key("choices")) append_json_array(out, choices, append);
+  if (*reply.usage && object.key("usage")) append_usage(out, **reply.usage);
+  object.close();
+  return out;
+}
+
+}  // namespace
+
+void append_usage(std::string& out, const Usage& usage) {
+  JsonWriter object(out, &usage.extra);
+  object.add("prompt_tokens", usage.prompt_tokens);
+  object.add("completion_tokens", usage.completion_tokens);
+  object.add("total_tokens", usage.total_tokens);
+  if (usage.cached_tokens || usage.prompt_audio_tokens) {
+    JsonWriter details = object.open("prompt_tokens_details");
+    details.add("cached_tokens", usage.cached_tokens);
+    details.add("audio_tokens", usage.prompt_audio_tokens);
+    details.close();
+  }
+  if (usage.reasoning_tokens || usage.completion_audio_tokens) {
+    JsonWriter details = object.open("completion_tokens_details");
+    details.add("reasoning_tokens", usage.reasoning_tokens);
+    details.add("audio_tokens", usage.completion_audio_tokens);
+    details.close();
+  }
+  object.add("cost", usage.cost);
+  object.close();
+}
+
+void append_choice_delta(std::string& out, const ChoiceDelta& choice) {
+  JsonWriter object(out, &choice.extra());
+  object.add("index", choice.index());
+  JsonWriter delta = object.open("delta", &choice.message_extra());
+  delta.add_text("role", choice.role().name());
+  delta.add_text("content", choice.content());
+  delta.add_text("reasoning_content", choice.reasoning());
+  delta.add_text("refusal", choice.refusal());
+  delta.add_array("tool_calls", choice.tool_calls(), append_call_delta);
+  delta.close();
+  add_choice_end(object, choice.logprobs(), choice.finish_reason());
+}
+
+void append_tool_call(std::string& out, const ToolCall& call) {
+  JsonWriter object(out, &call.extra);
+  object.add("id", call.id);
+  object.add("type", "function");
+  if (!call.name.empty() || !call.arguments.empty() || !call.extra.contains("type")) {
+    JsonWriter function = object.open("function");
+    function.add("name", call.name);
+    function.add("arguments", call.arguments);
+    function.close();
+  }
+  object.close();
+}
+
+}  // namespace protocol
+
+std::string to_json(const Usage& usage) {
+  std::string out;
+  protocol::append_usage(out, usage);
+  return out;
+}
+
+std::string to_json(const ChatChunk& chunk) {
+  return protocol::encode_reply({"chat.completion.chunk", chunk.id(), chunk.model(),
+                                 chunk.created(), &chunk.usage(), &chunk.extra()},
+                                chunk.choices(), protocol::append_choice_delta);
+}
+
+std::string to_json(const ChatCompletion& completion) {
+  return protocol::encode_reply({"chat.completion", completion.id, completion.model,
+                                 completion.created, &completion.usage, &completion.extra},
+                                completion.choices, protocol::append_choice);
+}
+
+}  // namespace cochat

@@ -1,0 +1,75 @@
+#include "protocol/utf8.hpp"
+
+#include <cochat/text.hpp>
+
+namespace cochat {
+namespace protocol {
+
+void append_code_point(std::string& out, char32_t code) {
+  if (code < 0x80) {
+    out += static_cast<char>(code);
+    return;
+  }
+  int rest = 1 + int{code >= 0x800} + int{code >= 0x10000};
+  out += static_cast<char>((0xFF80U >> rest) | (code >> (6 * rest)));
+  while (rest-- > 0) out += static_cast<char>(0x80 | ((code >> (6 * rest)) & 0x3F));
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string out;
+  out.reserve(text.size());
+  while (!text.empty()) {
+    const Utf8Sequence sequence = first_sequence(text);
+    out += sequence.is_valid ? text.substr(0, sequence.size) : replacement_character;
+    text.remove_prefix(sequence.size);
+  }
+  return out;
+}
+
+std::string_view trimmed(std::string_view text) noexcept {
+  const auto is_space = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return out;
+}
+
+std::string excerpt(std::string_view text, std::size_t max_size) {
+  text = trimmed(text);
+  if (text.size() <= max_size) return valid_utf8(text);
+  while (max_size > 0 && (text[max_size] & 0xC0) == 0x80) --max_size;
+  return valid_utf8(text.substr(0, max_size)).append(cut_mark);
+}
+
+}  // namespace protocol
+
+std::string printable(std::string_view text) {
+  constexpr char32_t control_pictures = 0x2400;
+  constexpr char32_t delete_picture = 0x2421;
+  std::string out;
+  out.reserve(text.size());
+  while (!text.empty()) {
+    const auto [size, is_valid] = protocol::first_sequence(text);
+    const auto lead = static_cast<unsigned char>(text[0]);
+    if (!is_valid || (lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0)) {
+      out += protocol::replacement_character;  // The C1 controls have no pictures.
+    } else if (lead == 0x7F) {
+      protocol::append_code_point(out, delete_picture);
+    } else if (lead >= 0x20 || lead == '\n' || lead == '\t') {
+      out += text.substr(0, size);
+    } else if (lead != '\r') {
+      protocol::append_code_point(out, control_pictures + lead);
+    }
+    text.remove_prefix(size);
+  }
+  return out;
+}
+
+}  // namespace cochat

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cochat::protocol {
+
+inline constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+/// One character, or the bytes that one U+FFFD stands for: Unicode's "maximal subpart".
+struct Utf8Sequence {
+  std::size_t size;
+  bool is_valid;
+};
+
+/// The sequence at the start of `text`, which must not be empty.
+inline Utf8Sequence first_sequence(std::string_view text) noexcept {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {1, true};
+  if (lead < 0xC2 || lead > 0xF4) return {1, false};
+  const std::size_t size = 2 + std::size_t{lead >= 0xE0} + std::size_t{lead >= 0xF0};
+  // The second byte's range rules out overlong forms, surrogates and what is past U+10FFFF.
+  unsigned low = 0x80;
+  unsigned high = 0xBF;
+  if (lead == 0xE0) low = 0xA0;
+  if (lead == 0xF0) low = 0x90;
+  if (lead == 0xED) high = 0x9F;
+  if (lead == 0xF4) high = 0x8F;
+  for (std::size_t i = 1; i < size; ++i, low = 0x80, high = 0xBF) {
+    const unsigned byte = i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+    if (byte < low || byte > high) return {i, false};
+  }
+  return {size, true};
+}
+
+constexpr bool is_high_surrogate(char32_t unit) { return unit >= 0xD800 && unit < 0xDC00; }
+constexpr bool is_low_surrogate(char32_t unit) { return unit >= 0xDC00 && unit < 0xE000; }
+constexpr char32_t join_surrogates(char32_t high, char32_t low) {
+  return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+}
+
+/// Appends the UTF-8 form of `code`. A surrogate gets three bytes, which are not valid UTF-8.
+void append_code_point(std::string& out, char32_t code);
+/// `text` with U+FFFD in place of what is not UTF-8.
+std::string valid_utf8(std::string_view text);
+/// `text` without ASCII white space at either end.
+std::string_view trimmed(std::string_view text) noexcept;
+/// `text` with ASCII letters in lower case.
+std::string lower_case(std::string_view text);
+/// The start of `text`, with `cut_mark` if that is not all of it, to quote in a message.
+std::string excerpt(std::string_view text, std::size_t max_size = 200);
+inline constexpr std::string_view cut_mark = "[...]";
+
+}  // namespace cochat::protocol
