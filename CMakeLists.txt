@@ -4,7 +4,9 @@ project(cochat VERSION 0.1.0 LANGUAGES CXX
 
 option(COCHAT_BUILD_COMMAND "Build the cochat command" ${PROJECT_IS_TOP_LEVEL})
 option(COCHAT_BUILD_EXAMPLES "Build the REPL and the other examples" ${PROJECT_IS_TOP_LEVEL})
+option(COCHAT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(COCHAT_BUILD_TESTS "Build the tests, which need the command and the examples" OFF)
+option(COCHAT_BUILD_BENCH "Build the benchmark's server and clients" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -21,4 +23,7 @@ endif()
 if(COCHAT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(COCHAT_BUILD_BENCH)
+  add_subdirectory(tests/bench)
 endif()

@@ -1,0 +1,55 @@
+# What `cmake --install` and `cpack` deliver.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+get_target_property(library_type cochat TYPE)
+string(COMPARE EQUAL "${library_type}" STATIC_LIBRARY is_static)
+
+install(TARGETS cochat EXPORT cochat INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cochat" TYPE INCLUDE)
+if(TARGET cochat_command)
+  if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
+    file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+    set_target_properties(cochat_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
+  endif()
+  install(TARGETS cochat_command)
+endif()
+
+# find_package. Until 1.0, each minor version may change the API.
+set(cmake_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cochat")
+configure_file(cochat-config.cmake.in cochat-config.cmake @ONLY)
+write_basic_package_version_file(cochat-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT cochat NAMESPACE cochat:: FILE cochat-targets.cmake DESTINATION "${cmake_folder}")
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cochat-config.cmake"
+              "${CMAKE_CURRENT_BINARY_DIR}/cochat-config-version.cmake"
+        DESTINATION "${cmake_folder}")
+
+# pkg-config. Boost has no such files, so its flags are spelled out.
+set(pc_folder "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+file(RELATIVE_PATH pc_to_headers "${pc_folder}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+get_target_property(boost_json Boost::json LOCATION)
+cmake_path(GET boost_json PARENT_PATH boost_libraries)
+if(is_static)
+  set(pc_requires "Requires: libssl libcrypto zlib")
+  set(pc_libraries "-lboost_url ")
+endif()
+configure_file(cochat.pc.in cochat.pc @ONLY)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cochat.pc"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+# The .deb. A parent project has its own idea of a package.
+if(PROJECT_IS_TOP_LEVEL)
+  set(boost "${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev")
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The cochat project")
+  set(CPACK_PACKAGE_DESCRIPTION "The C++20 library with its headers, and the cochat command.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS
+      "libboost${boost}, libboost-json${boost}, libboost-url${boost}, libssl-dev, zlib1g-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+  include(CPack)
+endif()
