@@ -1,0 +1,105 @@
+// What a competent user writes with Beast, in its cheapest form: one async_read with a chunk
+// callback, one deadline for the whole call, and boost::json::parse for each event.
+
+// clang-format off
+#include <utility>  // Boost 1.81's awaitable.hpp needs it first.
+// clang-format on
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/json.hpp>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <limits>
+
+#include "answer.hpp"
+#include "data_lines.hpp"
+#include "job.hpp"
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace http = beast::http;
+namespace json = boost::json;
+
+namespace {
+
+http::request<http::string_body> make_request(const bench::Job& job) {
+  json::object body{{"model", job.model},
+                    {"messages", json::array{json::object{{"role", "user"}, {"content", "hi"}}}},
+                    {"stream", true},
+                    {"stream_options", json::object{{"include_usage", true}}}};
+  if (job.image_bytes > 0) {
+    json::object& part =
+        body["messages"].at(0).at("content").emplace_array().emplace_back(nullptr).emplace_object();
+    part["type"] = "image_url";
+    part["image_url"].emplace_object()["url"] = job.image_url();
+  }
+  http::request<http::string_body> request(http::verb::post, "/v1/chat/completions", 11,
+                                           json::serialize(body));
+  request.set(http::field::host, "127.0.0.1");
+  request.set(http::field::authorization, "Bearer bench-key");
+  request.set(http::field::content_type, "application/json");
+  request.prepare_payload();
+  return request;
+}
+
+std::string_view output_of(const json::object& delta) {
+  for (const std::string_view name : {"content", "reasoning_content"}) {
+    const json::value* text = delta.if_contains(name);
+    if (text != nullptr && text->is_string()) return text->get_string();
+  }
+  const json::value* calls = delta.if_contains("tool_calls");
+  if (calls == nullptr) return {};
+  return calls->at(0).at("function").at("arguments").as_string();
+}
+
+asio::awaitable<void> chat(const bench::Job& job, bench::Totals& totals) {
+  beast::tcp_stream stream(co_await asio::this_coro::executor);
+  const asio::ip::tcp::endpoint server(asio::ip::address_v4::loopback(), job.port);
+  stream.expires_after(std::chrono::seconds(30));
+  co_await stream.async_connect(server, asio::use_awaitable);
+  stream.socket().set_option(asio::ip::tcp::no_delay(true));
+
+  beast::flat_buffer buffer;
+  buffer.reserve(8192);  // Beast would read 512 bytes at a time.
+  bench::DataLines lines;
+  bench::Answer answer;
+  auto on_body = [&](std::uint64_t, beast::string_view bytes, beast::error_code&) {
+    lines.feed(bytes, [&](std::string_view data) {
+      const json::value event = json::parse(data);
+      for (const json::value& choice : event.at("choices").as_array()) {
+        answer.append(output_of(choice.at("delta").as_object()));
+      }
+    });
+    return bytes.size();
+  };
+
+  for (int call = 0; call < job.calls; ++call) {
+    stream.expires_after(std::chrono::seconds(600));
+    const http::request<http::string_body> request = make_request(job);
+    co_await http::async_write(stream, request, asio::use_awaitable);
+    http::response_parser<http::string_body> parser;
+    parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+    parser.on_chunk_body(on_body);
+    co_await http::async_read(stream, buffer, parser, asio::use_awaitable);
+    answer.finish(totals);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const bench::Job job(argc, argv);
+  asio::io_context io(1);
+  bench::Totals totals;
+  for (int i = 0; i < job.streams; ++i) {
+    asio::co_spawn(io, chat(job, totals), [](const std::exception_ptr& failure) {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
+  io.run();
+  totals.print();
+}
