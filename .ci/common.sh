@@ -46,8 +46,9 @@ need() {
 
 # Prints how many compilers may run at once: one for each core, and for each 2 GiB of memory.
 job_count() {
-  awk -v cores="$(nproc)" '/^MemTotal/ { n = int($2 / 2000000); print n < 1 ? 1 : n < cores ? n : cores }' \
-    /proc/meminfo
+  local cores fit=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) / 2000000000))
+  cores=$(nproc)
+  echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
 }
 
 # configure PRESET [CMAKE FLAG...]: makes or updates build/PRESET.
