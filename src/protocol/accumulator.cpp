@@ -3,6 +3,7 @@
 #include <cochat/error.hpp>
 
 #include "protocol/json_access.hpp"
+#include "protocol/limit_error.hpp"
 
 namespace cochat {
 namespace {
@@ -170,10 +171,7 @@ void Accumulator::add(const ChatChunk& chunk) {
     check_call_indexes(delta, find(delta.index()));
     bytes += weight(delta, find(delta.index()));
   }
-  if (bytes > max_bytes_) {
-    throw Error(ErrorKind::limit, "the answer is larger than the limit answer_bytes (" +
-                                      std::to_string(max_bytes_) + ")");
-  }
+  if (bytes > max_bytes_) throw protocol::limit_error("the answer", "answer_bytes", max_bytes_);
   bytes_ = bytes;
 
   if (completion_.id.empty()) completion_.id = chunk.id();

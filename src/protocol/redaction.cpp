@@ -44,7 +44,7 @@ Secret prefixed_key(std::string_view text) {
 
 Secret bearer_token(std::string_view text) {
   constexpr std::string_view scheme = "bearer ";
-  if (lower_case(text.substr(0, scheme.size())) != scheme) return {};
+  if (!equal_in_any_case(text.substr(0, scheme.size()), scheme)) return {};
   const std::string_view rest = text.substr(scheme.size());
   const std::string_view token = rest.substr(0, token_size(rest, ".~+/="));
   const bool is_prose =

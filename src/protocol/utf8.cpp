@@ -1,9 +1,15 @@
 #include "protocol/utf8.hpp"
 
+#include <algorithm>
 #include <cochat/text.hpp>
 
 namespace cochat {
 namespace protocol {
+namespace {
+
+char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+}  // namespace
 
 void append_code_point(std::string& out, char32_t code) {
   if (code < 0x80) {
@@ -35,10 +41,12 @@ std::string_view trimmed(std::string_view text) noexcept {
 
 std::string lower_case(std::string_view text) {
   std::string out(text);
-  for (char& c : out) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
+  for (char& c : out) c = lower_letter(c);
   return out;
+}
+
+bool equal_in_any_case(std::string_view a, std::string_view b) noexcept {
+  return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
 std::string excerpt(std::string_view text, std::size_t max_size) {

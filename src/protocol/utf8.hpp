@@ -49,6 +49,7 @@ std::string valid_utf8(std::string_view text);
 std::string_view trimmed(std::string_view text) noexcept;
 /// `text` with ASCII letters in lower case.
 std::string lower_case(std::string_view text);
+bool equal_in_any_case(std::string_view a, std::string_view b) noexcept;
 /// The start of `text`, with `cut_mark` if that is not all of it, to quote in a message.
 std::string excerpt(std::string_view text, std::size_t max_size = 200);
 inline constexpr std::string_view cut_mark = "[...]";

@@ -1,0 +1,130 @@
+#include "backends/http_call.hpp"
+
+#include <random>
+
+#include "protocol/error_decoder.hpp"
+#include "protocol/limit_error.hpp"
+#include "protocol/response_info.hpp"
+#include "protocol/retry.hpp"
+
+namespace cochat::backends {
+
+namespace asio = boost::asio;
+using transport::Clock;
+
+HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions options,
+                   detail::GeneratorState& generator)
+    : deadlines_(generator.executor(), options.timeouts, upstream.config.timeouts,
+                 [&generator] { generator.interrupt(); }),
+      upstream_(&upstream),
+      generator_(&generator),
+      request_(std::move(request)),
+      on_response_(std::move(options.observer.on_response)),
+      on_retry_(std::move(options.observer.on_retry)),
+      max_retries_(options.max_retries.value_or(upstream.config.max_retries)) {}
+
+asio::awaitable<void> HttpCall::send() {
+  if (upstream_->config.api_key_provider) co_await fetch_key();
+  response_ = co_await upstream_->http.send(request_, deadlines_);
+  read_at_ = Clock::now();
+  if (response_->status() / 100 == 2) co_return;
+
+  // The status says what went wrong, so a body that stalls or never ends is just cut.
+  constexpr std::size_t max_error_size = 65536;
+  deadlines_.shorten(std::chrono::seconds(2));
+  try {
+    co_await response_->read_all(error_body_, max_error_size);
+  } catch (const boost::system::system_error&) {
+    response_->spoil();
+  }
+  error_body_.resize(std::min(error_body_.size(), max_error_size));
+}
+
+asio::awaitable<void> HttpCall::fetch_key() {
+  deadlines_.begin_connecting();
+  try {
+    set_bearer(request_.headers, co_await upstream_->config.api_key_provider());
+  } catch (const Error&) {
+    throw;
+  } catch (...) {
+    const Error error = Error::from(std::current_exception());
+    if (error.kind() == ErrorKind::cancelled) throw;
+    throw Error(ErrorKind::authentication, std::string("the key provider failed: ") + error.what());
+  }
+}
+
+void HttpCall::check_response() {
+  const int status = response_->status();
+  if (on_response_) on_response_(protocol::describe_response(status, response_->headers()));
+  if (status / 100 != 2) throw protocol::decode_http_error(status, std::exchange(error_body_, {}));
+}
+
+void HttpCall::expect_answer(std::size_t choices) {
+  decoder_.emplace(upstream_->config.limits, choices);
+  unread_ = {};
+}
+
+bool HttpCall::next(ChatChunk& chunk) {
+  while (!decoder_->next(unread_, chunk)) {
+    if (decoder_->is_complete()) return false;
+    unread_ = response_->next_piece();
+    if (!unread_.empty()) continue;
+    if (!response_->has_ended()) return false;
+    const std::optional<Error>& failure = response_->failure();
+    if (failure &&
+        (failure->kind() == ErrorKind::malformed || failure->kind() == ErrorKind::limit)) {
+      throw *failure;
+    }
+    decoder_->end(failure);
+  }
+  chunk.set_received_at(read_at_);
+  if (!has_output_ && chunk.has_output()) {
+    has_output_ = true;
+    std::string().swap(request_.body);  // It will not be sent again.
+  }
+  deadlines_.handing_over(!chunk.choices().empty() || chunk.usage().has_value(), has_output_);
+  return true;
+}
+
+void HttpCall::read_completed(const std::tuple<boost::system::error_code, std::size_t>& result) {
+  read_at_ = Clock::now();
+  response_->connection().read_completed(std::get<0>(result), std::get<1>(result));
+}
+
+asio::awaitable<std::string> HttpCall::read_text() {
+  const std::size_t limit = upstream_->config.limits.event_bytes;
+  std::string text;
+  co_await response_->read_all(text, limit);
+  if (text.size() > limit) throw protocol::limit_error("the reply", "event_bytes", limit);
+  if (response_->failure()) throw *response_->failure();
+  co_return text;
+}
+
+void HttpCall::finish() {
+  transport::Response::discard(std::move(response_), generator_->executor());
+}
+
+std::chrono::milliseconds HttpCall::plan_retry(const std::exception_ptr& failure) {
+  Error error = Error::from(failure);
+  // A body that is really cancelled is not resumed, so this was the watchdog.
+  if (error.kind() == ErrorKind::cancelled && Clock::now() >= deadlines_.nearest()) {
+    error = deadlines_.error();
+  }
+  if (const auto response = std::move(response_)) {
+    const ResponseInfo head = protocol::describe_response(response->status(), response->headers());
+    error = protocol::with_response(error, head, std::chrono::system_clock::now());
+  }
+  error = upstream_->endpoint.explain(error, request_);
+
+  std::random_device random;
+  const protocol::RetryState state{retries_done_, max_retries_, has_output_, deadlines_.time_left(),
+                                   std::uniform_real_distribution<>()(random)};
+  const std::optional<std::chrono::milliseconds> delay = protocol::retry_delay(error, state);
+  if (!delay) throw error;
+  deadlines_.end_attempt();
+  ++retries_done_;
+  if (on_retry_) on_retry_(RetryInfo(retries_done_, *delay, error));
+  return *delay;
+}
+
+}  // namespace cochat::backends

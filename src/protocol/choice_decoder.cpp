@@ -1,0 +1,156 @@
+#include "protocol/choice_decoder.hpp"
+
+#include <cochat/error.hpp>
+#include <cochat/json.hpp>
+#include <limits>
+
+#include "protocol/json_access.hpp"
+#include "protocol/reasoning.hpp"
+
+namespace cochat::protocol {
+namespace {
+
+std::string_view string_member(const json::object& object, std::string_view name) {
+  const json::value* value = member(object, name);
+  if (value != nullptr && !value->is_string()) throw_wrong_type(name, "a string");
+  return text_of(value);
+}
+
+std::vector<TokenLogprob> decode_tokens(const json::value* list) {
+  std::vector<TokenLogprob> tokens;
+  if (list == nullptr || !list->is_array()) return tokens;
+  for (const json::value& item : list->get_array()) {
+    if (!item.is_object()) continue;
+    TokenLogprob& token = tokens.emplace_back(
+        std::string(text_of(member(&item, "token"))),
+        number_of(member(&item, "logprob")).value_or(std::numeric_limits<double>::quiet_NaN()));
+    if (const json::value* bytes = member(&item, "bytes"); bytes != nullptr && bytes->is_array()) {
+      for (const json::value& byte : bytes->get_array()) {
+        token.bytes.push_back(static_cast<std::uint8_t>(integer_of(&byte).value_or(0)));
+      }
+    }
+    token.top = decode_tokens(member(&item, "top_logprobs"));
+    token.extra = other_members(item.get_object(), {"token", "logprob", "bytes", "top_logprobs"});
+  }
+  return tokens;
+}
+
+Logprobs decode_logprobs(const json::object& wire) {
+  Logprobs logprobs;
+  logprobs.content = decode_tokens(member(wire, "content"));
+  logprobs.refusal = decode_tokens(member(wire, "refusal"));
+  logprobs.extra = other_members(wire, {"content", "refusal"});
+  return logprobs;
+}
+
+/// The texts in a string, a part, or an array of either.
+void gather_text(const json::value* value, std::string& text) {
+  if (value == nullptr) return;
+  if (value->is_array()) {
+    for (const json::value& item : value->get_array()) gather_text(&item, text);
+  } else {
+    text += text_of(value->is_object() ? member(value, "text") : value);
+  }
+}
+
+/// Mistral and Databricks send content as parts. Those of other types stay in `extra`.
+void read_parts(const json::array& parts, ChoiceDelta& delta, json::object& extra) {
+  std::string content;
+  std::string thinking;
+  json::array others;
+  for (const json::value& part : parts) {
+    const std::string_view type = text_of(member(&part, "type"));
+    if (type == thinking_part || type == "reasoning") {
+      for (const std::string_view name : {thinking_part, {"summary"}, {"text"}}) {
+        gather_text(member(&part, name), thinking);
+      }
+    } else if (type == "text" || type.empty()) {
+      gather_text(&part, content);
+    } else {
+      others.push_back(part);
+    }
+  }
+  delta.set_content(content);
+  if (!thinking.empty()) delta.set_reasoning(thinking).set_reasoning_member(thinking_part);
+  if (!others.empty()) extra["content_parts"] = std::move(others);
+}
+
+void read_said(const json::object& message, ChoiceDelta& delta) {
+  json::object extra =
+      other_members(message, {"role", "content", "refusal", "tool_calls", reasoning_members[0],
+                              reasoning_members[1], reasoning_members[2]});
+  const json::value* content = member(message, "content");
+  if (content != nullptr && content->is_array()) {
+    read_parts(content->get_array(), delta, extra);
+  } else {
+    delta.set_content(string_member(message, "content"));
+  }
+  if (const Reasoning reasoning = find_reasoning(message); !reasoning.text.empty()) {
+    delta.set_reasoning(reasoning.text).set_reasoning_member(reasoning.member);
+  }
+  const json::value* structured = member(message, "reasoning");
+  if (structured != nullptr && !structured->is_string()) extra["reasoning"] = *structured;
+  delta.set_role(Role(string_member(message, "role")))
+      .set_refusal(string_member(message, "refusal"))
+      .set_message_extra(std::move(extra));
+}
+
+WireToolCall decode_tool_call(const json::object& wire) {
+  WireToolCall call{integer_of(member(wire, "index")), {}};
+  const json::value* id = member(wire, "id");
+  call.piece.id = id != nullptr && id->is_number() ? to_json(*id) : string_member(wire, "id");
+  call.piece.extra = other_members(wire, {"index", "id", "type", "function"});
+  if (const std::string_view type = text_of(member(wire, "type"));
+      !is_one_of(type, {"", "function"})) {
+    call.piece.extra["type"] = type;
+  }
+  const json::value* function = member(wire, "function");
+  if (function == nullptr) return call;
+  if (!function->is_object()) throw_wrong_type("function", "an object");
+  call.piece.name = string_member(function->get_object(), "name");
+  if (const json::value* arguments = member(function, "arguments")) {
+    call.piece.arguments = arguments->is_string() ? text_of(arguments) : to_json(*arguments);
+  }
+  keep_nested(call.piece.extra, wire, "function", {"name", "arguments"});
+  return call;
+}
+
+}  // namespace
+
+ChoiceDelta decode_choice(const json::object& choice, const json::object* message) {
+  ChoiceDelta delta;
+  json::object extra = other_members(
+      choice, {"index", "delta", "message", "logprobs", "finish_reason", "usage", "error"});
+  if (message != nullptr) {
+    read_said(*message, delta);
+  } else {
+    delta.set_content(text_of(member(choice, "text")));  // The shape of the older completions API.
+  }
+  extra.erase("text");  // Together mirrors the content there.
+  if (const json::value* logprobs = member(choice, "logprobs"); logprobs && logprobs->is_object()) {
+    delta.set_logprobs(decode_logprobs(logprobs->get_object()));
+  }
+  delta.set_finish_reason(FinishReason(string_member(choice, "finish_reason")))
+      .set_extra(std::move(extra));
+  return delta;
+}
+
+std::vector<WireToolCall> decode_tool_calls(const json::object& message) {
+  std::vector<WireToolCall> calls;
+  const json::value* list = member(message, "tool_calls");
+  if (list == nullptr) return calls;
+  if (!list->is_array()) throw_wrong_type("tool_calls", "an array");
+  for (const json::value& item : list->get_array()) {
+    if (item.is_null()) continue;
+    if (!item.is_object()) throw_wrong_type("tool_calls", "an array of objects");
+    calls.push_back(decode_tool_call(item.get_object()));
+  }
+  return calls;
+}
+
+void throw_wrong_type(std::string_view name, std::string_view expected) {
+  throw Error(ErrorKind::malformed,
+              "the reply's \"" + std::string(name) + "\" is not " + std::string(expected));
+}
+
+}  // namespace cochat::protocol

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cochat/chunk.hpp>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace cochat::protocol {
+
+/// A piece of a tool call, with the index that the server gave it.
+struct WireToolCall {
+  std::optional<std::int64_t> index;
+  ToolCallDelta piece;
+};
+
+/// Reads all of an element of `choices` but its index and tool calls. `message` is its `delta` or
+/// `message`, or null. Throws an `Error` of kind `malformed` for a member of the wrong type.
+ChoiceDelta decode_choice(const boost::json::object& choice, const boost::json::object* message);
+/// Reads the tool calls of a `delta` or `message`. Throws likewise.
+std::vector<WireToolCall> decode_tool_calls(const boost::json::object& message);
+
+/// Throws the `Error` for a member `name` that is not what it should be.
+[[noreturn]] void throw_wrong_type(std::string_view name, std::string_view expected);
+
+}  // namespace cochat::protocol

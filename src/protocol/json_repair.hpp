@@ -1,0 +1,29 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cochat::protocol {
+
+/// What `parse_leniently` found.
+struct ParsedJson {
+  boost::json::value value;
+  boost::system::error_code error;
+  /// Then a string may hold lone surrogates, each as three bytes: see `replace_surrogates`.
+  bool was_repaired = false;
+};
+
+/// Parses JSON, and also what servers send for it. Bytes that are not UTF-8 become U+FFFD, `NaN`
+/// becomes null, and `Infinity` and lone surrogates are kept.
+ParsedJson parse_leniently(std::string_view text, std::size_t max_depth,
+                           const boost::json::storage_ptr& storage = {});
+
+/// Puts U+FFFD in place of each lone surrogate, which makes every string valid UTF-8.
+void replace_surrogates(boost::json::value& value);
+
+/// The surrogate whose three bytes start `text`, or 0.
+char32_t leading_surrogate(std::string_view text) noexcept;
+
+}  // namespace cochat::protocol

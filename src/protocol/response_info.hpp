@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <cochat/error.hpp>
+#include <cochat/observer.hpp>
+#include <string_view>
+
+namespace cochat::protocol {
+
+/// The request id and the rate-limit figures in a response's headers.
+ResponseInfo describe_response(int status, Headers headers);
+
+/// `error` with what the response's headers add: the request id, the delay that the server asks
+/// for, counted from `now`, and its word on retrying.
+Error with_response(const Error& error, const ResponseInfo& response,
+                    std::chrono::system_clock::time_point now);
+
+}  // namespace cochat::protocol

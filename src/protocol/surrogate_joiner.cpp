@@ -1,0 +1,95 @@
+#include "protocol/surrogate_joiner.hpp"
+
+#include <span>
+#include <string>
+
+#include "protocol/json_access.hpp"
+#include "protocol/json_repair.hpp"
+#include "protocol/reasoning.hpp"
+#include "protocol/utf8.hpp"
+
+namespace cochat::protocol {
+namespace {
+
+json::value* edit_member(json::value* value, std::string_view name) {
+  return value != nullptr && value->is_object() ? value->get_object().if_contains(name) : nullptr;
+}
+
+std::span<json::value> edit_items(json::value* value) {
+  if (value == nullptr || !value->is_array()) return {};
+  return {value->get_array().data(), value->get_array().size()};
+}
+
+json::array& array_in(json::value& value) {
+  return value.is_array() ? value.get_array() : value.emplace_array();
+}
+
+}  // namespace
+
+void SurrogateJoiner::join(json::value& event) {
+  std::int64_t position = 0;
+  for (json::value& choice : edit_items(edit_member(&event, "choices"))) {
+    const std::int64_t index = integer_of(member(&choice, "index")).value_or(position);
+    join_delta(index, edit_member(&choice, "delta"));
+    ++position;
+  }
+}
+
+void SurrogateJoiner::join_delta(std::int64_t choice, json::value* delta) {
+  for (const std::string_view name : {"content", "refusal"}) {
+    join_text({choice, name, {}}, edit_member(delta, name));
+  }
+  for (const std::string_view name : reasoning_members) {
+    join_text({choice, name, {}}, edit_member(delta, name));
+  }
+  for (json::value& part : edit_items(edit_member(delta, "content"))) {
+    join_text({choice, "content", {}}, edit_member(&part, "text"));
+  }
+  for (json::value& detail : edit_items(edit_member(delta, reasoning_details))) {
+    join_text({choice, reasoning_details, {}}, edit_member(&detail, "text"));
+  }
+  for (json::value& call : edit_items(edit_member(delta, "tool_calls"))) {
+    join_text({choice, "arguments", integer_of(member(&call, "index"))},
+              edit_member(edit_member(&call, "function"), "arguments"));
+  }
+}
+
+void SurrogateJoiner::join_text(const Place& place, json::value* value) {
+  std::string_view text = text_of(value);
+  if (text.empty()) return;
+  std::string joined;
+  if (const auto held = held_.extract(place)) {
+    const char32_t low = leading_surrogate(text);
+    if (is_low_surrogate(low)) text.remove_prefix(3);
+    append_code_point(joined, is_low_surrogate(low) ? join_surrogates(held.mapped(), low) : 0xFFFD);
+  }
+  const char32_t last = text.size() >= 3 ? leading_surrogate(text.substr(text.size() - 3)) : 0;
+  if (is_high_surrogate(last)) {
+    held_[place] = last;
+    text.remove_suffix(3);
+  }
+  value->get_string() = joined.append(text);
+}
+
+json::value SurrogateJoiner::flush() {
+  std::map<std::int64_t, json::object> deltas;
+  for (const auto& [place, half] : std::exchange(held_, {})) {
+    const auto& [choice, name, call] = place;
+    json::object& delta = deltas[choice];
+    if (name == "arguments") {
+      json::object piece;
+      if (call) piece["index"] = *call;
+      piece["function"].emplace_object()[name] = replacement_character;
+      array_in(delta["tool_calls"]).push_back(std::move(piece));
+    } else {
+      delta[name == reasoning_details ? reasoning_members.back() : name] = replacement_character;
+    }
+  }
+  json::object event;
+  for (auto& [index, delta] : deltas) {
+    array_in(event["choices"]).push_back(json::object{{"index", index}, {"delta", delta}});
+  }
+  return event;
+}
+
+}  // namespace cochat::protocol

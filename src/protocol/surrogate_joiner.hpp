@@ -1,0 +1,32 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+namespace cochat::protocol {
+
+/// Joins a surrogate pair whose halves end one delta and start the next, as servers that count
+/// in UTF-16 send them. It works on events from `parse_leniently`.
+class SurrogateJoiner {
+ public:
+  bool is_holding() const noexcept { return !held_.empty(); }
+  /// Holds back a first half that ends a text, and puts a held one before the text that follows.
+  void join(boost::json::value& event);
+  /// An event with U+FFFD for each half that is held.
+  boost::json::value flush();
+
+ private:
+  /// A choice, a member of its delta, and for "arguments" the tool call's index if it has one.
+  using Place = std::tuple<std::int64_t, std::string_view, std::optional<std::int64_t>>;
+
+  void join_delta(std::int64_t choice, boost::json::value* delta);
+  void join_text(const Place& place, boost::json::value* value);
+
+  std::map<Place, char32_t> held_;
+};
+
+}  // namespace cochat::protocol

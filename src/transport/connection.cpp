@@ -1,0 +1,144 @@
+#include "transport/connection.hpp"
+
+#include <array>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/system/system_error.hpp>
+
+#include "transport/tls_engine.hpp"
+
+namespace cochat::transport {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+Error connection_error(const std::string& what, const error_code& cause, std::string_view advice) {
+  ErrorDetails details;
+  details.cause = cause;
+  return {ErrorKind::connection, what + ": " + cause.message() + std::string(advice), details};
+}
+
+Connection::Connection(Socket socket) : socket_(std::move(socket)) { socket_.non_blocking(true); }
+
+Connection::~Connection() = default;
+
+asio::awaitable<void> Connection::start_tls(std::shared_ptr<TlsContext> context,
+                                            const Url& server) {
+  tls_ = std::make_unique<TlsEngine>(std::move(context), server);
+  is_in_handshake_ = true;
+  while (!tls_->handshake()) {
+    if (has_ended_) {
+      throw connection_error(server.origin() + " hung up during the TLS handshake",
+                             failure_ ? failure_->code() : error_code(asio::error::eof));
+    }
+    co_await flush_tls();
+    co_await read();
+  }
+  is_in_handshake_ = false;
+  co_await flush_tls();
+}
+
+asio::awaitable<bool> Connection::write(std::string_view head, std::string_view body) {
+  if (!tls_) co_return co_await send(head, body);
+  // A large body is encrypted a piece at a time, so that it is never in memory twice.
+  constexpr std::size_t piece_size = 65536;
+  tls_->encrypt(head);
+  do {
+    const std::string_view piece = body.substr(0, piece_size);
+    if (!piece.empty()) tls_->encrypt(piece);
+    body.remove_prefix(piece.size());
+    const bool is_sent = co_await flush_tls();
+    if (!is_sent) co_return false;
+  } while (!body.empty());
+  co_return true;
+}
+
+asio::awaitable<bool> Connection::flush_tls() {
+  const std::string records = std::exchange(tls_->outgoing, {});
+  co_return co_await send(records, "");
+}
+
+asio::awaitable<bool> Connection::send(std::string_view first, std::string_view second) {
+  std::array<asio::const_buffer, 2> rest{asio::buffer(first), asio::buffer(second)};
+  // Most requests fit the socket's buffer, and are gone without a turn of the event loop.
+  for (bool is_first = true; asio::buffer_size(rest) > 0; is_first = false) {
+    error_code error;
+    std::size_t size = 0;
+    if (is_first) {
+      size = socket_.write_some(rest, error);
+    } else {
+      size =
+          co_await socket_.async_write_some(rest, asio::redirect_error(asio::use_awaitable, error));
+    }
+    if (error == asio::error::operation_aborted) throw boost::system::system_error(error);
+    if (error && error != asio::error::would_block) co_return false;
+    rest[1] += size - std::min(size, rest[0].size());
+    rest[0] += size;
+  }
+  co_return true;
+}
+
+asio::mutable_buffer Connection::prepare_read() {
+  const std::span<char> room = (tls_ ? tls_->incoming : input_).prepare(read_size_);
+  return {room.data(), room.size()};
+}
+
+void Connection::read_completed(const error_code& error, std::size_t size) {
+  if (error) {
+    if (error == asio::error::operation_aborted) throw boost::system::system_error(error);
+    // Many servers close without TLS's close_notify. The body's framing tells if it was cut.
+    if (error != asio::error::eof) failure_ = connection_error("the connection broke", error);
+    has_ended_ = true;
+    return;
+  }
+  ReadBuffer& filled = tls_ ? tls_->incoming : input_;
+  filled.commit(size);
+  adapt_read_size(size, filled.room().empty());
+  if (!tls_ || is_in_handshake_) return;
+  try {
+    has_ended_ = !tls_->decrypt(input_, read_size_);
+  } catch (const Error& broken) {
+    failure_ = broken;
+    has_ended_ = true;
+  }
+}
+
+/// A fast stream gets large reads, and a slow one a small buffer.
+void Connection::adapt_read_size(std::size_t size, bool was_full) noexcept {
+  if (size > min_read_size / 2) small_reads_ = 0;
+  if (was_full && !is_in_handshake_) {
+    read_size_ = std::min(4 * read_size_, max_read_size);
+  } else if (read_size_ > min_read_size && ++small_reads_ > 16) {
+    read_size_ = min_read_size;
+  }
+}
+
+asio::awaitable<void> Connection::read() {
+  error_code error;
+  const std::size_t size = co_await async_read(asio::redirect_error(asio::use_awaitable, error));
+  read_completed(error, size);
+}
+
+bool Connection::is_quiet() {
+  // With TLS there may be session tickets to take in.
+  while (!has_ended_ && input_.empty()) {
+    error_code error;
+    const std::size_t size = socket_.read_some(prepare_read(), error);
+    if (error == asio::error::would_block) return true;
+    read_completed(error, size);
+  }
+  return false;
+}
+
+void Connection::rest() {
+  if (std::exchange(read_size_, min_read_size) == min_read_size) return;
+  input_.prepare(min_read_size);
+  if (tls_) tls_->incoming.prepare(min_read_size);
+}
+
+void Connection::cancel() noexcept {
+  error_code ignored;
+  (void)socket_.cancel(ignored);
+}
+
+}  // namespace cochat::transport

@@ -1,0 +1,120 @@
+#include "transport/connector.hpp"
+
+#include <netinet/tcp.h>
+
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "transport/request.hpp"
+#include "transport/response_parser.hpp"
+#include "transport/tls_context.hpp"
+
+namespace cochat::transport {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+/// Keep-alive probes stop a NAT from forgetting a connection while a model thinks for minutes,
+/// and find a dead peer in about two. Each option is only an aid, so a refusal is no error.
+void tune(tcp::socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(socket.native_handle(), level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+#ifdef TCP_KEEPIDLE
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 45);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+#endif
+}
+
+asio::awaitable<void> open_tunnel(Connection& connection, const Url& server, const Url& proxy) {
+  const std::string head = tunnel_request(server, proxy);
+  co_await connection.write(head, "");
+  ResponseParser reply(Limits().header_bytes);
+  while (!reply.parse_head(connection.input())) {
+    if (connection.has_ended()) {
+      throw connection_error("the proxy " + proxy.host_and_port() + " hung up", asio::error::eof);
+    }
+    co_await connection.read();
+  }
+  if (reply.status() / 100 != 2 || !connection.input().empty()) {
+    throw proxy_refusal(proxy, server, reply.status());
+  }
+}
+
+}  // namespace
+
+Error proxy_refusal(const Url& proxy, const Url& server, int status) {
+  ErrorDetails details;
+  details.retryable = status >= 500;
+  const bool wants_password = status == 407 || status == 401;
+  return {ErrorKind::connection,
+          "the proxy " + proxy.host_and_port() + " refused to reach " + server.host_and_port() +
+              " (HTTP " + std::to_string(status) + ")" +
+              (wants_password ? "; check the user and password in the proxy's URL" : ""),
+          details};
+}
+
+Connector::Connector(const asio::any_io_executor& executor, const ClientConfig& config)
+    : executor_(executor),
+      resolver_(std::make_shared<Resolver>(executor, config.resolver)),
+      tls_config_(config.tls) {}
+
+std::shared_ptr<TlsContext> Connector::tls_context() {
+  const std::lock_guard lock(mutex_);
+  if (!tls_context_) tls_context_ = std::make_shared<TlsContext>(tls_config_);
+  return tls_context_;
+}
+
+asio::awaitable<std::unique_ptr<Connection>> Connector::connect(const Url& server,
+                                                                const std::optional<Url>& proxy,
+                                                                Clock::time_point deadline) {
+  const Url& peer = proxy ? *proxy : server;
+  auto connection =
+      std::make_unique<Connection>(co_await open_socket(peer, proxy.has_value(), deadline));
+  if (server.is_tls) {
+    if (proxy) co_await open_tunnel(*connection, server, *proxy);
+    co_await connection->start_tls(tls_context(), server);
+  }
+  co_return connection;
+}
+
+asio::awaitable<tcp::socket> Connector::open_socket(const Url& peer, bool is_proxy,
+                                                    Clock::time_point deadline) {
+  const Resolver::Addresses addresses = co_await resolver_->resolve(peer.host);
+  const asio::any_io_executor strand = co_await asio::this_coro::executor;
+  error_code error;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    tcp::socket socket(executor_);
+    bool is_late = false;
+    Watchdog give_up(strand, [&] {
+      error_code ignored;
+      is_late = true;
+      (void)socket.cancel(ignored);
+    });
+    if (const int left = static_cast<int>(addresses.size() - i); left > 1) {
+      const Clock::time_point now = Clock::now();
+      give_up.expire_at(
+          now + std::min<Clock::duration>((deadline - now) / left, std::chrono::seconds(5)));
+    }
+    const tcp::endpoint endpoint(addresses[i], peer.port);
+    co_await socket.async_connect(endpoint, asio::redirect_error(asio::use_awaitable, error));
+    if (!error) {
+      tune(socket);
+      co_return socket;
+    }
+    if (error == asio::error::operation_aborted && !is_late)
+      throw boost::system::system_error(error);
+  }
+  std::string_view advice =
+      is_proxy ? "; check the proxy's URL" : "; check that the server is running, and the base URL";
+  if (error == asio::error::no_descriptors) advice = "; raise the limit (ulimit -n)";
+  throw connection_error(
+      std::string("cannot connect to ") + (is_proxy ? "the proxy " : "") + peer.host_and_port(),
+      error, advice);
+}
+
+}  // namespace cochat::transport

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cochat/config.hpp>
+#include <cochat/detail/awaitable.hpp>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "transport/connection.hpp"
+#include "transport/resolver.hpp"
+#include "transport/url.hpp"
+#include "transport/watchdog.hpp"
+
+namespace cochat::transport {
+
+/// Opens connections: the look-up, TCP, a proxy's tunnel and TLS. Thread-safe.
+class Connector {
+ public:
+  Connector(const boost::asio::any_io_executor& executor, const ClientConfig& config);
+
+  /// Throws an `Error` of kind `connection` or `tls`. The time until `deadline` is shared among
+  /// the host's addresses; enforcing it is the caller's job.
+  boost::asio::awaitable<std::unique_ptr<Connection>> connect(const Url& server,
+                                                              const std::optional<Url>& proxy,
+                                                              Clock::time_point deadline);
+  /// Made on first use, since loading the system's certificates takes tens of milliseconds.
+  std::shared_ptr<TlsContext> tls_context();
+
+ private:
+  boost::asio::awaitable<Connection::Socket> open_socket(const Url& peer, bool is_proxy,
+                                                         Clock::time_point deadline);
+
+  boost::asio::any_io_executor executor_;
+  std::shared_ptr<Resolver> resolver_;
+  TlsConfig tls_config_;
+  std::mutex mutex_;
+  std::shared_ptr<TlsContext> tls_context_;
+};
+
+/// The error for a proxy that answered with `status` instead of passing a request on.
+Error proxy_refusal(const Url& proxy, const Url& server, int status);
+
+}  // namespace cochat::transport

@@ -1,0 +1,93 @@
+#include "transport/resolver.hpp"
+
+#include <algorithm>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <cochat/detail/wakeup.hpp>
+#include <cochat/error.hpp>
+#include <optional>
+
+#include "transport/connection.hpp"
+#include "transport/watchdog.hpp"
+
+namespace cochat::transport {
+namespace {
+
+namespace asio = boost::asio;
+
+asio::awaitable<std::vector<std::string>> ask_the_system(std::string host) {
+  asio::ip::tcp::resolver resolver(co_await asio::this_coro::executor);
+  const auto found = co_await resolver.async_resolve(host, "", asio::ip::resolver_base::flags(),
+                                                     asio::use_awaitable);
+  std::vector<std::string> addresses;
+  for (const auto& entry : found) addresses.push_back(entry.endpoint().address().to_string());
+  co_return addresses;
+}
+
+/// With the families in turn, a broken IPv6 route costs one attempt and not many.
+Resolver::Addresses in_order_to_try(const std::vector<std::string>& texts) {
+  Resolver::Addresses addresses;
+  for (const std::string& text : texts) addresses.push_back(asio::ip::make_address(text));
+  if (addresses.empty()) throw boost::system::system_error(asio::error::host_not_found);
+  for (auto next = addresses.begin() + 1; next < addresses.end(); ++next) {
+    const bool wants_v6 = !(next - 1)->is_v6();
+    const auto other =
+        std::ranges::find(next, addresses.end(), wants_v6, &asio::ip::address::is_v6);
+    if (other != addresses.end()) std::rotate(next, other, other + 1);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+struct Resolver::Entry {
+  Clock::time_point expiry = Clock::time_point::max();  // That while the look-up runs.
+  Addresses addresses;
+  std::optional<Error> error;
+  std::vector<std::weak_ptr<detail::Wakeup>> waiters;
+};
+
+Resolver::Resolver(asio::any_io_executor executor, LookUp look_up)
+    : executor_(std::move(executor)), look_up_(look_up ? std::move(look_up) : ask_the_system) {}
+
+asio::awaitable<Resolver::Addresses> Resolver::resolve(std::string host) {
+  boost::system::error_code is_name;
+  const asio::ip::address numeric = asio::ip::make_address(host, is_name);
+  if (!is_name) co_return Addresses(1, numeric);
+
+  const auto wakeup = std::make_shared<detail::Wakeup>(co_await asio::this_coro::executor);
+  std::unique_lock lock(mutex_);
+  std::erase_if(entries_,
+                [now = Clock::now()](const auto& each) { return each.second->expiry <= now; });
+  const auto [place, is_new] = entries_.try_emplace(host, std::make_shared<Entry>());
+  const std::shared_ptr<Entry> entry = place->second;
+  const bool is_running = entry->expiry == Clock::time_point::max();
+  if (is_running) entry->waiters.push_back(wakeup);
+  lock.unlock();
+
+  if (is_new) asio::co_spawn(executor_, run(shared_from_this(), host, entry), asio::detached);
+  if (is_running) co_await wakeup->wait();
+  if (entry->error) throw *entry->error;
+  co_return entry->addresses;
+}
+
+asio::awaitable<void> Resolver::run(std::shared_ptr<Resolver> self, std::string host,
+                                    std::shared_ptr<Entry> entry) {
+  const std::string what = "cannot find the host \"" + host + '"';
+  try {
+    entry->addresses = in_order_to_try(co_await self->look_up_(host));
+  } catch (const boost::system::system_error& error) {
+    entry->error = connection_error(what, error.code(), "; check the base URL");
+  } catch (...) {
+    entry->error.emplace(ErrorKind::connection,
+                         what + ": " + Error::from(std::current_exception()).what());
+  }
+  const std::lock_guard lock(self->mutex_);
+  entry->expiry = Clock::now() + std::chrono::seconds(entry->error ? 0 : 5);
+  for (const auto& waiter : std::exchange(entry->waiters, {})) {
+    if (const auto wakeup = waiter.lock()) wakeup->notify();
+  }
+}
+
+}  // namespace cochat::transport

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cochat/error.hpp>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "transport/read_buffer.hpp"
+#include "transport/tls_context.hpp"
+#include "transport/url.hpp"
+
+namespace cochat::transport {
+
+/// The TLS of one connection, with no I/O: it works between two buffers that the connection fills
+/// and drains. `asio::ssl::stream` would hold 108 KiB for each. Throws an `Error` of kind `tls`.
+class TlsEngine {
+ public:
+  TlsEngine(std::shared_ptr<TlsContext> context, const Url& server);
+  TlsEngine(const TlsEngine&) = delete;
+  TlsEngine& operator=(const TlsEngine&) = delete;
+
+  static void install_callbacks(SSL_CTX* context, BIO_METHOD* method);
+
+  /// Goes on with the handshake as far as `incoming` allows. True once it is done.
+  bool handshake();
+  /// Appends the records for `plain` to `outgoing`.
+  void encrypt(std::string_view plain);
+  /// Moves all of `incoming` into `plain`, which first gets `room` bytes of room. False if the
+  /// server has closed the session.
+  bool decrypt(ReadBuffer& plain, std::size_t room);
+
+  ReadBuffer incoming;
+  std::string outgoing;
+
+ private:
+  Error failure(std::string_view what) const;
+
+  std::shared_ptr<TlsContext> context_;
+  std::string origin_;
+  OpenSslPtr<SSL> tls_;
+};
+
+}  // namespace cochat::transport

@@ -1,0 +1,102 @@
+#include "transport/url.hpp"
+
+#include <openssl/evp.h>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <boost/url/url.hpp>
+#include <cochat/error.hpp>
+
+namespace cochat::transport {
+namespace {
+
+namespace urls = boost::urls;
+
+/// What is wrong with `url`, or empty.
+std::string_view flaw_of(const urls::url_view_base& url) {
+  if (url.scheme_id() != urls::scheme::http && url.scheme_id() != urls::scheme::https) {
+    return "it must start with http:// or https://";
+  }
+  if (url.encoded_host().empty()) return "it has no host";
+  if (url.encoded_host().find('%') != std::string_view::npos) return "its host has a % in it";
+  if (!url.port().empty() && url.port_number() == 0) return "its port must be from 1 to 65535";
+  return "";
+}
+
+Url to_url(urls::url parsed) {
+  parsed.normalize_authority();
+  Url url;
+  url.is_tls = parsed.scheme_id() == urls::scheme::https;
+  url.host = parsed.host_address();
+  url.port = parsed.port_number();
+  if (url.port == 0) url.port = url.is_tls ? 443 : 80;
+  url.path = std::string_view(parsed.encoded_path());
+  url.query = std::string_view(parsed.encoded_query());
+  url.user = parsed.user();
+  url.password = parsed.password();
+  return url;
+}
+
+/// `text` without what may be a password or a key, for a message.
+std::string quotable(std::string_view text) {
+  const std::size_t at = text.rfind('@');
+  const std::string_view rest = at == std::string_view::npos ? text : text.substr(at);
+  return (rest.size() < text.size() ? "[REDACTED]" : "") +
+         std::string(rest.substr(0, rest.find('?')));
+}
+
+}  // namespace
+
+std::string Url::host_and_port() const {
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return (is_ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
+}
+
+std::string Url::authority() const {
+  std::string text = host_and_port();
+  if (port == (is_tls ? 443 : 80)) text.erase(text.rfind(':'));
+  return text;
+}
+
+std::string Url::origin() const { return (is_tls ? "https://" : "http://") + authority(); }
+
+std::string Url::target() const {
+  return (path.empty() ? "/" : path) + (query.empty() ? "" : "?") + query;
+}
+
+std::string Url::basic_credentials() const {
+  if (user.empty() && password.empty()) return "";
+  const std::string plain = user + ':' + password;
+  std::string encoded((plain.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                  reinterpret_cast<const unsigned char*>(plain.data()),
+                  static_cast<int>(plain.size()));
+  return "Basic " + encoded;
+}
+
+Url parse_url(std::string_view text, std::string_view subject) {
+  const auto parsed = urls::parse_uri(text);
+  std::string_view flaw = parsed ? flaw_of(*parsed) : "it has a character that a URL cannot hold";
+  if (text.find("://") == std::string_view::npos) flaw = flaw_of(urls::url_view());
+  if (flaw.empty()) return to_url(*parsed);
+  throw Error(ErrorKind::invalid_request,
+              std::string(subject) + " \"" + quotable(text) + "\" is bad: " + std::string(flaw));
+}
+
+std::optional<Url> resolve_location(const Url& base, std::string_view location) {
+  const auto reference = urls::parse_uri_reference(location);
+  urls::url resolved;
+  if (!reference ||
+      !urls::resolve(urls::url(base.origin() + base.target()), *reference, resolved) ||
+      !flaw_of(resolved).empty()) {
+    return std::nullopt;
+  }
+  return to_url(std::move(resolved));
+}
+
+std::string percent_encode(std::string_view text) {
+  return urls::encode(text, urls::unreserved_chars);
+}
+
+}  // namespace cochat::transport
