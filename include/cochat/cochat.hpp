@@ -15,6 +15,7 @@
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
+#include <cochat/local.hpp>
 #include <cochat/message.hpp>
 #include <cochat/observer.hpp>
 #include <cochat/options.hpp>

@@ -1,0 +1,162 @@
+#include "backends/blocking_predictor.hpp"
+
+#include <boost/asio/post.hpp>
+#include <cochat/detail/wakeup.hpp>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace cochat::backends {
+namespace {
+
+/// Carries one output at a time from a worker thread to a coroutine.
+class Handover {
+ public:
+  /// What the coroutine finds.
+  struct Taken {
+    std::optional<Prediction> output;
+    bool has_ended = false;
+  };
+
+  explicit Handover(detail::Wakeup& consumer) : consumer_(&consumer) {}
+
+  bool put(Prediction output) {
+    std::unique_lock lock(mutex_);
+    has_room_.wait(lock, [this] { return !slot_ || consumer_ == nullptr; });
+    if (consumer_ == nullptr) return false;
+    slot_ = std::move(output);
+    consumer_->notify();
+    return true;
+  }
+
+  /// Only the first end counts.
+  void end(std::exception_ptr failure) {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(has_ended_, true)) return;
+    failure_ = std::move(failure);
+    if (consumer_ != nullptr) consumer_->notify();
+  }
+
+  /// Throws the worker's failure after its last output.
+  Taken take() {
+    const std::lock_guard lock(mutex_);
+    if (!slot_ && failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    const bool is_over = has_ended_ && !slot_;
+    has_room_.notify_one();
+    return {std::exchange(slot_, std::nullopt), is_over};
+  }
+
+  /// After this the worker never touches the consumer or its executor.
+  void abandon() {
+    const std::lock_guard lock(mutex_);
+    consumer_ = nullptr;
+    has_room_.notify_one();
+  }
+
+  bool is_abandoned() {
+    const std::lock_guard lock(mutex_);
+    return consumer_ == nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  detail::Wakeup* consumer_;
+  std::optional<Prediction> slot_;
+  std::exception_ptr failure_;
+  bool has_ended_ = false;
+};
+
+using BlockingWork = std::function<void(const BlockingPredictor::Emit&)>;
+
+/// The handler that the worker's executor runs, or destroys unused if it shuts down.
+class WorkerJob {
+ public:
+  WorkerJob(std::shared_ptr<Handover> handover, BlockingWork work)
+      : handover_(std::move(handover)), work_(std::move(work)) {}
+  WorkerJob(WorkerJob&&) noexcept = default;
+  WorkerJob& operator=(WorkerJob&&) = delete;
+  ~WorkerJob() {
+    if (!handover_) return;
+    handover_->end(std::make_exception_ptr(
+        Error(ErrorKind::server, "the model's executor shut down before it ran the call")));
+  }
+
+  void operator()() {
+    const std::shared_ptr<Handover> handover = std::move(handover_);
+    if (handover->is_abandoned()) return;
+    std::exception_ptr failure;
+    try {
+      work_([&handover](Prediction output) { return handover->put(std::move(output)); });
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    work_ = nullptr;
+    handover->end(std::move(failure));
+  }
+
+ private:
+  std::shared_ptr<Handover> handover_;
+  BlockingWork work_;
+};
+
+async_generator<Prediction> run_on(boost::asio::any_io_executor worker, BlockingWork work) {
+  const auto wakeup = std::make_shared<detail::Wakeup>(co_await boost::asio::this_coro::executor);
+  const auto handover = std::make_shared<Handover>(*wakeup);
+  const auto abandon = [](Handover* left) { left->abandon(); };
+  const std::unique_ptr<Handover, decltype(abandon)> on_leaving(handover.get(), abandon);
+  boost::asio::post(worker, WorkerJob(handover, std::move(work)));
+  while (true) {
+    Handover::Taken taken = handover->take();
+    if (taken.has_ended) break;
+    if (taken.output) {
+      co_yield std::move(*taken.output);
+    } else {
+      co_await wakeup->wait();
+    }
+  }
+}
+
+class OffThreadPredictor : public Predictor {
+ public:
+  OffThreadPredictor(boost::asio::any_io_executor executor,
+                     std::shared_ptr<BlockingPredictor> inner)
+      : executor_(std::move(executor)), inner_(std::move(inner)) {}
+
+  PredictorDeclaration declare() const override { return inner_->declare(); }
+
+  async_generator<Prediction> predict(PredictorInput input) override {
+    return run_on(executor_, [inner = inner_, input = std::move(input)](const auto& emit) {
+      inner->predict(input, emit);
+    });
+  }
+
+ private:
+  boost::asio::any_io_executor executor_;
+  std::shared_ptr<BlockingPredictor> inner_;
+};
+
+boost::asio::awaitable<std::unique_ptr<Predictor>> load_on(boost::asio::any_io_executor executor,
+                                                           LocalBackend::BlockingLoader load) {
+  const auto result = std::make_shared<std::unique_ptr<BlockingPredictor>>();
+  async_generator<Prediction> loading =
+      run_on(executor, [result, load](const BlockingPredictor::Emit&) { *result = load(); });
+  co_await loading.next();
+  if (!*result) co_return nullptr;
+  co_return std::make_unique<OffThreadPredictor>(std::move(executor), std::move(*result));
+}
+
+}  // namespace
+
+LocalBackend::Loader off_thread(boost::asio::any_io_executor executor,
+                                LocalBackend::BlockingLoader load) {
+  // The loader is shared, not copied, so that one with state keeps it from try to try.
+  auto shared = std::make_shared<LocalBackend::BlockingLoader>(std::move(load));
+  return [executor = std::move(executor), shared = std::move(shared)] {
+    return load_on(executor, [shared] { return (*shared)(); });
+  };
+}
+
+}  // namespace cochat::backends

@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <chrono>
+#include <cochat/local.hpp>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "backends/blocking_predictor.hpp"
+#include "backends/local_model.hpp"
+#include "backends/stream_timeouts.hpp"
+
+namespace cochat {
+namespace backends {
+namespace {
+
+/// Checks a predictor's output, and gives it the form of a server's answer.
+class PredictionReader {
+ public:
+  PredictionReader(const std::string& model, UsageCounts counts)
+      : model_(model),
+        id_("chatcmpl-local-" + std::to_string(std::random_device()())),
+        created_(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())),
+        counts_(counts) {}
+
+  /// A completion is kept for `finish()`: only then is it known to be the whole output.
+  std::optional<ChatChunk> add(Prediction output) {
+    auto* chunk = std::get_if<ChatChunk>(&output);
+    if (whole_ && chunk == nullptr) fail("gave more than one completion");
+    if (whole_ || (has_chunks_ && chunk == nullptr)) fail("gave both chunks and a completion");
+    if (chunk == nullptr) {
+      whole_ = std::get<ChatCompletion>(std::move(output));
+      return std::nullopt;
+    }
+    has_chunks_ = true;
+    return complete(std::move(*chunk));
+  }
+
+  /// The chunks that end the answer.
+  std::vector<ChatChunk> finish() {
+    std::vector<ChatChunk> last;
+    if (whole_) {
+      for (ChatChunk& chunk : whole_->to_chunks()) last.push_back(complete(std::move(chunk)));
+    }
+    if (is_finished_.empty()) fail("gave no output");
+    ChatChunk stop;
+    for (const auto& [index, is_finished] : is_finished_) {
+      if (!is_finished) stop.add_choice(ChoiceDelta(index).set_finish_reason(FinishReason::stop));
+    }
+    if (!stop.choices().empty()) last.push_back(complete(std::move(stop)));
+    return last;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& what) const {
+    throw Error(ErrorKind::malformed, "the model \"" + model_ + "\" " + what);
+  }
+
+  ChatChunk complete(ChatChunk chunk) {
+    if (chunk.id().empty()) chunk.set_id(id_);
+    id_ = chunk.id();
+    if (chunk.model().empty()) chunk.set_model(model_);
+    if (chunk.created() == 0) chunk.set_created(created_);
+    for (ChoiceDelta& choice : chunk.edit_choices()) {
+      const auto [state, is_new] = is_finished_.emplace(choice.index(), false);
+      if (is_new && choice.role() == Role::none) choice.set_role(Role::assistant);
+      if (choice.finish_reason() != FinishReason::none) state->second = true;
+    }
+    if (chunk.usage()) chunk.set_usage(total_with(*chunk.usage()));
+    return std::move(chunk.set_received_at(ChatChunk::Clock::now()));
+  }
+
+  Usage total_with(const Usage& report) {
+    if (counts_ == UsageCounts::per_chunk && has_chunks_) {
+      usage_ += report;
+    } else {
+      usage_.update(report);
+    }
+    Usage total = usage_;
+    if (total.prompt_tokens && total.completion_tokens) {
+      total.total_tokens =
+          std::max(total.total_tokens.value_or(0), *total.prompt_tokens + *total.completion_tokens);
+    }
+    return total;
+  }
+
+  std::string model_;
+  std::string id_;
+  std::int64_t created_;
+  UsageCounts counts_;
+  Usage usage_;
+  std::map<int, bool> is_finished_;  // By choice.
+  bool has_chunks_ = false;
+  std::optional<ChatCompletion> whole_;
+};
+
+struct StopOnLeaving {
+  ~StopOnLeaving() { source.request_stop(); }
+  std::stop_source source;
+};
+
+async_generator<ChatChunk> local_answer(std::shared_ptr<LocalModel> model, ChatRequest request) {
+  const LoadedPredictor* loaded = co_await model->loaded();
+  request.model = model->name();
+  PredictorInput input = loaded->input_for(request);
+  const StopOnLeaving stop;
+  input.stop_token = stop.source.get_token();
+  PredictionReader reader(model->name(), loaded->declaration.usage);
+  async_generator<Prediction> outputs = loaded->predictor->predict(std::move(input));
+  try {
+    COCHAT_FOR_CO_AWAIT(Prediction output, outputs) {
+      std::optional<ChatChunk> chunk = reader.add(std::move(output));
+      if (chunk) co_yield std::move(*chunk);
+    }
+  } catch (...) {
+    throw Error::from(std::current_exception());
+  }
+  std::vector<ChatChunk> last = reader.finish();
+  for (ChatChunk& chunk : last) co_yield std::move(chunk);
+}
+
+}  // namespace
+}  // namespace backends
+
+class LocalBackend::Models {
+ public:
+  void add(std::string name, Loader load) {
+    const std::lock_guard lock(mutex_);
+    if (name.empty() || !load) {
+      throw Error(ErrorKind::invalid_request, "a local model needs a name and a loader");
+    }
+    auto model = std::make_shared<backends::LocalModel>(name, std::move(load));
+    if (!by_name_.emplace(name, std::move(model)).second) {
+      throw Error(ErrorKind::invalid_request, "there already is a local model \"" + name + '"');
+    }
+  }
+
+  std::shared_ptr<backends::LocalModel> find(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (name.empty() && by_name_.size() == 1) return by_name_.begin()->second;
+    if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+    std::string known;
+    for (const auto& entry : by_name_) known += (known.empty() ? "" : ", ") + entry.first;
+    throw Error(ErrorKind::not_found, "there is no local model \"" + name + "\"; the models are: " +
+                                          (known.empty() ? "none" : known));
+  }
+
+  std::vector<ModelInfo> list() {
+    const std::lock_guard lock(mutex_);
+    std::vector<ModelInfo> all;
+    for (const auto& entry : by_name_) all.emplace_back(entry.first).owned_by = "local";
+    return all;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<backends::LocalModel>> by_name_;
+};
+
+LocalBackend::LocalBackend() : models_(std::make_unique<Models>()) {}
+
+LocalBackend::~LocalBackend() = default;
+
+void LocalBackend::add(std::string model, Loader load) {
+  models_->add(std::move(model), std::move(load));
+}
+
+void LocalBackend::add(std::string model, boost::asio::any_io_executor executor,
+                       BlockingLoader load) {
+  if (!executor) throw Error(ErrorKind::invalid_request, "a blocking model needs an executor");
+  add(std::move(model),
+      load ? backends::off_thread(std::move(executor), std::move(load)) : nullptr);
+}
+
+async_generator<ChatChunk> LocalBackend::stream(ChatRequest request, CallOptions options) {
+  std::shared_ptr<backends::LocalModel> model = models_->find(request.model);
+  async_generator<ChatChunk> answer = backends::with_timeouts(
+      backends::local_answer(std::move(model), std::move(request)), options.timeouts);
+  COCHAT_FOR_CO_AWAIT(ChatChunk chunk, answer) {
+    co_yield std::move(chunk);
+  }
+}
+
+boost::asio::awaitable<std::vector<ModelInfo>> LocalBackend::list_models(CallOptions) {
+  co_return models_->list();
+}
+
+}  // namespace cochat

@@ -1,0 +1,110 @@
+#include "backends/local_model.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <cochat/json.hpp>
+#include <set>
+#include <utility>
+
+namespace cochat::backends {
+namespace {
+
+/// Why `declaration` cannot be used, or empty.
+std::string flaw_in(const PredictorDeclaration& declaration) {
+  std::set<std::string> taken;
+  std::set<std::string> own;
+  for (const auto& [request_name, own_name] : declaration.parameters) {
+    if (request_name.empty() || own_name.empty()) return "a parameter has no name";
+    if (request_name == "stream" || request_name == "stream_options") {
+      return '"' + request_name + "\" is for the call to decide, and is in no request";
+    }
+    if (!taken.insert(request_name).second) return "it takes \"" + request_name + "\" twice";
+    if (!own.insert(own_name).second) return "two parameters are called \"" + own_name + '"';
+  }
+  return taken.contains("messages") ? "" : "it does not take \"messages\"";
+}
+
+Device device_hint(const boost::json::object& body) {
+  const boost::json::value* hint = body.if_contains("device");
+  if (hint == nullptr || hint->is_null() || *hint == "auto") return Device::automatic;
+  if (*hint == "cpu") return Device::cpu;
+  if (*hint == "gpu") return Device::gpu;
+  throw Error(ErrorKind::invalid_request,
+              R"(device must be "auto", "cpu" or "gpu", not )" + to_json(*hint));
+}
+
+}  // namespace
+
+PredictorInput LoadedPredictor::input_for(const ChatRequest& request) const {
+  boost::json::value json = parse_json(to_json(request));
+  boost::json::object& body = json.as_object();
+  PredictorInput input;
+  input.device = device_hint(body);
+  for (const auto& [request_name, own_name] : declaration.parameters) {
+    boost::json::value* value = body.if_contains(request_name);
+    if (value != nullptr && !value->is_null()) input.arguments[own_name] = std::move(*value);
+  }
+  return input;
+}
+
+struct LocalModel::Waiter {
+  std::shared_ptr<detail::Wakeup> wakeup;
+  std::exception_ptr failure;
+};
+
+boost::asio::awaitable<const LoadedPredictor*> LocalModel::loaded() {
+  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  std::shared_ptr<Waiter> waiter;
+  bool is_first = false;
+  {
+    const std::lock_guard lock(mutex_);
+    if (loaded_) co_return loaded_.get();
+    if (unusable_) std::rethrow_exception(unusable_);
+    waiter = std::make_shared<Waiter>();
+    waiter->wakeup = std::make_shared<detail::Wakeup>(executor);
+    waiters_.push_back(waiter);
+    is_first = !std::exchange(is_loading_, true);
+  }
+  if (is_first) boost::asio::co_spawn(executor, load(shared_from_this()), boost::asio::detached);
+  co_await waiter->wakeup->wait();
+  const std::lock_guard lock(mutex_);
+  if (waiter->failure) std::rethrow_exception(waiter->failure);
+  co_return loaded_.get();
+}
+
+boost::asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self) {
+  const std::string subject = "the model \"" + self->name_ + "\" ";
+  std::unique_ptr<LoadedPredictor> loaded;
+  std::exception_ptr failure;
+  std::exception_ptr unusable;
+  try {
+    std::unique_ptr<Predictor> predictor = co_await self->load_();
+    if (!predictor) throw Error(ErrorKind::server, "its loader gave no predictor");
+    PredictorDeclaration declaration = predictor->declare();
+    if (const std::string flaw = flaw_in(declaration); !flaw.empty()) {
+      ErrorDetails details;
+      details.retryable = false;
+      failure = unusable = std::make_exception_ptr(
+          Error(ErrorKind::server, subject + "has an unusable declaration: " + flaw, details));
+    } else {
+      loaded = std::make_unique<LoadedPredictor>(
+          LoadedPredictor{std::move(predictor), std::move(declaration)});
+    }
+  } catch (...) {
+    const Error cause = Error::from(std::current_exception());
+    failure = std::make_exception_ptr(
+        Error(cause.kind(), subject + "could not be loaded: " + cause.what(), cause.details()));
+  }
+  const std::lock_guard lock(self->mutex_);
+  self->loaded_ = std::move(loaded);
+  self->unusable_ = unusable;
+  self->is_loading_ = false;
+  for (const std::weak_ptr<Waiter>& each : std::exchange(self->waiters_, {})) {
+    if (const std::shared_ptr<Waiter> waiter = each.lock()) {
+      waiter->failure = failure;
+      waiter->wakeup->notify();
+    }
+  }
+}
+
+}  // namespace cochat::backends

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cochat/detail/wakeup.hpp>
+#include <cochat/local.hpp>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace cochat::backends {
+
+/// A predictor whose declaration has been checked.
+struct LoadedPredictor {
+  std::unique_ptr<Predictor> predictor;
+  PredictorDeclaration declaration;
+
+  /// Throws an `Error` of kind `invalid_request` for a bad device hint.
+  PredictorInput input_for(const ChatRequest& request) const;
+};
+
+/// A model that is loaded once, whichever threads ask. Make it with `std::make_shared`.
+class LocalModel : public std::enable_shared_from_this<LocalModel> {
+ public:
+  LocalModel(std::string name, LocalBackend::Loader load)
+      : name_(std::move(name)), load_(std::move(load)) {}
+
+  const std::string& name() const { return name_; }
+  /// The result lives as long as the model. Cancelling this ends only the wait, not the loading.
+  boost::asio::awaitable<const LoadedPredictor*> loaded();
+
+ private:
+  struct Waiter;
+  static boost::asio::awaitable<void> load(std::shared_ptr<LocalModel> self);
+
+  const std::string name_;
+  const LocalBackend::Loader load_;
+  std::mutex mutex_;
+  std::unique_ptr<const LoadedPredictor> loaded_;
+  std::exception_ptr unusable_;
+  bool is_loading_ = false;
+  std::vector<std::weak_ptr<Waiter>> waiters_;
+};
+
+}  // namespace cochat::backends
