@@ -5,6 +5,8 @@
 #include <cochat/answer.hpp>
 #include <cochat/async_generator.hpp>
 #include <cochat/backend.hpp>
+#include <cochat/batch.hpp>
+#include <cochat/batch_file.hpp>
 #include <cochat/chunk.hpp>
 #include <cochat/circuit_breaker.hpp>
 #include <cochat/client.hpp>
@@ -19,8 +21,10 @@
 #include <cochat/message.hpp>
 #include <cochat/observer.hpp>
 #include <cochat/options.hpp>
+#include <cochat/profile.hpp>
 #include <cochat/rate_limit.hpp>
 #include <cochat/request.hpp>
 #include <cochat/server.hpp>
 #include <cochat/text.hpp>
+#include <cochat/timing.hpp>
 #include <cochat/usage.hpp>

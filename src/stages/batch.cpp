@@ -1,0 +1,118 @@
+#include <chrono>
+#include <cochat/batch.hpp>
+#include <exception>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "stages/batch_schedule.hpp"
+#include "stages/task_group.hpp"
+
+namespace cochat {
+namespace stages {
+namespace {
+
+/// Does what a `BatchSchedule` decides.
+class BatchRun {
+ public:
+  BatchRun(const boost::asio::any_io_executor& executor, Client client,
+           async_generator<ChatRequest> requests, BatchOptions options)
+      : client_(std::move(client)),
+        requests_(std::move(requests)),
+        options_(std::move(options)),
+        schedule_(options_),
+        tasks_(executor) {}
+
+  BatchSchedule& schedule() { return schedule_; }
+  TaskGroup& tasks() { return tasks_; }
+
+  void start_what_may() {
+    while (true) {
+      if (!is_fetching_ && schedule_.wants_request()) tasks_.spawn(fetch());
+      std::optional<BatchJob> job = schedule_.next_job(std::chrono::steady_clock::now());
+      if (!job) return;
+      tasks_.spawn(call(std::move(*job)));
+    }
+  }
+
+ private:
+  /// A task of its own, so that a slow source does not hold results back.
+  TaskGroup::Task fetch() {
+    is_fetching_ = true;
+    try {
+      if (std::optional<ChatRequest> request = co_await requests_.next()) {
+        schedule_.add(std::move(*request));
+      } else {
+        schedule_.end_input();
+      }
+    } catch (...) {
+      schedule_.stop(std::current_exception());
+    }
+    is_fetching_ = false;
+  }
+
+  TaskGroup::Task call(BatchJob job) {
+    std::string request_id;
+    CallOptions options = options_.call;
+    if (job.is_probe) options.max_retries = 0;
+    options.observer.on_response = [&request_id,
+                                    next = options.observer.on_response](const ResponseInfo& head) {
+      request_id = head.request_id;
+      if (next) next(head);
+    };
+    std::optional<BatchResult> result;
+    try {
+      ChatCompletion completion = co_await client_.complete(job.request, std::move(options));
+      result.emplace(job.index, std::move(completion), std::move(request_id));
+    } catch (...) {
+      result.emplace(job.index, Error::from(std::current_exception()));
+    }
+    schedule_.finish(std::move(job), std::move(*result), std::chrono::steady_clock::now());
+  }
+
+  Client client_;
+  async_generator<ChatRequest> requests_;
+  BatchOptions options_;
+  BatchSchedule schedule_;
+  bool is_fetching_ = false;
+  TaskGroup tasks_;
+};
+
+async_generator<BatchResult> run_batch(Client client, async_generator<ChatRequest> requests,
+                                       BatchOptions options) {
+  detail::GeneratorState* self = co_await detail::this_generator;
+  BatchRun run(self->executor(), std::move(client), std::move(requests), std::move(options));
+  self->on_cancel(detail::UniqueCallback([&run] { run.tasks().cancel(); }));
+  BatchSchedule& schedule = run.schedule();
+  for (run.start_what_may(); !schedule.is_done(); run.start_what_may()) {
+    if (std::optional<BatchResult> result = schedule.take()) {
+      co_yield std::move(*result);
+    } else {
+      co_await run.tasks().wait(schedule.next_probe());
+    }
+  }
+  if (schedule.stop_reason()) std::rethrow_exception(schedule.stop_reason());
+}
+
+}  // namespace
+}  // namespace stages
+
+const ChatCompletion& BatchResult::completion() const {
+  if (const Error* failure = error()) throw Error(*failure);
+  return std::get<ChatCompletion>(outcome_);
+}
+
+async_generator<BatchResult> batch(Client client, async_generator<ChatRequest> requests,
+                                   BatchOptions options) {
+  if (options.concurrency == 0) {
+    throw Error(ErrorKind::invalid_request, "a batch's concurrency must be at least 1");
+  }
+  std::stop_token stop = std::exchange(options.call.stop_token, {});
+  async_generator<BatchResult> results =
+      stages::run_batch(std::move(client), std::move(requests), std::move(options));
+  results.cancel_on(std::move(stop));
+  return results;
+}
+
+}  // namespace cochat

@@ -1,0 +1,120 @@
+#include "stages/profile_charts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+#include "stages/profile_report.hpp"
+
+namespace cochat::stages {
+namespace {
+
+/// A plot with a linear horizontal axis.
+class Plot {
+ public:
+  static constexpr double margin = 26;
+
+  Plot(double width, double height, double low, double high, std::string_view unit)
+      : width_(width), height_(height), low_(low), range_(std::max(high - low, 1e-3)) {
+    const double rough = range_ / (width / 90);
+    double step = std::pow(10, std::floor(std::log10(rough)));
+    const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(rough))));
+    step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
+    for (int i = 0;; ++i) {
+      const double tick = (std::ceil(low / step) + i) * step;
+      if (tick > low + range_) break;
+      box("grid", x_of(tick), 0, 1, height_);
+      label(x_of(tick), height_ + 16, decimal_text(tick, decimals) + " " + std::string(unit));
+    }
+  }
+
+  double x_of(double value) const { return (value - low_) / range_ * width_; }
+
+  /// `y` counts down from the top. `tip` shows under the pointer.
+  void box(std::string_view style, double x, double y, double width, double height,
+           const std::string& tip = "") {
+    shapes_ += "<rect class=\"" + std::string(style) + "\"" + attribute("x", x) +
+               attribute("y", y) + attribute("width", width) + attribute("height", height) +
+               (tip.empty() ? "/>" : "><title>" + tip + "</title></rect>");
+  }
+
+  void label(double x, double y, const std::string& text) {
+    shapes_ += "<text" + attribute("x", x) + attribute("y", y) + ">" + text + "</text>";
+  }
+
+  std::string svg() const {
+    return R"(<svg role="img" viewBox=")" + decimal_text(-margin, 0) + " -18 " +
+           decimal_text(width_ + 2 * margin, 0) + " " + decimal_text(height_ + 42, 0) + "\">" +
+           shapes_ + "</svg>\n";
+  }
+
+ private:
+  static std::string attribute(const std::string& name, double value) {
+    return " " + name + "=\"" + decimal_text(value, 2) + "\"";
+  }
+
+  double width_;
+  double height_;
+  double low_;
+  double range_;
+  std::string shapes_;
+};
+
+}  // namespace
+
+std::string histogram_svg(const Distribution& times) {
+  constexpr double width = 420;
+  constexpr double height = 130;
+  constexpr int bins = 42;
+  Plot plot(width, height, times.percentile(0).count(), times.percentile(100).count(), "ms");
+  const std::vector<std::size_t> counts = times.histogram(bins);
+  const auto tallest = static_cast<double>(*std::max_element(counts.begin(), counts.end()));
+  const double bin_width = plot.x_of(times.percentile(100).count()) / bins;
+  for (int bin = 0; bin < bins; ++bin) {
+    if (counts[bin] == 0) continue;
+    const double bar = std::max(1.5, static_cast<double>(counts[bin]) / tallest * height);
+    plot.box("flow", bin * bin_width, height - bar, std::max(bin_width - 1, 1.0), bar,
+             std::to_string(counts[bin]) + " samples");
+  }
+  double free_from = -Plot::margin;
+  for (const int percent : {50, 90, 99}) {
+    const double x = plot.x_of(times.percentile(percent).count());
+    if (x < free_from) continue;
+    plot.box("mark", x, 0, 1, height);
+    plot.label(x, -5, "p" + std::to_string(percent));
+    free_from = x + 28;
+  }
+  return plot.svg();
+}
+
+std::string timeline_svg(const ProfileReport& report) {
+  using Seconds = std::chrono::duration<double>;
+  constexpr std::size_t max_rows = 1000;
+  const std::size_t count = report.records.size();
+  const std::size_t rows = std::min(count, max_rows);
+  const double row = std::min(14.0, 420 / static_cast<double>(rows));
+  const double thickness = row > 3 ? row * 0.8 : std::max(row, 0.8);
+  Plot plot(920, row * static_cast<double>(rows), 0, report.duration.count(), "s");
+  for (std::size_t i = 0; i < rows; ++i) {
+    // Each row stands for a run of calls, and shows a failed one if the run has one.
+    const auto first = report.records.begin() + static_cast<std::ptrdiff_t>(i * count / rows);
+    const auto last = report.records.begin() + static_cast<std::ptrdiff_t>((i + 1) * count / rows);
+    const auto failed = std::find_if(first, last, [](auto& r) { return r.timing.end.error; });
+    const ProfileRecord& record = failed != last ? *failed : *first;
+    const Timing& timing = record.timing;
+    const std::string tip =
+        "call " + std::to_string(record.index) + ": " +
+        decimal_text(Distribution::Milliseconds(timing.latency).count(), 1) + " ms" +
+        (timing.end.error ? ", " + std::string(to_string(timing.end.error->kind())) : "");
+    const auto span = [&](std::string_view style, Seconds from, Seconds to) {
+      plot.box(style, plot.x_of((record.due + record.dispatch_lag + from).count()),
+               row * static_cast<double>(i), std::max(plot.x_of((to - from).count()), 1.5),
+               thickness, tip);
+    };
+    span(timing.end.error ? "fail" : "wait", Seconds(), timing.latency);
+    if (!timing.end.error && timing.first_token) span("flow", *timing.first_token, timing.latency);
+  }
+  return plot.svg();
+}
+
+}  // namespace cochat::stages

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cochat/profile.hpp>
+#include <string>
+
+namespace cochat::stages {
+
+/// Inline SVG, coloured by the page's classes `wait`, `flow`, `fail`, `grid` and `mark`.
+std::string histogram_svg(const Distribution& times);
+/// One bar for each call, or for an even sample of many calls.
+std::string timeline_svg(const ProfileReport& report);
+
+}  // namespace cochat::stages

@@ -1,0 +1,129 @@
+#include "stages/profile_report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+namespace cochat {
+
+Distribution::Distribution(std::vector<Timing::Duration> samples) : samples_(std::move(samples)) {
+  std::sort(samples_.begin(), samples_.end());
+}
+
+Distribution::Milliseconds Distribution::mean() const noexcept {
+  if (samples_.empty()) return {};
+  return std::accumulate(samples_.begin(), samples_.end(), Milliseconds()) / samples_.size();
+}
+
+Distribution::Milliseconds Distribution::percentile(double percent) const noexcept {
+  if (samples_.empty()) return {};
+  const std::size_t last = samples_.size() - 1;
+  const double rank =
+      (percent > 0 ? std::min(percent, 100.0) : 0) / 100 * static_cast<double>(last);
+  const auto below = static_cast<std::size_t>(rank);
+  const Milliseconds step = samples_[std::min(below + 1, last)] - samples_[below];
+  return samples_[below] + step * (rank - static_cast<double>(below));
+}
+
+std::vector<std::size_t> Distribution::histogram(std::size_t bins) const {
+  std::vector<std::size_t> counts(bins);
+  if (bins == 0 || samples_.empty()) return counts;
+  const Milliseconds range = std::max(samples_.back() - samples_.front(), Timing::Duration(1));
+  for (const Timing::Duration sample : samples_) {
+    const double place = (sample - samples_.front()) / range * static_cast<double>(bins);
+    ++counts[std::min(static_cast<std::size_t>(place), bins - 1)];
+  }
+  return counts;
+}
+
+namespace stages {
+namespace {
+
+constexpr double busy_share_of_core = 0.9;
+constexpr Distribution::Milliseconds tolerable_lag(10);
+
+bool ran_out_of_sockets(const ProfileRecord& record) {
+  namespace errc = boost::system::errc;
+  if (!record.timing.end.error) return false;
+  const boost::system::error_code cause = record.timing.end.error->details().cause;
+  return cause == errc::too_many_files_open || cause == errc::too_many_files_open_in_system ||
+         cause == errc::address_not_available;
+}
+
+void add_warnings(ProfileReport& report) {
+  const auto blame_client = [&report](const std::string& why) {
+    report.warnings.push_back("the client was the bottleneck: " + why);
+  };
+  if (report.client_cpu > report.duration * busy_share_of_core && !report.records.empty()) {
+    blame_client("it used " + decimal_text(100 * report.client_cpu / report.duration, 0) +
+                 "% of a core");
+  }
+  if (const auto lag = report.dispatch_lag.percentile(99); lag > tolerable_lag) {
+    blame_client("it started calls late, by " + decimal_text(lag.count(), 1) + " ms at p99");
+  }
+  const auto starved =
+      std::count_if(report.records.begin(), report.records.end(), ran_out_of_sockets);
+  if (starved > 0) {
+    blame_client("it had no file descriptor or port for " + std::to_string(starved) + " calls");
+  }
+  if (report.without_usage > 0) {
+    report.warnings.push_back(std::to_string(report.without_usage) +
+                              " replies had no usage, so their chunks were counted as tokens");
+  }
+  if (report.interrupted) {
+    report.warnings.emplace_back(
+        "the run was interrupted: open calls are left out, so quick ones weigh too much");
+  }
+}
+
+}  // namespace
+
+void summarise(ProfileReport& report) {
+  std::sort(report.records.begin(), report.records.end(),
+            [](const ProfileRecord& a, const ProfileRecord& b) { return a.index < b.index; });
+  std::vector<Timing::Duration> first_chunk, first_token, gaps, per_token, latency, lag;
+  std::size_t good = 0;
+  for (const ProfileRecord& record : report.records) {
+    const Timing& timing = record.timing;
+    lag.push_back(record.dispatch_lag);
+    if (timing.end.error) {
+      ++report.failed;
+      ++report.errors[timing.end.error->kind()];
+      continue;
+    }
+    if (record.is_good) ++good;
+    if (!timing.has_token_count()) ++report.without_usage;
+    report.chunks += timing.chunks;
+    report.output_tokens += std::min(timing.output_tokens(), INT64_MAX - report.output_tokens);
+    if (timing.first_chunk) first_chunk.push_back(*timing.first_chunk);
+    if (timing.first_token) first_token.push_back(*timing.first_token);
+    if (const auto time = timing.time_per_output_token()) per_token.push_back(*time);
+    gaps.insert(gaps.end(), timing.gaps.begin(), timing.gaps.end());
+    latency.push_back(timing.latency);
+  }
+  const auto per_second = [&report](auto count) {
+    return report.duration.count() > 0 ? static_cast<double>(count) / report.duration.count() : 0;
+  };
+  report.requests_per_second = per_second(latency.size());
+  report.goodput_per_second = per_second(good);
+  report.output_tokens_per_second = per_second(report.output_tokens);
+  report.first_chunk = Distribution(std::move(first_chunk));
+  report.first_token = Distribution(std::move(first_token));
+  report.gaps = Distribution(std::move(gaps));
+  report.time_per_output_token = Distribution(std::move(per_token));
+  report.latency = Distribution(std::move(latency));
+  report.dispatch_lag = Distribution(std::move(lag));
+  add_warnings(report);
+}
+
+std::string decimal_text(double number, int decimals) {
+  std::array<char, 64> digits{};
+  const auto [end, error] = std::to_chars(digits.data(), digits.data() + digits.size(), number,
+                                          std::chars_format::fixed, decimals);
+  return error == std::errc() ? std::string(digits.data(), end) : "0";
+}
+
+}  // namespace stages
+}  // namespace cochat

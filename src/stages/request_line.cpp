@@ -1,0 +1,147 @@
+#include "stages/request_line.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cochat/json.hpp>
+#include <utility>
+#include <vector>
+
+namespace cochat {
+namespace stages {
+namespace {
+
+[[noreturn]] void refuse_line(const std::string& why) {
+  throw Error(ErrorKind::invalid_request, why);
+}
+
+void append_counted(std::string_view text, std::string& out) {
+  out.append(std::to_string(text.size())).append(":").append(text);
+}
+
+/// Appends a form of `value` that depends on neither spacing, member order, escapes nor the last
+/// digits of a fraction, which Boost.JSON's versions read differently.
+void append_canonical(const boost::json::value& value, std::string& out) {
+  if (const auto* object = value.if_object()) {
+    std::vector<const boost::json::key_value_pair*> members;
+    for (const auto& member : *object) members.push_back(&member);
+    std::sort(members.begin(), members.end(), [](auto* a, auto* b) { return a->key() < b->key(); });
+    out += '{';
+    for (const auto* member : members) {
+      append_counted(member->key(), out);
+      append_canonical(member->value(), out);
+    }
+    out += '}';
+  } else if (const auto* array = value.if_array()) {
+    out += '[';
+    for (const boost::json::value& element : *array) append_canonical(element, out);
+    out += ']';
+  } else if (const auto* text = value.if_string()) {
+    append_counted(*text, out);
+  } else if (const double* number = value.if_double()) {
+    std::array<char, 32> digits{};
+    const auto end = std::to_chars(digits.data(), digits.data() + digits.size(), *number,
+                                   std::chars_format::general, 12);
+    out.append(digits.data(), end.ptr).append(";");
+  } else {
+    out.append(to_json(value)).append(";");
+  }
+}
+
+std::string take_custom_id(boost::json::object& members, std::size_t line_number) {
+  const boost::json::value id = std::move(members["custom_id"]);
+  members.erase("custom_id");
+  if (id.is_null()) return std::to_string(line_number);
+  if (id.is_int64() || id.is_uint64()) return to_json(id);
+  if (!id.is_string() || id.get_string().empty()) {
+    refuse_line("custom_id must be a string that is not empty");
+  }
+  return std::string(id.get_string());
+}
+
+boost::json::object take_body(boost::json::object members) {
+  boost::json::value* body = members.if_contains("body");
+  if (body == nullptr) return members;
+  if (!body->is_object()) refuse_line("body must be an object");
+  if (const boost::json::value* url = members.if_contains("url"); url != nullptr) {
+    if (!url->is_string() || !url->get_string().ends_with("/chat/completions")) {
+      refuse_line("url must be /v1/chat/completions, not " + to_json(*url));
+    }
+  }
+  return std::move(body->get_object());
+}
+
+void expand_prompt(boost::json::object& body) {
+  const boost::json::value* prompt = body.if_contains("prompt");
+  if (prompt != nullptr && body.contains("messages"))
+    refuse_line("it has both prompt and messages");
+  if (prompt == nullptr) return;
+  if (!prompt->is_string()) refuse_line("prompt must be a string");
+  boost::json::object message;
+  message["role"] = "user";
+  message["content"] = *prompt;
+  body.erase("prompt");
+  body["messages"].emplace_array().emplace_back(std::move(message));
+}
+
+RequestLine read_request_line(const FileLine& line, const RequestDefaults& defaults) {
+  boost::json::value json = parse_json(line.text);
+  if (!json.is_object()) refuse_line("each line must be one JSON object");
+  RequestLine result;
+  result.custom_id = take_custom_id(json.get_object(), line.number);
+  boost::json::object body = take_body(std::move(json.get_object()));
+  expand_prompt(body);
+  if (!body.contains("messages")) refuse_line("it needs body, messages or prompt");
+  const boost::json::value* model = body.if_contains("model");
+  if (!defaults.model.empty() && (model == nullptr || model->is_null() || *model == "")) {
+    body["model"] = defaults.model;
+  }
+  for (const auto& member : defaults.extra_body) body.emplace(member.key(), member.value());
+  json = std::move(body);
+  result.request = request_from_json(json);
+  if (result.request.messages.empty()) refuse_line("messages is empty");
+  std::string canonical;
+  append_canonical(json, canonical);
+  result.hash = stable_hash(canonical);
+  return result;
+}
+
+}  // namespace
+
+std::uint64_t stable_hash(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+RequestLine parse_request_line(const FileLine& line, const RequestDefaults& defaults) {
+  try {
+    return read_request_line(line, defaults);
+  } catch (const Error& error) {
+    // The parser saw this line alone, so its own line number is always 1.
+    std::string why = error.what();
+    const std::string_view own_number = "line 1, ";
+    if (const auto at = why.find(own_number); at != std::string::npos) {
+      why.erase(at, own_number.size());
+    }
+    refuse_line("line " + std::to_string(line.number) + ": " + why);
+  }
+}
+
+}  // namespace stages
+
+std::vector<ChatRequest> read_requests(const std::string& path, const RequestDefaults& defaults) {
+  const stages::OpenFile file = stages::OpenFile::seekable(path);
+  stages::LineReader lines(file);
+  std::vector<ChatRequest> requests;
+  try {
+    while (const std::optional<stages::FileLine> line = lines.next()) {
+      requests.push_back(stages::parse_request_line(*line, defaults).request);
+    }
+  } catch (const Error& error) {
+    throw Error(error.kind(), path + ": " + error.what());
+  }
+  return requests;
+}
+
+}  // namespace cochat

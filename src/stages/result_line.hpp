@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cochat/batch.hpp>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cochat::stages {
+
+/// What resuming needs from one line of a batch's output.
+struct ResultLine {
+  std::string custom_id;
+  std::uint64_t request_hash = 0;
+  bool succeeded = false;
+};
+
+/// The line for a result, without a line end.
+std::string format_result_line(const BatchResult& result, std::string_view custom_id,
+                               std::uint64_t request_hash);
+/// Throws an `Error` of kind `invalid_request` if this version did not, or could not, write it.
+ResultLine parse_result_line(std::string_view text);
+/// Whether `text` is what an interrupted write of a result leaves behind.
+bool is_torn_result_line(std::string_view text);
+
+}  // namespace cochat::stages

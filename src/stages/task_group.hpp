@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cochat/async_generator.hpp>
+#include <cochat/detail/wakeup.hpp>
+#include <cstddef>
+#include <exception>
+#include <list>
+#include <memory>
+#include <variant>
+
+namespace cochat::stages {
+
+/// Runs coroutines side by side on one strand, and cancels them when it is destroyed. A task is a
+/// generator that yields nothing: since a cancelled body is never resumed, it may hold references
+/// to whatever owns the group.
+class TaskGroup {
+ public:
+  using Task = async_generator<std::monostate>;
+  using TimePoint = detail::Wakeup::TimePoint;
+
+  explicit TaskGroup(const boost::asio::any_io_executor& executor);
+  TaskGroup(const TaskGroup&) = delete;
+  TaskGroup& operator=(const TaskGroup&) = delete;
+
+  /// Runs `task` at once, up to its first wait.
+  void spawn(Task task);
+  /// How many tasks have not ended.
+  std::size_t size() const noexcept { return tasks_.size(); }
+  /// Waits until a task ends, `wake()` is called or `deadline` comes. Throws what a task threw.
+  boost::asio::awaitable<void> wait(TimePoint deadline = TimePoint::max());
+  /// Throws the first exception that ended a task, if there is one.
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+  /// Ends the current or next `wait()`. Any thread may call it.
+  void wake() { wakeup_->notify(); }
+  /// Cancels every task, and those spawned later.
+  void cancel() noexcept;
+
+ private:
+  void collect(detail::GeneratorState& ended);
+
+  boost::asio::any_io_executor executor_;
+  std::shared_ptr<detail::Wakeup> wakeup_;
+  std::list<Task> tasks_;
+  std::exception_ptr failure_;
+  bool is_cancelled_ = false;
+};
+
+}  // namespace cochat::stages

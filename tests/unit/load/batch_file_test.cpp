@@ -1,0 +1,207 @@
+#include <cochat/batch_file.hpp>
+#include <filesystem>
+
+#include "echo.hpp"
+#include "support/async.hpp"
+#include "support/json_lines.hpp"
+
+namespace cochat::test::batch_files {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class BatchFiles : public testing::Test {
+ protected:
+  /// Runs the batch, and returns the prompts that it sent.
+  std::vector<std::string> run_file() {
+    echo.asked.clear();
+    run(io, to_vector(BatchFile(input, output, defaults).run(echo.client())));
+    return echo.asked;
+  }
+  /// Why the batch does not start. The output must be as it was.
+  std::string refusal() {
+    const auto state = [&] { return std::filesystem::exists(output) ? read_file(output) : "none"; };
+    const std::string before = state();
+    const Error error = error_of([&] { BatchFile(input, output, defaults); });
+    EXPECT_EQ(error.kind(), ErrorKind::invalid_request);
+    EXPECT_EQ(state(), before);
+    return error.what();
+  }
+  void fail(std::string failing) {
+    echo.before = [failing](const std::string& prompt, DryRunReply& reply) {
+      if (prompt == failing) reply.fail(with_status(ErrorKind::context_length, 400));
+    };
+  }
+
+  asio::io_context io;
+  Echo echo;
+  TempDir folder;
+  std::string input = folder.write("in.jsonl", numbered_prompts(3));
+  std::string output = folder.path("out.jsonl");
+  RequestDefaults defaults;
+};
+
+TEST_F(BatchFiles, ReadsTheThreeKindsOfLineAndFillsInDefaults) {
+  input = source_path("tests/unit/formats/batch_input.jsonl");
+  defaults.model = "default";
+  defaults.extra_body = {{"top_k", 5}, {"max_tokens", 9}};
+  const std::vector<ChatRequest> requests = read_requests(input, defaults);
+  ASSERT_EQ(requests.size(), 3U);
+  EXPECT_EQ(requests[0].model, "gpt-5-mini");
+  EXPECT_EQ(requests[1].model, "default");
+  EXPECT_EQ(requests[1].max_tokens, 20);
+  EXPECT_EQ(requests[2].max_tokens, 9);
+  EXPECT_EQ(requests[2].messages, std::vector{Message::user("Grüße")});
+  EXPECT_EQ(requests[2].extra, (boost::json::object{{"top_k", 5}}));
+}
+
+TEST_F(BatchFiles, ResumesAnOutputOfFormatOne) {
+  input = source_path("tests/unit/formats/batch_input.jsonl");
+  folder.write("out.jsonl", read_file(source_path("tests/unit/formats/batch_output_v1.jsonl")));
+  EXPECT_THAT(run_file(), ElementsAre("Name a colour."));
+  EXPECT_THAT(column(output, "/custom_id"), ElementsAre("capital", "2", "3"));
+  EXPECT_THAT(column(output, answer_pointer), ElementsAre("Paris.", "Name a colour.", "Hallo!"));
+}
+
+TEST_F(BatchFiles, FilesAsPeopleSaveThemReadLikeCleanOnes) {
+  const std::vector<ChatRequest> clean = read_requests(input);
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
+  for (const char c : numbered_prompts(3) + "\r\n") {
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  for (const std::string& bytes : std::vector<std::string>{
+           "\xEF\xBB\xBF{\"prompt\":\"1\"}\r\n{\"prompt\":\"2\"}\r\n{\"prompt\":\"3\"}",
+           "\n {\"prompt\":\"1\"}\r{\"prompt\":\"2\"} \r \t\r{\"prompt\":\"3\"}\n\n", little, big,
+           std::string(65530, ' ') + numbered_prompts(3)}) {
+    EXPECT_EQ(read_requests(folder.write("variant", bytes)), clean);
+  }
+}
+
+TEST_F(BatchFiles, NamesEachBadLineBeforeItMakesAnOutput) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"({"prompt": oops})", "line 5: bad JSON at column 12"},
+      {R"(["a"])", "line 5: each line must be one JSON object"},
+      {R"({"text": "a"})", "line 5: it needs body, messages or prompt"},
+      {R"({"prompt": 1})", "line 5: prompt must be a string"},
+      {R"({"messages": []})", "messages"},
+      {R"({"prompt": "a", "messages": []})", "both prompt and messages"},
+      {R"({"prompt": "a", "temperature": "hot"})", "temperature"},
+      {R"({"url": "/v1/embeddings", "body": {}})", "/v1/embeddings"},
+      {R"({"custom_id": [], "prompt": "a"})", "custom_id must be"},
+      {R"({"custom_id": "2", "prompt": "a"})", R"(line 5: custom_id "2" is also that of line 2)"}};
+  for (const auto& [line, message] : cases) {
+    folder.write("in.jsonl", numbered_prompts(3) + "\r\n" + line);
+    EXPECT_THAT(refusal(), testing::AllOf(HasSubstr("in.jsonl: line 5: "), HasSubstr(message)));
+  }
+  folder.write("in.jsonl", "1\n2\n3\n4\n5\n6\n7\n");
+  EXPECT_THAT(refusal(),
+              testing::EndsWith("line 5: each line must be one JSON object; 7 bad lines in all"));
+}
+
+TEST_F(BatchFiles, AResultIsOnDiskWhenItIsGivenAndTheEndIsInOrder) {
+  const DryRunGate gate;
+  echo.before = [gate](const std::string& prompt, DryRunReply& reply) {
+    if (prompt == "1") reply.hold(gate);
+  };
+  async_generator<BatchResult> results = BatchFile(input, output).run(echo.client());
+  EXPECT_EQ(run<std::optional<BatchResult>>(io, results.next())->index(), 1U);
+  EXPECT_THAT(column(output, answer_pointer), ElementsAre("2"));
+  EXPECT_THAT(refusal(), HasSubstr("another batch is writing to it"));
+  gate.release();
+  run(io, to_vector(std::move(results)));
+  EXPECT_EQ(column(output, answer_pointer), numerals(3));
+  EXPECT_FALSE(std::filesystem::exists(output + ".cochat-tmp"));
+}
+
+TEST_F(BatchFiles, ARerunDoesNewLinesAndThenFailedOnes) {
+  fail("2");
+  run_file();
+  EXPECT_THAT(column(output, "/error/code"), ElementsAre("-", "context_length", "-"));
+  EXPECT_THAT(column(output, "/response/status_code"), ElementsAre("200", "400", "200"));
+  fail("none");
+  folder.write("in.jsonl", numbered_prompts(4));
+  EXPECT_THAT(run_file(), ElementsAre("4", "2"));
+  EXPECT_EQ(column(output, answer_pointer), numerals(4));
+  EXPECT_THAT(run_file(), ElementsAre());
+}
+
+TEST_F(BatchFiles, OneObjectCanRunAgain) {
+  fail("1");
+  BatchFile file(input, output);
+  run(io, to_vector(file.run(echo.client())));
+  EXPECT_EQ(file.succeeded(), 2U);
+  fail("none");
+  EXPECT_EQ(run(io, to_vector(file.run(echo.client()))).size(), 1U);
+  EXPECT_EQ(column(output, answer_pointer), numerals(3));
+}
+
+TEST_F(BatchFiles, MendsALastLineThatIsTornAnywhere) {
+  run_file();
+  const std::string whole = read_file(output);
+  const std::size_t last = whole.rfind('\n', whole.size() - 2) + 1;
+  for (std::size_t size = last; size < whole.size() - 1; ++size) {
+    folder.write("out.jsonl", whole.substr(0, size) + std::string(size % 2 * 100, '\0'));
+    ASSERT_EQ(BatchFile(input, output).succeeded(), 2U);
+    ASSERT_EQ(read_file(output), whole.substr(0, last));
+  }
+  folder.write("out.jsonl", whole.substr(0, whole.size() - 1));
+  EXPECT_EQ(BatchFile(input, output).succeeded(), 3U);
+  EXPECT_EQ(read_file(output), whole);
+}
+
+TEST_F(BatchFiles, RefusesTheOutputOfOtherRequests) {
+  run_file();
+  defaults.model = "other";
+  EXPECT_THAT(refusal(), HasSubstr("line 1 is the result of another request"));
+  defaults = RequestDefaults();
+  defaults.extra_body["top_k"] = 1;
+  EXPECT_THAT(refusal(), HasSubstr("line 1 is the result of another request"));
+  defaults = RequestDefaults();
+  folder.write("in.jsonl", numbered_prompts(2));
+  EXPECT_THAT(refusal(), HasSubstr("line 3 is the result of another request"));
+}
+
+TEST_F(BatchFiles, RefusesFilesThatItDidNotWrite) {
+  for (const char* bytes : {"my notes", "{\"prompt\":\"1\"}\n", "{\"id\":\"batch_req_1\"}"}) {
+    folder.write("out.jsonl", bytes);
+    EXPECT_THAT(refusal(), HasSubstr("line 1 is not a result that cochat wrote"));
+  }
+  folder.write("out.jsonl", R"({"cochat":{"format":2}})");
+  EXPECT_THAT(refusal(), HasSubstr("has format 2"));
+}
+
+TEST_F(BatchFiles, TheSameRequestsMayBeWrittenAnotherWay) {
+  folder.write("in.jsonl", R"({"prompt":"é","temperature":1,"top_p":0.1})");
+  run_file();
+  folder.write("in.jsonl", R"({ "top_p": 1e-1, "temperature": 1.0, "prompt": "\u00e9" })");
+  EXPECT_THAT(run_file(), ElementsAre());
+}
+
+TEST_F(BatchFiles, ALineThatFailedMayBeCorrected) {
+  fail("2");
+  run_file();
+  folder.write("in.jsonl", "{\"prompt\":\"1\"}\n{\"prompt\":\"two\"}\n{\"prompt\":\"3\"}\n");
+  EXPECT_THAT(run_file(), ElementsAre("two"));
+  EXPECT_THAT(column(output, answer_pointer), ElementsAre("1", "two", "3"));
+}
+
+TEST_F(BatchFiles, NoticesAnInputThatChangesUnderIt) {
+  BatchFile file(input, output);
+  folder.write("in.jsonl", numbered_prompts(1));
+  EXPECT_THAT(error_of(io, to_vector(file.run(echo.client()))).what(), HasSubstr("changed"));
+  EXPECT_EQ(column(output, answer_pointer), numerals(1));
+}
+
+TEST_F(BatchFiles, KeepsTheOutputsLinkAndPermissions) {
+  namespace fs = std::filesystem;
+  const std::string target = folder.write("target", "");
+  fs::permissions(target, fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink(target, output);
+  run_file();
+  EXPECT_EQ(column(target, answer_pointer), numerals(3));
+  EXPECT_EQ(fs::status(target).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+}  // namespace cochat::test::batch_files
