@@ -14,5 +14,7 @@ struct Command {
 };
 
 Command add_ask(CLI::App& app);
+Command add_batch(CLI::App& app);
+Command add_profile(CLI::App& app);
 
 }  // namespace cochat::cli

@@ -15,6 +15,8 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{
       add_ask(app),
+      add_batch(app),
+      add_profile(app),
   };
   app.footer(
       "The server and key come from OPENAI_BASE_URL and OPENAI_API_KEY.\n\n"
