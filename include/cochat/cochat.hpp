@@ -21,10 +21,17 @@
 #include <cochat/message.hpp>
 #include <cochat/observer.hpp>
 #include <cochat/options.hpp>
+#include <cochat/output_error.hpp>
+#include <cochat/partial_json.hpp>
 #include <cochat/profile.hpp>
 #include <cochat/rate_limit.hpp>
 #include <cochat/request.hpp>
+#include <cochat/schema.hpp>
 #include <cochat/server.hpp>
 #include <cochat/text.hpp>
+#include <cochat/think_tags.hpp>
 #include <cochat/timing.hpp>
+#include <cochat/tool.hpp>
+#include <cochat/tool_loop.hpp>
+#include <cochat/typed.hpp>
 #include <cochat/usage.hpp>

@@ -70,6 +70,8 @@ PriceTable PriceTable::built_in() {
   add("gpt-4.1-mini", 0.4, 0.1, 1.6);
   add("gpt-4o", 2.5, 1.25, 10);
   add("o4-mini", 1.1, 0.275, 4.4);
+  // The one snapshot that costs more than its base model, as LiteLLM lists it.
+  table.set("gpt-4o-2024-05-13", TokenRates(5, 15));
   return table;
 }
 

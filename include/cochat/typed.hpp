@@ -1,0 +1,41 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cochat/client.hpp>
+#include <cochat/completion.hpp>
+#include <cochat/output_error.hpp>
+#include <cochat/request.hpp>
+#include <cochat/schema.hpp>
+#include <string>
+#include <utility>
+
+namespace cochat {
+
+/// The `response_format` that asks for a `T`, a struct described with Boost.Describe.
+template <class T>
+ResponseFormat response_format_of(std::string name = "answer") {
+  static_assert(detail::DescribedStruct<T>, "an answer is a struct with BOOST_DESCRIBE_STRUCT");
+  return ResponseFormat(std::move(name), schema_of<T>());
+}
+
+/// The JSON that the first choice holds, with or without a Markdown code fence around it. Throws
+/// an `OutputError` if the answer was refused, was cut off, or is not JSON.
+boost::json::value answer_json(const ChatCompletion& completion);
+
+/// The `T` that the first choice holds. Throws an `OutputError`.
+template <class T>
+T answer_as(const ChatCompletion& completion) {
+  return read_as<T>(answer_json(completion));
+}
+
+/// Asks for a `T`, in place of the request's own `response_format`. Throws what
+/// `Client::complete()` throws, or an `OutputError`.
+template <class T>
+boost::asio::awaitable<T> complete_as(Client client, ChatRequest request,
+                                      CallOptions options = CallOptions()) {
+  request.response_format = response_format_of<T>();
+  const ChatCompletion answer = co_await client.complete(std::move(request), std::move(options));
+  co_return answer_as<T>(answer);
+}
+
+}  // namespace cochat

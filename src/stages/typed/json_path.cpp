@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+#include <cochat/detail/json_path.hpp>
+#include <cochat/json.hpp>
+#include <cochat/output_error.hpp>
+
+namespace cochat::detail {
+namespace {
+
+std::string listed(std::span<const std::string_view> names) {
+  std::string list;
+  for (const std::string_view name : names) {
+    list.append(list.empty() ? "\"" : ", \"").append(name).append("\"");
+  }
+  return list;
+}
+
+/// `json` as an `Integer`, if it is exactly one. Models write 3.0 for 3.
+template <class Integer>
+std::optional<Integer> exactly(const boost::json::value& json) {
+  constexpr double largest_exact = 9007199254740992.0;
+  if (json.is_double() && !(std::abs(json.get_double()) <= largest_exact)) return std::nullopt;
+  boost::system::error_code error;
+  const auto number = json.to_number<Integer>(error);
+  return error ? std::nullopt : std::optional(number);
+}
+
+}  // namespace
+
+std::string JsonPath::text() const {
+  if (parent_ == nullptr) return "$";
+  if (index_) return parent_->text() + "[" + std::to_string(*index_) + "]";
+  return parent_->text().append(".").append(key_);
+}
+
+void JsonPath::expected(std::string_view what, const boost::json::value& found) const {
+  std::string shown = found.is_object() ? "an object" : "an array";
+  if (found.is_primitive()) shown = to_json(found);
+  if (shown.size() > 80) shown = "a long string";
+  throw OutputError(OutputError::mismatch, "expected " + std::string(what) + ", found " + shown,
+                    text());
+}
+
+bool JsonPath::boolean(const boost::json::value& json) const {
+  if (!json.is_bool()) expected("true or false", json);
+  return json.get_bool();
+}
+
+std::int64_t JsonPath::integer(const boost::json::value& json, std::int64_t least,
+                               std::int64_t most) const {
+  const std::optional<std::int64_t> number = exactly<std::int64_t>(json);
+  if (!number || *number < least || *number > most) {
+    expected("an integer from " + std::to_string(least) + " to " + std::to_string(most), json);
+  }
+  return *number;
+}
+
+std::uint64_t JsonPath::natural(const boost::json::value& json, std::uint64_t most) const {
+  const std::optional<std::uint64_t> number = exactly<std::uint64_t>(json);
+  if (!number || *number > most) expected("an integer from 0 to " + std::to_string(most), json);
+  return *number;
+}
+
+double JsonPath::number(const boost::json::value& json, double most) const {
+  if (!json.is_number()) expected("a number", json);
+  const auto number = json.to_number<double>();
+  if (!(std::abs(number) <= most)) expected("a smaller number", json);
+  return number;
+}
+
+std::string JsonPath::string(const boost::json::value& json) const {
+  if (!json.is_string()) expected("a string", json);
+  return std::string(json.get_string());
+}
+
+std::size_t JsonPath::one_of(const boost::json::value& json,
+                             std::span<const std::string_view> names) const {
+  const auto found = json.is_string()
+                         ? std::ranges::find(names, std::string_view(json.get_string()))
+                         : names.end();
+  if (found == names.end()) expected("one of " + listed(names), json);
+  return found - names.begin();
+}
+
+const boost::json::array& JsonPath::array(const boost::json::value& json) const {
+  if (!json.is_array()) expected("an array", json);
+  return json.get_array();
+}
+
+const boost::json::object& JsonPath::object(const boost::json::value& json,
+                                            std::span<const std::string_view> keys) const {
+  if (!json.is_object()) expected("an object", json);
+  for (const boost::json::key_value_pair& member : json.get_object()) {
+    const std::string_view key = member.key();
+    if (std::ranges::find(keys, key) != keys.end()) continue;
+    throw OutputError(OutputError::mismatch,
+                      "no such field; " + (keys.empty() ? "there are none" : "use " + listed(keys)),
+                      JsonPath(*this, key).text());
+  }
+  return json.get_object();
+}
+
+const boost::json::value& JsonPath::member(const boost::json::object& parent,
+                                           bool is_optional) const {
+  static const boost::json::value null;
+  if (const boost::json::value* found = parent.if_contains(key_)) return *found;
+  if (!is_optional) throw OutputError(OutputError::mismatch, "this field is missing", text());
+  return null;
+}
+
+}  // namespace cochat::detail

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <cochat/detail/schema_builder.hpp>
+#include <string>
+#include <utility>
+
+namespace cochat::detail {
+namespace {
+
+constexpr std::string_view definition_prefix = "#/$defs/";
+
+std::string definition_name(std::ptrdiff_t index) { return "type" + std::to_string(index + 1); }
+
+boost::json::object with_member(boost::json::object object, std::string_view key,
+                                boost::json::value value) {
+  object[key] = std::move(value);
+  return object;
+}
+
+boost::json::object reference_to(std::ptrdiff_t index) {
+  const std::string target = std::string(definition_prefix) + definition_name(index);
+  return with_member({}, "$ref", boost::json::value(target));
+}
+
+boost::json::object any_of(boost::json::object first) {
+  boost::json::array options;
+  options.emplace_back(std::move(first));
+  return with_member({}, "anyOf", std::move(options));
+}
+
+}  // namespace
+
+boost::json::object SchemaBuilder::of_type(std::string_view type) {
+  return with_member({}, "type", boost::json::value(type));
+}
+
+boost::json::object SchemaBuilder::one_of(std::span<const std::string_view> names) {
+  boost::json::array values;
+  for (const std::string_view name : names) values.emplace_back(name);
+  return with_member(of_type("string"), "enum", std::move(values));
+}
+
+boost::json::object SchemaBuilder::array_of(boost::json::object item) {
+  return with_member(of_type("array"), "items", std::move(item));
+}
+
+boost::json::object SchemaBuilder::or_null(boost::json::object schema) {
+  boost::json::object either = any_of(std::move(schema));
+  either["anyOf"].get_array().emplace_back(of_type("null"));
+  return either;
+}
+
+std::optional<boost::json::object> SchemaBuilder::open(const std::type_info& type) {
+  const auto is_it = [&](const std::type_info* other) { return *other == type; };
+  const std::ptrdiff_t index = std::ranges::find_if(recursive_, is_it) - recursive_.begin();
+  if (index == std::ssize(recursive_)) {
+    if (std::ranges::none_of(open_, is_it, &OpenStruct::type)) {
+      open_.push_back({&type, {}});
+      return std::nullopt;
+    }
+    recursive_.push_back(&type);
+  }
+  return reference_to(index);
+}
+
+void SchemaBuilder::add_field(std::string_view name, std::string_view description,
+                              boost::json::object schema) {
+  if (!description.empty()) {
+    // Strict mode allows no keyword beside a reference.
+    if (schema.contains("$ref")) schema = any_of(std::move(schema));
+    schema["description"] = description;
+  }
+  open_.back().properties[name] = std::move(schema);
+}
+
+boost::json::object SchemaBuilder::close() {
+  OpenStruct done = std::move(open_.back());
+  open_.pop_back();
+  boost::json::array required;
+  for (const auto& property : done.properties) required.emplace_back(property.key());
+  boost::json::object schema = of_type("object");
+  schema["properties"] = std::move(done.properties);
+  schema["required"] = std::move(required);
+  schema["additionalProperties"] = false;
+
+  const auto is_it = [&](const std::type_info* other) { return *other == *done.type; };
+  const std::ptrdiff_t index = std::ranges::find_if(recursive_, is_it) - recursive_.begin();
+  if (index == std::ssize(recursive_)) return schema;
+  definitions_[definition_name(index)] = schema;
+  return open_.empty() ? schema : reference_to(index);  // The root must be an object itself.
+}
+
+boost::json::object SchemaBuilder::finish(boost::json::object root) {
+  if (!definitions_.empty()) root["$defs"] = std::move(definitions_);
+  return root;
+}
+
+}  // namespace cochat::detail
