@@ -39,6 +39,7 @@ void AnswerPrinter::finish(const std::optional<Error>& failure) {
   if (format_ == Format::json) return print_json(failure);
   if (std::exchange(is_in_reasoning_, false)) write_now(stderr, "\n");
   print_rest();
+  if (failure) return;
   const FinishReason reason = answer_.completion().finish_reason();
   if (reason == FinishReason::length) print_error("the answer was cut off by the token limit");
   if (reason == FinishReason::content_filter) print_error("a content filter ended the answer");
@@ -62,6 +63,8 @@ void AnswerPrinter::print_rest() {
 
 void AnswerPrinter::print_json(const std::optional<Error>& failure) const {
   ChatCompletion completion = answer_.completion();
+  completion.extra.erase("cost_usd");
+  if (cost_) completion.extra["cost_usd"] = *cost_;
   if (failure) {
     boost::json::object& error = completion.extra["error"].emplace_object();
     error["kind"] = to_string(failure->kind());
@@ -83,6 +86,7 @@ void AnswerPrinter::print_stats(bool was_streamed) const {
     line = fmt::format("{} tokens in, {} out", count(usage->prompt_tokens),
                        count(usage->output_tokens()));
   }
+  if (cost_) line += fmt::format(", ${:.6f}", *cost_);
   if (was_streamed && first_output_) {
     line += fmt::format(", first token after {:.3f} s", Seconds(*first_output_ - started_).count());
   }

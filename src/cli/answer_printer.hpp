@@ -16,6 +16,9 @@ class AnswerPrinter {
   explicit AnswerPrinter(Format format) : format_(format) {}
 
   void add(const ChatChunk& chunk);
+  const ChatCompletion& answer() const { return answer_.completion(); }
+  /// Sets the dollars that the JSON and the statistics show.
+  void set_cost(std::optional<double> dollars) { cost_ = dollars; }
   /// Prints what had to wait for the end. What arrived before a failure is printed too.
   void finish(const std::optional<Error>& failure);
   /// One line on standard error.
@@ -29,6 +32,7 @@ class AnswerPrinter {
 
   Format format_;
   Accumulator answer_;
+  std::optional<double> cost_;
   ChatChunk::Clock::time_point started_ = ChatChunk::Clock::now();
   std::optional<ChatChunk::Clock::time_point> first_output_;
   bool is_in_reasoning_ = false;
