@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cochat/answer.hpp>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/completion_encoder.hpp"
+#include "server/frame_encoder.hpp"
+#include "server/http_head.hpp"
+#include "server/memory_budget.hpp"
+
+namespace cochat::server {
+
+/// The bytes of the HTTP response for one answer. It does no I/O. Between `take()` and `sent()`
+/// nothing may be added.
+class AnswerResponse {
+ public:
+  AnswerResponse(const AnswerOptions& options, Caller caller, std::shared_ptr<MemoryBudget> budget);
+
+  /// A stream's head goes out with the first output. It may change `chunk`. If it throws, nothing
+  /// of the chunk is sent.
+  void add(ChatChunk& chunk, bool has_output);
+  /// Adds a comment to a stream, and stops holding its head.
+  void break_silence();
+  /// Each ends the response. `finish()` may throw, and then `fail()` follows.
+  void finish(const std::optional<Usage>& usage);
+  void fail(const Error& error, const std::optional<Usage>& usage);
+
+  /// The bytes to send now, if any.
+  std::string_view take();
+  void sent();
+
+  /// Whether so much waits that it should go out before more is added.
+  bool is_full() const noexcept { return out_.size() >= batch_bytes; }
+  bool is_stream() const noexcept { return whole_ == nullptr; }
+  bool is_ended() const noexcept { return is_ended_; }
+  /// 0 while the head is held.
+  int status() const noexcept { return status_; }
+
+ private:
+  static constexpr std::size_t batch_bytes = std::size_t{16} << 10;
+  /// The room before the body for the size line of an HTTP chunk.
+  static constexpr std::size_t gap = 2 * sizeof(std::size_t) + 2;
+
+  void commit(int status, std::string head);
+  std::size_t wrap_in_chunk();
+
+  std::string out_ = std::string(gap, ' ');
+  std::string head_;  // Until it is taken.
+  int status_ = 0;
+  bool is_chunked_ = false;
+  bool is_ended_ = false;
+  bool has_grown_ = false;
+  Caller caller_;
+  std::unique_ptr<CompletionEncoder> whole_;
+  FrameEncoder frames_;
+  Reservation memory_;
+  std::string model_;
+  Headers headers_;
+};
+
+}  // namespace cochat::server

@@ -1,0 +1,273 @@
+#include "server/answer_writer.hpp"
+
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <utility>
+
+#include "server/answer_response.hpp"
+#include "server/deadline.hpp"
+#include "server/raw_socket.hpp"
+#include "server/reporter.hpp"
+
+namespace cochat::server {
+
+namespace asio = boost::asio;
+
+/// Moves one answer from its generator to its caller. It waits for four things at once (a chunk,
+/// a write, a hang-up, a deadline), so it is made of handlers, not of a coroutine. The timer is
+/// pending from start to end, and so owns the writer; it is set again only when it fires or a
+/// deadline comes closer, never for a chunk.
+class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
+ public:
+  AnswerWriter(const asio::any_io_executor& executor, std::unique_ptr<detail::Outlet> outlet,
+               Caller caller, async_generator<ChatChunk> chunks, AnswerOptions options,
+               std::shared_ptr<MemoryBudget> budget, AnswerResult& result)
+      : source_(&detail::GeneratorAccess::state(chunks)),
+        plain_descriptor_(outlet->is_plain ? outlet->descriptor : -1),
+        response_(options, caller, std::move(budget)),
+        reporter_(std::move(options.observer)),
+        chunks_(std::move(chunks)),
+        outlet_(std::move(outlet)),
+        executor_(executor),
+        timer_(executor, Clock::time_point::max()),
+        times_(options.times),
+        keep_alive_(caller.keep_alive),
+        result_(&result) {}
+
+  /// Completes once the generator and the socket are no longer in use.
+  static asio::awaitable<void> run(std::shared_ptr<AnswerWriter> writer) {
+    // The awaiting frame must not own the writer, which owns that frame.
+    auto begin = [writer = std::move(writer)](auto handler) mutable {
+      const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+      std::exchange(writer, nullptr)->start(detail::UniqueCallback(std::move(handler)), slot);
+    };
+    return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(std::move(begin),
+                                                                        asio::use_awaitable);
+  }
+
+ private:
+  /// How often to look for a hang-up behind unread bytes, which no event announces.
+  static constexpr std::chrono::milliseconds probe_interval{100};
+
+  void start(detail::UniqueCallback then, asio::cancellation_slot slot) {
+    then_ = std::move(then);
+    if (slot.is_connected()) {
+      slot.assign([weak = weak_from_this(), home = executor_](asio::cancellation_type type) {
+        if (!(type & asio::cancellation_type::terminal)) return;
+        asio::post(home, [weak] {
+          if (const auto self = weak.lock()) self->interrupt();
+        });
+      });
+    }
+    if (!source_->is_bound()) source_->bind(executor_);
+    tune_for_streaming(outlet_->descriptor);
+    wait_until(next_deadline());
+    watch_caller();
+    advance();
+  }
+
+  bool is_writing() const noexcept { return !unsent_.empty(); }
+
+  /// Goes on until it has to wait, and ends the writer if nothing is left to wait for.
+  void advance() {
+    while (!is_writing() && !is_abandoned_) {
+      const bool can_take = !response_.is_ended() && !is_pulling_ && pull();
+      if (can_take && take_chunk() && !response_.is_full()) continue;
+      flush();
+      if (!can_take) break;
+    }
+    if ((response_.is_ended() || is_abandoned_) && !is_pulling_ && !is_writing()) end();
+  }
+
+  /// Whether the generator has settled. If not, `advance()` runs again when it has.
+  bool pull() {
+    if (source_->poll()) return true;
+    is_pulling_ = true;
+    detail::UniqueCallback resume([weak = weak_from_this()] {
+      if (const auto self = weak.lock()) {
+        self->is_pulling_ = false;
+        self->advance();
+      }
+    });
+    source_->wait(std::move(resume), {}, detail::GeneratorState::OnCancel::end_stream);
+    return false;
+  }
+
+  /// Returns whether the chunk is part of a burst, whose frames may share a write.
+  bool take_chunk() {
+    try {
+      auto* const chunk = static_cast<ChatChunk*>(source_->take());
+      if (chunk == nullptr) {
+        response_.finish(reporter_.end().usage);
+        return false;
+      }
+      ChatChunk taken = std::move(*chunk);
+      reporter_.see(taken);
+      const bool was_held = response_.status() == 0;
+      response_.add(taken, reporter_.has_output());
+      if (was_held) tighten_timer();
+      const Clock::time_point read_at = taken.received_at();
+      return std::exchange(last_read_at_, read_at) == read_at && read_at != Clock::time_point();
+    } catch (...) {
+      fail(Error::from(std::current_exception()));
+      return false;
+    }
+  }
+
+  void fail(const Error& error) {
+    chunks_.cancel();
+    reporter_.fail(error);
+    response_.fail(error, reporter_.end().usage);
+  }
+
+  void flush() {
+    unsent_ = response_.take();
+    if (!is_writing()) return;
+    wrote(plain_descriptor_ < 0 ? 0 : send_now(plain_descriptor_, unsent_));
+  }
+
+  void wrote(std::size_t size) {
+    last_write_at_ = Clock::now();
+    unsent_.remove_prefix(size);
+    if (!is_writing()) return response_.sent();
+    tighten_timer();
+    outlet_->write_some(unsent_, executor_,
+                        [self = shared_from_this()](boost::system::error_code error,
+                                                    std::size_t n) { self->on_written(error, n); });
+  }
+
+  void on_written(boost::system::error_code error, std::size_t size) {
+    if (error || is_abandoned_) {
+      unsent_ = {};
+      return abandon();
+    }
+    wrote(size);
+    tighten_timer();
+    advance();
+  }
+
+  void watch_caller() {
+    outlet_->wait_readable(executor_, stop_watching_.slot(),
+                           [self = shared_from_this()](boost::system::error_code error) {
+                             if (!self->then_ || self->is_abandoned_) return;
+                             error ? self->abandon() : self->check_caller();
+                           });
+  }
+
+  void check_caller() {
+    const PeerState state = peer_state(outlet_->descriptor);
+    // A caller may close as soon as it has read the end, before that write's handler has run.
+    if (state == PeerState::gone && !response_.is_ended()) return abandon();
+    probe_at_ = Clock::time_point::max();
+    if (state == PeerState::silent) return watch_caller();
+    probe_at_ = Clock::now() + probe_interval;
+    tighten_timer();
+  }
+
+  Clock::time_point write_deadline() const {
+    if (is_writing()) return deadline_after(last_write_at_, times_.stall);
+    if (!response_.is_stream() || response_.is_ended()) return Clock::time_point::max();
+    return deadline_after(last_write_at_,
+                          response_.status() == 0 ? times_.hold_head : times_.keep_alive);
+  }
+
+  Clock::time_point next_deadline() const {
+    return is_abandoned_ ? Clock::time_point::max() : std::min(write_deadline(), probe_at_);
+  }
+
+  void tighten_timer() {
+    if (const Clock::time_point time = next_deadline(); time < timer_.expiry()) wait_until(time);
+  }
+
+  void wait_until(Clock::time_point time) {
+    timer_.expires_at(time);
+    timer_.async_wait([self = shared_from_this()](boost::system::error_code replaced) {
+      if (!replaced && self->then_) self->on_timer();
+    });
+  }
+
+  void on_timer() {
+    const Clock::time_point now = Clock::now();
+    if (!is_abandoned_ && now >= probe_at_) check_caller();
+    if (!is_abandoned_ && now >= write_deadline()) {
+      if (is_writing()) {
+        abandon();
+      } else {
+        response_.break_silence();
+        flush();
+      }
+    }
+    if (then_) wait_until(next_deadline());
+  }
+
+  /// Terminal cancellation: the caller is told if that needs no waiting.
+  void interrupt() {
+    if (!then_ || is_abandoned_) return;
+    keep_alive_ = false;
+    if (is_writing() || plain_descriptor_ < 0) return abandon();
+    if (!response_.is_ended()) {
+      fail(Error(ErrorKind::cancelled, "the server stopped before the answer was complete"));
+      flush();
+    }
+    is_writing() ? abandon() : advance();
+  }
+
+  void abandon() {
+    is_abandoned_ = true;
+    keep_alive_ = false;
+    reporter_.abandon();
+    chunks_.cancel();
+    outlet_->reset();
+    advance();
+  }
+
+  void end() {
+    if (!then_) return;
+    timer_.cancel();
+    if (!is_abandoned_) stop_watching_.emit(asio::cancellation_type::terminal);
+    reporter_.report_end();
+    result_->end = reporter_.end();
+    result_->status = response_.status();
+    result_->keep_alive = keep_alive_;
+    asio::post(executor_, std::move(then_));
+  }
+
+  // Empty after the end. It owns the frame that hooks may refer to, so it is destroyed last.
+  detail::UniqueCallback then_;
+
+  detail::GeneratorState* source_;
+  int plain_descriptor_;
+  bool is_pulling_ = false;
+  bool is_abandoned_ = false;
+  std::string_view unsent_;
+  Clock::time_point last_write_at_ = Clock::now();
+  Clock::time_point last_read_at_;
+  AnswerResponse response_;
+  Reporter reporter_;
+
+  async_generator<ChatChunk> chunks_;
+  std::unique_ptr<detail::Outlet> outlet_;
+  asio::any_io_executor executor_;
+  asio::steady_timer timer_;
+  asio::cancellation_signal stop_watching_;
+  Clock::time_point probe_at_ = Clock::time_point::max();
+  AnswerTimes times_;
+  bool keep_alive_;
+  AnswerResult* result_;
+};
+
+asio::awaitable<AnswerResult> write_answer(std::unique_ptr<detail::Outlet> outlet, Caller caller,
+                                           async_generator<ChatChunk> chunks, AnswerOptions options,
+                                           std::shared_ptr<MemoryBudget> budget) {
+  check_headers(options.headers);
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  AnswerResult result;
+  co_await AnswerWriter::run(std::make_shared<AnswerWriter>(executor, std::move(outlet), caller,
+                                                            std::move(chunks), std::move(options),
+                                                            std::move(budget), result));
+  co_return result;
+}
+
+}  // namespace cochat::server

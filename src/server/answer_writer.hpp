@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cochat/answer.hpp>
+#include <cochat/detail/outlet.hpp>
+#include <memory>
+
+#include "server/memory_budget.hpp"
+
+namespace cochat::server {
+
+/// `cochat::write_answer()`, with what it buffers charged to `budget` if there is one.
+boost::asio::awaitable<AnswerResult> write_answer(std::unique_ptr<detail::Outlet> outlet,
+                                                  detail::Caller caller,
+                                                  async_generator<ChatChunk> chunks,
+                                                  AnswerOptions options,
+                                                  std::shared_ptr<MemoryBudget> budget);
+
+}  // namespace cochat::server

@@ -1,0 +1,135 @@
+#include "server/connection.hpp"
+
+#include <algorithm>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/system/system_error.hpp>
+#include <string_view>
+#include <utility>
+
+#include "server/error_reply.hpp"
+
+namespace cochat::server {
+namespace {
+
+namespace asio = boost::asio;
+
+constexpr std::size_t head_read_bytes = std::size_t{2} << 10;
+constexpr std::size_t body_read_bytes = std::size_t{64} << 10;
+constexpr std::chrono::seconds linger_time{5};
+/// A request may be on its way when a stop closes an idle connection. After this wait it has come,
+/// and its response tells the caller to close.
+constexpr std::chrono::milliseconds last_request_time{250};
+
+bool has_part(const RequestParser& parser, Connection::Part part) {
+  return part == Connection::Part::head ? parser.has_head() : parser.is_done();
+}
+
+}  // namespace
+
+Connection::Connection(asio::ip::tcp::socket socket)
+    : socket_(std::move(socket)), timer_(socket_.get_executor()) {
+  boost::system::error_code gone;
+  peer_ = socket_.remote_endpoint(gone).address().to_string();
+}
+
+asio::awaitable<bool> Connection::wait_for_request(std::chrono::milliseconds time) {
+  if (!input_.empty()) co_return true;
+  set_deadline(deadline_after(Clock::now(), is_stopping_ ? last_request_time : time));
+  is_idle_ = true;
+  const boost::system::error_code error = co_await fill(head_read_bytes);
+  is_idle_ = false;
+  co_return !error;
+}
+
+asio::awaitable<void> Connection::read(RequestParser& parser, Part part, Clock::time_point deadline,
+                                       Reservation& memory) {
+  if (deadline != deadline_) set_deadline(deadline);
+  while (!has_part(parser, part)) {
+    input_.erase(0, parser.put(input_));
+    if (has_part(parser, part)) break;
+    const std::size_t size = part == Part::head ? head_read_bytes : body_read_bytes;
+    memory.resize(parser.size() + input_.size() + size);
+    const boost::system::error_code error = co_await fill(size);
+    if (error && is_expired_) {
+      throw refusal(408, ErrorKind::timeout, "the request did not arrive in time");
+    }
+    if (error) throw boost::system::system_error(error);
+  }
+  if (part == Part::body) {
+    input_.shrink_to_fit();
+    set_deadline(Clock::time_point::max());
+  }
+}
+
+asio::awaitable<void> Connection::write(std::string bytes, std::chrono::milliseconds stall) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    set_deadline(deadline_after(Clock::now(), stall));
+    const asio::const_buffer buffer(rest.data(), rest.size());
+    rest.remove_prefix(co_await socket_.async_write_some(buffer, asio::use_awaitable));
+  }
+}
+
+asio::awaitable<void> Connection::linger() {
+  boost::system::error_code error;
+  socket_.shutdown(asio::socket_base::shutdown_send, error);
+  set_deadline(Clock::now() + linger_time);
+  while (!error) {
+    input_.clear();
+    error = co_await fill(body_read_bytes / 4);
+  }
+}
+
+std::unique_ptr<detail::Outlet> Connection::outlet() {
+  using Socket = asio::ip::tcp::socket;
+  return std::make_unique<detail::StreamOutlet<Socket, Socket>>(socket_, socket_, true);
+}
+
+void Connection::stop(Clock::time_point deadline) {
+  is_stopping_ = true;
+  cancel_at_ = std::min(cancel_at_, deadline);
+  if (is_idle_) deadline_ = std::min(deadline_, Clock::now() + last_request_time);
+  wait_for_deadline();
+}
+
+asio::awaitable<boost::system::error_code> Connection::fill(std::size_t size) {
+  if (is_expired_) co_return asio::error::timed_out;
+  const std::size_t held = input_.size();
+  input_.resize(held + size);
+  const asio::mutable_buffer space(&input_[held], size);
+  boost::system::error_code error;
+  const std::size_t got =
+      co_await socket_.async_read_some(space, asio::redirect_error(asio::use_awaitable, error));
+  input_.resize(held + got);
+  co_return error;
+}
+
+void Connection::set_deadline(Clock::time_point deadline) {
+  deadline_ = deadline;
+  is_expired_ = false;
+  wait_for_deadline();
+}
+
+void Connection::wait_for_deadline() {
+  timer_.expires_at(std::min(deadline_, cancel_at_));
+  timer_.async_wait([weak = weak_from_this()](boost::system::error_code replaced) {
+    const auto self = weak.lock();
+    if (self && !replaced) self->check_deadlines();
+  });
+}
+
+void Connection::check_deadlines() {
+  const Clock::time_point now = Clock::now();
+  if (now >= cancel_at_) {
+    cancel_at_ = Clock::time_point::max();
+    cancel_.emit(asio::cancellation_type::terminal);
+  } else if (now >= deadline_) {
+    deadline_ = Clock::time_point::max();
+    is_expired_ = true;
+    boost::system::error_code closed;
+    socket_.cancel(closed);
+  }
+  wait_for_deadline();
+}
+
+}  // namespace cochat::server

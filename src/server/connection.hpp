@@ -1,0 +1,64 @@
+#pragma once
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <chrono>
+#include <cochat/detail/awaitable.hpp>
+#include <cochat/detail/outlet.hpp>
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "server/deadline.hpp"
+#include "server/memory_budget.hpp"
+#include "server/request_parser.hpp"
+
+namespace cochat::server {
+
+/// A caller's socket, with the deadline of what is being done on it. One coroutine uses it. A
+/// socket's failure is thrown as a plain `system_error`.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  enum class Part { head, body };
+
+  explicit Connection(boost::asio::ip::tcp::socket socket);
+
+  /// Waits for the first byte of a request. False if none will come.
+  boost::asio::awaitable<bool> wait_for_request(std::chrono::milliseconds time);
+  /// Feeds `parser` until it has `part`, and charges what it holds. Throws a refusal.
+  boost::asio::awaitable<void> read(RequestParser& parser, Part part, Clock::time_point deadline,
+                                    Reservation& memory);
+  boost::asio::awaitable<void> write(std::string bytes, std::chrono::milliseconds stall);
+  /// Discards the rest of a refused request for a while. Closing with unread bytes would reset
+  /// the connection, and the caller might never see the refusal.
+  boost::asio::awaitable<void> linger();
+  /// Hands the socket to an answer, which keeps its own deadlines.
+  std::unique_ptr<detail::Outlet> outlet();
+
+  /// Takes no request after a last short wait, and cancels the coroutine at `deadline`.
+  void stop(Clock::time_point deadline);
+  bool is_stopping() const noexcept { return is_stopping_; }
+  /// For the coroutine.
+  boost::asio::cancellation_slot slot() noexcept { return cancel_.slot(); }
+  const std::string& peer() const noexcept { return peer_; }
+
+ private:
+  boost::asio::awaitable<boost::system::error_code> fill(std::size_t size);
+  void set_deadline(Clock::time_point deadline);
+  void wait_for_deadline();
+  void check_deadlines();
+
+  boost::asio::ip::tcp::socket socket_;
+  boost::asio::steady_timer timer_;
+  boost::asio::cancellation_signal cancel_;
+  std::string peer_;
+  std::string input_;  // Read, and not yet parsed.
+  Clock::time_point deadline_ = Clock::time_point::max();
+  Clock::time_point cancel_at_ = Clock::time_point::max();
+  bool is_expired_ = false;
+  bool is_idle_ = false;
+  bool is_stopping_ = false;
+};
+
+}  // namespace cochat::server

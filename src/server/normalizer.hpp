@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cochat/chunk.hpp>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cochat::server {
+
+/// What every frame of one answer says about it.
+struct Identity {
+  /// What the answer brought, with the rest made up. `asked_model` wins unless it is empty.
+  static Identity of(std::string_view id, std::int64_t created, std::string_view model,
+                     std::string_view asked_model);
+
+  std::string id;
+  std::int64_t created = 0;
+  std::string model;
+};
+
+/// Gives the choices of one answer OpenAI's shape: the role once and first, tool calls with dense
+/// indexes and ids, and the finish reason once and last. Finish reasons are held to the end,
+/// since some providers send text after one, and callers stop reading there.
+class Normalizer {
+ public:
+  /// Changes `choice` in place, and returns whether it has anything left to say.
+  bool clean(ChoiceDelta& choice);
+  /// Whether a finish reason is held.
+  bool is_finishing() const noexcept;
+  /// The deltas that end the choices.
+  std::vector<ChoiceDelta> take_endings();
+
+ private:
+  struct ChoiceState {
+    std::vector<int> call_indexes;  // As they came; a call's place here is its dense index.
+    ChoiceDelta ending;
+  };
+
+  static void number_calls(ChoiceDelta& choice, ChoiceState& state);
+  static void hold_ending(ChoiceDelta& choice, ChoiceState& state);
+
+  std::vector<ChoiceState> choices_;
+};
+
+}  // namespace cochat::server

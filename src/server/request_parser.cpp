@@ -1,0 +1,109 @@
+#include "server/request_parser.hpp"
+
+#include <algorithm>
+#include <boost/beast/http/basic_parser.hpp>
+#include <cstdint>
+#include <limits>
+
+#include "server/error_reply.hpp"
+
+namespace cochat::server {
+
+class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
+ public:
+  explicit Impl(const ServerLimits& limits) : limits_(&limits) {
+    header_limit(std::numeric_limits<std::uint32_t>::max());  // Beast's counts only its last piece.
+    body_limit(std::uint64_t{limits.body_bytes});
+  }
+
+  std::size_t feed(std::string_view bytes) {
+    const bool had_head = is_header_done();
+    // Some clients send an empty line after a body.
+    const std::size_t blank =
+        got_some() ? 0 : std::min(bytes.find_first_not_of("\r\n"), bytes.size());
+    std::size_t used = blank;
+    Code code;
+    eager(had_head);
+    if (blank < bytes.size()) {
+      used += put(boost::asio::buffer(bytes.data() + blank, bytes.size() - blank), code);
+    }
+    if (!had_head) head_bytes += used;
+    const std::size_t unparsed = code == HttpError::need_more ? bytes.size() - used : 0;
+    if (head_bytes + unparsed > limits_->header_bytes) {
+      throw too_large(431, "head", limits_->header_bytes);
+    }
+    if (code == HttpError::body_limit) throw too_large(413, "body", limits_->body_bytes);
+    if (code && code != HttpError::need_more) {
+      throw refusal(400, ErrorKind::invalid_request, "the request is not HTTP: " + code.message());
+    }
+    is_whole = is_done();
+    return used;
+  }
+
+  HttpRequest request;
+  bool is_whole = false;  // Beast may be done with a request that was then refused.
+  std::size_t head_bytes = 0;
+
+ private:
+  using Code = boost::beast::error_code;
+  using Field = boost::beast::http::field;
+  using HttpError = boost::beast::http::error;
+  using Text = boost::beast::string_view;
+
+  static Error too_large(int status, const std::string& part, std::size_t limit) {
+    return refusal(status, ErrorKind::limit,
+                   "the request's " + part + " is over " + std::to_string(limit) + " bytes");
+  }
+
+  void on_request_impl(boost::beast::http::verb, Text method, Text target, int version,
+                       Code&) override {
+    request.method = method;
+    request.path = target.substr(0, target.find('?'));
+    request.version = static_cast<unsigned>(version);
+  }
+
+  void on_field_impl(Field field, Text, Text value, Code&) override {
+    using boost::beast::iequals;
+    if (is_header_done()) return;  // A trailer.
+    if (field == Field::authorization) request.authorization = value;
+    if (field == Field::host) request.hosts.emplace_back(value);
+    if (field == Field::origin) request.origins.emplace_back(value);
+    if (field == Field::expect) request.expects_continue = iequals(value, "100-continue");
+    if ((field == Field::transfer_encoding && !iequals(value, "chunked")) ||
+        (field == Field::content_encoding && !iequals(value, "identity"))) {
+      throw refusal(415, ErrorKind::invalid_request, "a request's body cannot be compressed");
+    }
+  }
+
+  void on_header_impl(Code&) override { request.keep_alive = keep_alive(); }
+
+  std::size_t on_body_impl(Text bytes, Code&) override {
+    request.body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t, Text bytes, Code& code) override {
+    return on_body_impl(bytes, code);
+  }
+
+  void on_response_impl(int, Text, int, Code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
+  void on_finish_impl(Code&) override {}
+
+  const ServerLimits* limits_;
+};
+
+RequestParser::RequestParser(const ServerLimits& limits) : impl_(std::make_unique<Impl>(limits)) {}
+RequestParser::~RequestParser() = default;
+
+std::size_t RequestParser::put(std::string_view bytes) { return impl_->feed(bytes); }
+bool RequestParser::has_head() const noexcept { return impl_->is_header_done(); }
+bool RequestParser::is_done() const noexcept { return impl_->is_whole; }
+HttpRequest& RequestParser::request() noexcept { return impl_->request; }
+
+std::size_t RequestParser::size() const noexcept {
+  return impl_->head_bytes + impl_->request.body.capacity();
+}
+
+}  // namespace cochat::server

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cochat/server.hpp>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cochat::server {
+
+/// All that the server keeps of a request.
+struct HttpRequest {
+  std::string method;
+  std::string path;  ///< Without the query.
+  unsigned version = 11;
+  bool keep_alive = false;
+  bool expects_continue = false;
+  std::string authorization;
+  std::vector<std::string> hosts;
+  std::vector<std::string> origins;
+  std::string body;
+};
+
+/// Parses one HTTP request from bytes as they come. It stops after the head, so that a request
+/// can be refused before its body is read.
+class RequestParser {
+ public:
+  explicit RequestParser(const ServerLimits& limits);
+  RequestParser(const RequestParser&) = delete;
+  RequestParser& operator=(const RequestParser&) = delete;
+  ~RequestParser();
+
+  /// Returns how many bytes it used; give it the rest again, with more. Throws a refusal.
+  std::size_t put(std::string_view bytes);
+  bool has_head() const noexcept;
+  bool is_done() const noexcept;
+  /// About how many bytes `request()` holds.
+  std::size_t size() const noexcept;
+  HttpRequest& request() noexcept;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace cochat::server

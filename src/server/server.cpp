@@ -1,0 +1,157 @@
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <cochat/error.hpp>
+#include <cochat/server.hpp>
+#include <functional>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "protocol/utf8.hpp"
+#include "server/access.hpp"
+#include "server/http_head.hpp"
+#include "server/worker.hpp"
+
+namespace cochat {
+namespace server {
+namespace {
+
+void check_setting(bool holds, const std::string& message) {
+  if (!holds) throw Error(ErrorKind::invalid_request, message);
+}
+
+ServerConfig checked(ServerConfig config) {
+  const bool had_key = !config.key.empty();
+  config.key = std::string(protocol::trimmed(config.key));
+  check_setting(!had_key || !config.key.empty(), "the server's key is blank");
+  check_setting(is_header_value(config.key), "the server's key has a control character");
+  check_setting(config.limits.connections > 0, "the limit on connections must be at least 1");
+  for (const auto& [name, time] : {std::pair{"to send a request", config.limits.request_time},
+                                   {"between keep-alive comments", config.times.keep_alive},
+                                   {"that a reader may stall", config.times.stall}}) {
+    check_setting(time.count() > 0, std::string("the time ") + name + " must be over 0");
+  }
+  return config;
+}
+
+boost::asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
+  boost::system::error_code error;
+  const auto address = boost::asio::ip::make_address(
+      config.address == "localhost" ? "127.0.0.1" : config.address, error);
+  check_setting(!error, "cannot listen on \"" + config.address + "\": it is not an IP address");
+  check_setting(!config.key.empty() || is_loopback(address),
+                "cannot listen on " + config.address + " without a key: it is not loopback");
+  return {address, config.port};
+}
+
+std::string text_of(const boost::asio::ip::tcp::endpoint& endpoint) {
+  std::ostringstream text;
+  text << endpoint;
+  return text.str();
+}
+
+}  // namespace
+}  // namespace server
+
+/// The listener, which deals connections out to the workers in turn.
+class Server::Impl : public std::enable_shared_from_this<Impl> {
+ public:
+  Impl(const boost::asio::any_io_executor& executor, ServerConfig config)
+      : service_(std::make_shared<server::Service>(server::checked(std::move(config)))),
+        acceptor_(executor),
+        pause_(executor) {
+    const boost::asio::ip::tcp::endpoint endpoint = server::endpoint_of(service_->config);
+    try {
+      acceptor_ = boost::asio::ip::tcp::acceptor(executor, endpoint);
+      acceptor_.non_blocking(true);
+    } catch (const boost::system::system_error& failure) {
+      ErrorDetails details;
+      details.cause = failure.code();
+      throw Error(ErrorKind::connection,
+                  "cannot listen on " + server::text_of(endpoint) + ": " + details.cause.message(),
+                  details);
+    }
+    port = acceptor_.local_endpoint().port();
+    url = "http://" + server::text_of(acceptor_.local_endpoint()) + "/v1";
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() {
+    service_->is_destroyed = true;
+    close(std::chrono::milliseconds::zero());
+  }
+
+  void add_worker(const boost::asio::any_io_executor& executor, Client client) {
+    workers_.push_back(std::make_shared<server::Worker>(executor, std::move(client), service_));
+  }
+
+  void wait_for_callers() { acceptor_.async_wait(boost::asio::socket_base::wait_read, on_ready()); }
+
+  void stop(std::chrono::milliseconds grace) {
+    if (acceptor_.is_open()) accept_waiting();  // Closing would reset these.
+    close(grace);
+  }
+
+  std::string url;
+  std::uint16_t port = 0;
+
+ private:
+  std::function<void(boost::system::error_code)> on_ready() {
+    return [weak = weak_from_this()](boost::system::error_code) {
+      const auto self = weak.lock();
+      if (!self || !self->acceptor_.is_open()) return;
+      if (self->accept_waiting()) return self->wait_for_callers();
+      self->pause_.expires_after(std::chrono::milliseconds(50));
+      self->pause_.async_wait(self->on_ready());
+    };
+  }
+
+  /// False if the process has run out of something, such as descriptors.
+  bool accept_waiting() {
+    constexpr int max_in_a_row = 4096;  // The longest that the kernel's queue usually is.
+    for (int i = 0; i < max_in_a_row; ++i) {
+      server::Worker& worker = *workers_[accepted_ % workers_.size()];
+      boost::asio::ip::tcp::socket socket(worker.executor());
+      boost::system::error_code error;
+      acceptor_.accept(socket, error);
+      if (error == boost::asio::error::connection_aborted) continue;
+      if (error) return error == boost::asio::error::would_block;
+      ++accepted_;
+      worker.adopt(std::move(socket));
+    }
+    return true;
+  }
+
+  void close(std::chrono::milliseconds grace) {
+    boost::system::error_code ignored;
+    acceptor_.close(ignored);
+    const server::Clock::time_point deadline = server::deadline_after(server::Clock::now(), grace);
+    for (const auto& worker : workers_) worker->stop(deadline);
+  }
+
+  std::shared_ptr<server::Service> service_;
+  std::vector<std::shared_ptr<server::Worker>> workers_;
+  std::size_t accepted_ = 0;
+  boost::asio::ip::tcp::acceptor acceptor_;
+  boost::asio::steady_timer pause_;
+};
+
+Server::Server(const boost::asio::any_io_executor& executor, Client client, ServerConfig config)
+    : impl_(std::make_shared<Impl>(executor, std::move(config))) {
+  impl_->add_worker(executor, std::move(client));
+  impl_->wait_for_callers();
+}
+
+Server::Server(Server&&) noexcept = default;
+Server& Server::operator=(Server&& other) noexcept = default;
+Server::~Server() = default;
+
+void Server::add_worker(const boost::asio::any_io_executor& executor, Client client) {
+  impl_->add_worker(executor, std::move(client));
+}
+
+const std::string& Server::url() const noexcept { return impl_->url; }
+std::uint16_t Server::port() const noexcept { return impl_->port; }
+void Server::stop(std::chrono::milliseconds grace) { impl_->stop(grace); }
+
+}  // namespace cochat

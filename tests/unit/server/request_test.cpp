@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "server/access.hpp"
+#include "server/chat_call.hpp"
+#include "server/request_parser.hpp"
+#include "support/errors.hpp"
+
+namespace cochat::test::server_request_tests {
+
+using server::HttpRequest;
+
+/// Feeds `bytes` in pieces of `step`, as a connection does.
+HttpRequest parse(std::string_view bytes, std::size_t step, const ServerLimits& limits = {}) {
+  server::RequestParser parser(limits);
+  std::string input;
+  while (!parser.is_done()) {
+    const std::size_t used = parser.put(input);
+    input.erase(0, used);
+    if (used > 0) continue;
+    if (bytes.empty()) throw std::logic_error("the parser wants more");
+    input += bytes.substr(0, step);
+    bytes.remove_prefix(std::min(step, bytes.size()));
+  }
+  return parser.request();
+}
+
+TEST(RequestParser, ReadsTheSameWhereverReadsEnd) {
+  const std::string head = "\r\nPOST /a?key=b HTTP/1.1\r\nHost: h\r\nauthorization: Bearer k\r\n";
+  for (const char* body : {"Content-Length: 3\r\n\r\nabc",
+                           "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n2\r\nbc\r\n0\r\n"
+                           "Authorization: Bearer trailer\r\n\r\n"}) {
+    for (std::size_t step = 1; step < 140; ++step) {
+      const HttpRequest request = parse(head + body, step);
+      EXPECT_EQ(request.path, "/a");
+      EXPECT_EQ(request.authorization, "Bearer k");
+      EXPECT_EQ(request.body, "abc");
+      EXPECT_TRUE(request.keep_alive);
+    }
+  }
+}
+
+TEST(RequestParser, LimitsTheHeadToTheByte) {
+  const std::string head = "GET / HTTP/1.1\r\nA: " + std::string(200, 'a') + "\r\nB: b\r\n\r\n";
+  for (const std::size_t step : {1, 7, 1000}) {
+    ServerLimits limits;
+    limits.header_bytes = head.size();
+    EXPECT_EQ(parse(head + "GET /next", step, limits).path, "/");
+    --limits.header_bytes;
+    EXPECT_EQ(error_of([&] { parse(head, step, limits); }).status(), 431);
+  }
+}
+
+TEST(RequestParser, RefusesBodiesThatAreTooLargeOrAmbiguous) {
+  ServerLimits limits;
+  limits.body_bytes = 3;
+  const auto status_for = [&](const std::string& rest) {
+    return error_of([&] { parse("POST / HTTP/1.1\r\n" + rest, 1000, limits); }).status();
+  };
+  EXPECT_EQ(status_for("Content-Length: 4\r\n\r\n"), 413);
+  EXPECT_EQ(status_for("Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\n2\r\ncd\r\n"), 413);
+  EXPECT_EQ(status_for("Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n"), 400);
+  EXPECT_EQ(status_for("Content-Length: 1\r\nContent-Length: 2\r\n\r\n"), 400);
+  EXPECT_EQ(status_for("Content-Encoding: gzip\r\n\r\n"), 415);
+}
+
+TEST(Access, OnlyLoopbackNamesAreLocal) {
+  const auto check = [](const std::string& host, const std::string& origin) {
+    HttpRequest request;
+    request.hosts = {"localhost", host};
+    request.origins = {origin};
+    server::require_local(request);
+  };
+  for (const std::string name :
+       {"localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]", "[::1]:1"}) {
+    EXPECT_NO_THROW(check(name, "https://" + name)) << name;
+  }
+  for (const std::string name : {"", "a.test", "localhost.a.test", "127.0.0.1.a.test:80", "0.0.0.0",
+                                 "localhost:80@a.test", "[::2]", "192.0.2.1"}) {
+    EXPECT_EQ(error_of([&] { check(name, "http://localhost"); }).status(), 403) << name;
+    EXPECT_EQ(error_of([&] { check("localhost", "http://" + name); }).status(), 403) << name;
+  }
+  EXPECT_EQ(error_of([&] { check("localhost", "null"); }).status(), 403);
+}
+
+TEST(Access, OnlyTheWholeKeyOpens) {
+  HttpRequest request;
+  request.authorization = "bearer  abc";
+  EXPECT_NO_THROW(server::require_key(request, "abc"));
+  for (const char* wrong : {"", "abc", "Bearer ", "Bearer ab", "Bearer abcabc", "Basic abc"}) {
+    request.authorization = wrong;
+    EXPECT_EQ(error_of([&] { server::require_key(request, "abc"); }).status(), 401) << wrong;
+  }
+}
+
+TEST(ChatCall, ChargesTheTreeOfABodyAndGivesItBack) {
+  const auto budget = std::make_shared<server::MemoryBudget>(std::size_t{1} << 20);
+  const auto read = [&](const std::string& member) {
+    server::Reservation memory(budget);
+    server::read_chat_call(R"({"messages":[],"x":)" + member + "}", ServerConfig(), memory);
+  };
+  std::string zeros = "0";
+  while (zeros.size() < 100'000) zeros += ",0";
+  EXPECT_NO_THROW(read('"' + zeros + '"'));
+  EXPECT_EQ(error_of([&] { read('[' + zeros + ']'); }).kind(), ErrorKind::limit);
+  EXPECT_EQ(budget->used, 0U);
+}
+
+TEST(ChatCall, ReadsWhatRealCallersSend) {
+  server::Reservation memory(nullptr);
+  // JavaScript leaves half a surrogate pair where it cuts a string.
+  const std::string body =
+      "\xEF\xBB\xBF"
+      R"({"messages":[{"role":"user","content":"a\ud83d"}]})";
+  const server::ChatCall call = server::read_chat_call(body, ServerConfig(), memory);
+  EXPECT_EQ(call.request.messages.at(0).content, "a\xEF\xBF\xBD");
+}
+
+}  // namespace cochat::test::server_request_tests
