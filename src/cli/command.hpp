@@ -16,5 +16,7 @@ struct Command {
 Command add_ask(CLI::App& app);
 Command add_batch(CLI::App& app);
 Command add_profile(CLI::App& app);
+Command add_mock(CLI::App& app);
+Command add_relay(CLI::App& app);
 
 }  // namespace cochat::cli

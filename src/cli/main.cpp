@@ -17,6 +17,8 @@ int dispatch(int argc, char** argv) {
       add_ask(app),
       add_batch(app),
       add_profile(app),
+      add_relay(app),
+      add_mock(app),
   };
   app.footer(
       "The server and key come from OPENAI_BASE_URL and OPENAI_API_KEY.\n\n"

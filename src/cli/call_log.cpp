@@ -1,0 +1,135 @@
+#include "call_log.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cochat/json.hpp>
+#include <cochat/text.hpp>
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace cochat::cli {
+namespace {
+
+/// A name from a caller or a provider, of a length that a log can bear.
+std::string logged_name(std::string_view name) { return printable(name.substr(0, 128)); }
+
+double logged_ms(std::chrono::nanoseconds time) {
+  return std::round(std::chrono::duration<double, std::micro>(time).count()) / 1000;
+}
+
+std::string_view outcome_name(Outcome outcome) {
+  if (outcome == Outcome::finished) return "finished";
+  return outcome == Outcome::failed ? "failed" : "cancelled";
+}
+
+/// Whether the message is cochat's own. The other kinds may quote a provider, and so the prompt.
+bool has_loggable_message(const Error& error) {
+  const ErrorKind kind = error.kind();
+  return kind == ErrorKind::connection || kind == ErrorKind::tls || kind == ErrorKind::limit ||
+         (kind == ErrorKind::timeout && error.status() == 0);
+}
+
+boost::json::object log_entry(const ServedCall& call, const PriceTable& prices) {
+  boost::json::object entry;
+  const auto add_name = [&entry](std::string_view key, std::string_view name) {
+    if (!name.empty()) entry[key] = logged_name(name);
+  };
+  const auto add_number = [&entry](std::string_view key, const auto& number) {
+    if (number) entry[key] = *number;
+  };
+  entry["time"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  entry["peer"] = call.peer;
+  add_name("route", call.route);
+  add_name("model", call.model);
+  if (call.sent_model != call.model) add_name("sent_model", call.sent_model);
+  if (call.status != 0) entry["status"] = call.status;
+  entry["outcome"] = outcome_name(call.end.outcome);
+  if (const std::optional<Error>& error = call.end.error) {
+    entry["error"] = to_string(error->kind());
+    if (has_loggable_message(*error)) entry["message"] = printable(error->what());
+  }
+  if (call.first_output) entry["ttft_ms"] = logged_ms(*call.first_output);
+  entry["duration_ms"] = logged_ms(call.duration);
+  if (const std::optional<Usage>& usage = call.end.usage) {
+    add_number("prompt_tokens", usage->prompt_tokens);
+    add_number("cached_tokens", usage->cached_tokens);
+    add_number("output_tokens", usage->output_tokens());
+    add_number("cost_usd", prices.cost(call.sent_model, *usage));
+  }
+  add_name("request_id", call.request_id);
+  return entry;
+}
+
+/// Not through `stderr`: a thread that is stuck holding its lock would keep the program alive.
+void write_log(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t size = ::write(STDERR_FILENO, text.data(), text.size());
+    if (size < 0 && errno != EINTR) return;
+    if (size > 0) text.remove_prefix(static_cast<std::size_t>(size));
+  }
+}
+
+}  // namespace
+
+struct CallLog::Queue {
+  static constexpr std::size_t max_bytes = std::size_t{4} << 20;
+
+  void write_until_closed() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [this] { return !lines.empty() || is_closed; });
+      if (lines.empty()) break;
+      std::string batch = std::exchange(lines, {});
+      if (dropped > 0)
+        batch += fmt::format("{{\"dropped_lines\":{}}}\n", std::exchange(dropped, 0));
+      lock.unlock();
+      write_log(batch);
+      lock.lock();
+    }
+    is_written = true;
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::string lines;
+  std::size_t dropped = 0;
+  bool is_closed = false;
+  bool is_written = false;
+};
+
+CallLog::CallLog(PriceTable prices)
+    : prices_(std::move(prices)),
+      queue_(std::make_shared<Queue>()),
+      writer_([queue = queue_] { queue->write_until_closed(); }) {}
+
+CallLog::~CallLog() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->is_closed = true;
+  queue_->changed.notify_all();
+  const bool is_written = queue_->changed.wait_for(lock, std::chrono::seconds(2),
+                                                   [this] { return queue_->is_written; });
+  lock.unlock();
+  is_written ? writer_.join() : writer_.detach();
+}
+
+void CallLog::add(const ServedCall& call) const {
+  const std::string line = to_json(boost::json::value(log_entry(call, prices_))) + '\n';
+  const std::lock_guard lock(queue_->mutex);
+  if (queue_->lines.size() < Queue::max_bytes) {
+    queue_->lines += line;
+  } else {
+    ++queue_->dropped;
+  }
+  queue_->changed.notify_all();
+}
+
+}  // namespace cochat::cli

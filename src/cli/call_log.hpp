@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cochat/cost.hpp>
+#include <cochat/server.hpp>
+#include <memory>
+#include <thread>
+
+namespace cochat::cli {
+
+/// Writes one line of JSON to standard error for each call. A thread of its own does the writing,
+/// and drops lines that nobody reads, so that a full pipe never holds an answer up.
+class CallLog {
+ public:
+  explicit CallLog(PriceTable prices);
+  CallLog(const CallLog&) = delete;
+  CallLog& operator=(const CallLog&) = delete;
+  /// Waits a moment for the last lines to be written.
+  ~CallLog();
+
+  /// It may be called from any thread.
+  void add(const ServedCall& call) const;
+
+ private:
+  struct Queue;
+
+  PriceTable prices_;
+  std::shared_ptr<Queue> queue_;
+  std::thread writer_;
+};
+
+}  // namespace cochat::cli
