@@ -31,10 +31,9 @@ class Handover {
     return true;
   }
 
-  /// Only the first end counts.
   void end(std::exception_ptr failure) {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(has_ended_, true)) return;
+    has_ended_ = true;
     failure_ = std::move(failure);
     if (consumer_ != nullptr) consumer_->notify();
   }
@@ -71,43 +70,23 @@ class Handover {
 
 using BlockingWork = std::function<void(const BlockingPredictor::Emit&)>;
 
-/// The handler that the worker's executor runs, or destroys unused if it shuts down.
-class WorkerJob {
- public:
-  WorkerJob(std::shared_ptr<Handover> handover, BlockingWork work)
-      : handover_(std::move(handover)), work_(std::move(work)) {}
-  WorkerJob(WorkerJob&&) noexcept = default;
-  WorkerJob& operator=(WorkerJob&&) = delete;
-  ~WorkerJob() {
-    if (!handover_) return;
-    handover_->end(std::make_exception_ptr(
-        Error(ErrorKind::server, "the model's executor shut down before it ran the call")));
+void do_work(Handover& handover, const BlockingWork& work) {
+  if (handover.is_abandoned()) return;
+  std::exception_ptr failure;
+  try {
+    work([&handover](Prediction output) { return handover.put(std::move(output)); });
+  } catch (...) {
+    failure = std::current_exception();
   }
-
-  void operator()() {
-    const std::shared_ptr<Handover> handover = std::move(handover_);
-    if (handover->is_abandoned()) return;
-    std::exception_ptr failure;
-    try {
-      work_([&handover](Prediction output) { return handover->put(std::move(output)); });
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    work_ = nullptr;
-    handover->end(std::move(failure));
-  }
-
- private:
-  std::shared_ptr<Handover> handover_;
-  BlockingWork work_;
-};
+  handover.end(std::move(failure));
+}
 
 async_generator<Prediction> run_on(boost::asio::any_io_executor worker, BlockingWork work) {
   const auto wakeup = std::make_shared<detail::Wakeup>(co_await boost::asio::this_coro::executor);
   const auto handover = std::make_shared<Handover>(*wakeup);
   const auto abandon = [](Handover* left) { left->abandon(); };
   const std::unique_ptr<Handover, decltype(abandon)> on_leaving(handover.get(), abandon);
-  boost::asio::post(worker, WorkerJob(handover, std::move(work)));
+  boost::asio::post(worker, [handover, work = std::move(work)] { do_work(*handover, work); });
   while (true) {
     Handover::Taken taken = handover->take();
     if (taken.has_ended) break;

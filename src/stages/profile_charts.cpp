@@ -89,9 +89,8 @@ std::string histogram_svg(const Distribution& times) {
 
 std::string timeline_svg(const ProfileReport& report) {
   using Seconds = std::chrono::duration<double>;
-  constexpr std::size_t max_rows = 1000;
   const std::size_t count = report.records.size();
-  const std::size_t rows = std::min(count, max_rows);
+  const std::size_t rows = std::min(count, max_timeline_rows);
   const double row = std::min(14.0, 420 / static_cast<double>(rows));
   const double thickness = row > 3 ? row * 0.8 : std::max(row, 0.8);
   Plot plot(920, row * static_cast<double>(rows), 0, report.duration.count(), "s");
@@ -106,10 +105,10 @@ std::string timeline_svg(const ProfileReport& report) {
         "call " + std::to_string(record.index) + ": " +
         decimal_text(Distribution::Milliseconds(timing.latency).count(), 1) + " ms" +
         (timing.end.error ? ", " + std::string(to_string(timing.end.error->kind())) : "");
+    const Seconds start = record.due + record.dispatch_lag;
     const auto span = [&](std::string_view style, Seconds from, Seconds to) {
-      plot.box(style, plot.x_of((record.due + record.dispatch_lag + from).count()),
-               row * static_cast<double>(i), std::max(plot.x_of((to - from).count()), 1.5),
-               thickness, tip);
+      plot.box(style, plot.x_of((start + from).count()), row * static_cast<double>(i),
+               std::max(plot.x_of((to - from).count()), 1.5), thickness, tip);
     };
     span(timing.end.error ? "fail" : "wait", Seconds(), timing.latency);
     if (!timing.end.error && timing.first_token) span("flow", *timing.first_token, timing.latency);

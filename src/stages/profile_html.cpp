@@ -129,8 +129,9 @@ std::string to_html(const ProfileReport& report, std::string_view title) {
   }
   page += figures_html(report) + errors_html(report);
   if (!report.records.empty()) {
-    page += times_html(report) +
-            "<h2>Timeline</h2>\n<p>Calls from top to bottom, in the order that they started:"
+    page += times_html(report) + "<h2>Timeline</h2>\n<p>" +
+            (report.records.size() > max_timeline_rows ? "A sample of the calls" : "The calls") +
+            ", in the order that they started:"
             "<i class=\"wait\"></i>waiting<i class=\"flow\"></i>receiving tokens"
             "<i class=\"fail\"></i>failed</p>\n" +
             timeline_svg(report);

@@ -56,7 +56,8 @@ void add_warnings(ProfileReport& report) {
   const auto blame_client = [&report](const std::string& why) {
     report.warnings.push_back("the client was the bottleneck: " + why);
   };
-  if (report.client_cpu > report.duration * busy_share_of_core && !report.records.empty()) {
+  const bool has_success = report.failed < report.records.size();
+  if (has_success && report.client_cpu > report.duration * busy_share_of_core) {
     blame_client("it used " + decimal_text(100 * report.client_cpu / report.duration, 0) +
                  "% of a core");
   }

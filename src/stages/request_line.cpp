@@ -84,8 +84,22 @@ void expand_prompt(boost::json::object& body) {
   body["messages"].emplace_array().emplace_back(std::move(message));
 }
 
+boost::json::value parse_line_json(const FileLine& line) {
+  try {
+    return parse_json(line.text);
+  } catch (const Error& error) {
+    // The parser saw this line alone, so its own line number is always 1.
+    std::string why = error.what();
+    const std::string_view own_number = "line 1, ";
+    if (const auto at = why.find(own_number); at != std::string::npos) {
+      why.erase(at, own_number.size());
+    }
+    refuse_line(why + (line.number == 1 ? " (JSON Lines has one whole object on each line)" : ""));
+  }
+}
+
 RequestLine read_request_line(const FileLine& line, const RequestDefaults& defaults) {
-  boost::json::value json = parse_json(line.text);
+  boost::json::value json = parse_line_json(line);
   if (!json.is_object()) refuse_line("each line must be one JSON object");
   RequestLine result;
   result.custom_id = take_custom_id(json.get_object(), line.number);
@@ -118,13 +132,7 @@ RequestLine parse_request_line(const FileLine& line, const RequestDefaults& defa
   try {
     return read_request_line(line, defaults);
   } catch (const Error& error) {
-    // The parser saw this line alone, so its own line number is always 1.
-    std::string why = error.what();
-    const std::string_view own_number = "line 1, ";
-    if (const auto at = why.find(own_number); at != std::string::npos) {
-      why.erase(at, own_number.size());
-    }
-    refuse_line("line " + std::to_string(line.number) + ": " + why);
+    refuse_line("line " + std::to_string(line.number) + ": " + error.what());
   }
 }
 

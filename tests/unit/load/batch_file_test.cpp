@@ -95,6 +95,8 @@ TEST_F(BatchFiles, NamesEachBadLineBeforeItMakesAnOutput) {
     folder.write("in.jsonl", numbered_prompts(3) + "\r\n" + line);
     EXPECT_THAT(refusal(), testing::AllOf(HasSubstr("in.jsonl: line 5: "), HasSubstr(message)));
   }
+  folder.write("in.jsonl", "[\n{\"prompt\": \"a\"}\n]");
+  EXPECT_THAT(refusal(), HasSubstr("JSON Lines has one whole object on each line"));
   folder.write("in.jsonl", "1\n2\n3\n4\n5\n6\n7\n");
   EXPECT_THAT(refusal(),
               testing::EndsWith("line 5: each line must be one JSON object; 7 bad lines in all"));

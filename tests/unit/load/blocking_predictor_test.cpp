@@ -107,6 +107,23 @@ TEST_F(Blocking, APredictorRunsOneOutputAheadAndStopsWhenItsStreamIsLeft) {
   EXPECT_TRUE(was_stopped);
 }
 
+TEST_F(Blocking, ACallThatIsCancelledInTheQueueNeverRuns) {
+  run(*io, collect(stream()));
+  bool has_run = false;
+  body = [&has_run](auto&, auto&) { has_run = true; };
+  const std::shared_future<void> released = go.get_future();
+  for (int i = 0; i < 2; ++i) asio::post(workers, [released] { released.wait(); });
+  async_generator<ChatChunk> queued = stream();
+  queued.async_next(io->get_executor(), [](auto&&...) {});
+  io->restart();
+  io->poll();
+  queued.cancel();
+  io->run();
+  go.set_value();
+  workers.join();
+  EXPECT_FALSE(has_run);
+}
+
 TEST_F(Blocking, APredictorMayOutliveTheCallersContext) {
   bool was_wanted = true;
   body = [&](auto&, auto& emit) {

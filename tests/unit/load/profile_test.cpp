@@ -193,6 +193,9 @@ TEST(ProfileReport, ThePageHasChartsAndKeepsOtherPeoplesTextAsText) {
   EXPECT_THAT(page, HasSubstr("&#60;script&#62;"));
   EXPECT_THAT(page, HasSubstr("<td>Time to first token</td><td>100.00</td>"));
   EXPECT_THAT(page, HasSubstr("<title>call 1: 3.0 ms, server</title>"));
+  // The timeline is 920 wide for 2 s, and the first call's tokens flow from 100 to 130 ms.
+  EXPECT_THAT(page, HasSubstr(R"(class="flow" x="46.00" y="0.00" width="13.80")"));
+  EXPECT_THAT(page, HasSubstr(R"(class="fail" x="23.1)"));
   for (const char* unwanted : {"<script", "<img", "http:", "https:", "nan"}) {
     EXPECT_THAT(page, Not(HasSubstr(unwanted)));
   }
