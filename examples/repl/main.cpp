@@ -1,0 +1,75 @@
+// A chat in the terminal. This file chooses the server and reads lines, session.cpp holds the
+// conversation and the commands, and answer.cpp streams one answer.
+
+#include <boost/asio/io_context.hpp>
+#include <chrono>
+#include <cochat/dry_run.hpp>
+#include <cochat/server.hpp>
+#include <cochat/text.hpp>
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "line_reader.hpp"
+#include "session.hpp"
+
+namespace {
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+/// The mock: cochat's server over its dry-run backend, on a free port of 127.0.0.1.
+cochat::Server start_mock(boost::asio::io_context& io, bool is_watched) {
+  cochat::DryRunConfig config;
+  config.token_delay = std::chrono::milliseconds(is_watched ? 30 : 0);
+  return {io.get_executor(), cochat::Client(std::make_shared<cochat::DryRunBackend>(config))};
+}
+
+int chat() {
+  boost::asio::io_context io;
+  repl::LineReader input;
+  cochat::ClientConfig config = cochat::ClientConfig::from_env();
+  std::optional<cochat::Server> mock;
+  if (!is_set("OPENAI_BASE_URL") && !is_set("OPENAI_API_KEY") && !is_set("AZURE_OPENAI_ENDPOINT")) {
+    config.base_url = mock.emplace(start_mock(io, input.is_terminal())).url();
+    config.model = "dry-run";
+    std::cerr << "Offline: no model is answering. The replies come from cochat's mock server.\n"
+                 "Set OPENAI_API_KEY or OPENAI_BASE_URL to talk to a real one.\n";
+  } else if (config.model.empty() && config.base_url == cochat::ClientConfig().base_url) {
+    config.model = "gpt-5-mini";
+  }
+
+  repl::Session session(io, cochat::Client(io.get_executor(), config), config.model);
+  if (input.is_terminal()) {
+    std::cerr << "/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n";
+  }
+  bool has_failed = false;
+  while (const std::optional<std::string> entry = input.read()) {
+    if (*entry == "/quit") break;
+    if (!session.handle(*entry)) has_failed = true;
+  }
+  return has_failed && !input.is_terminal() ? 1 : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc > 1) {
+    std::cout
+        << "The REPL takes no arguments. Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL\n"
+           "to choose a server, or none of them for the mock. Inside it, enter /help.\n";
+    return std::string_view(argv[1]) == "--help" ? 0 : 2;
+  }
+  try {
+    return chat();
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << cochat::printable(error.what()) << '\n';
+    return 2;
+  }
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <cochat/client.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "answer.hpp"
+
+namespace repl {
+
+/// One conversation, and the commands that act on it.
+class Session {
+ public:
+  Session(boost::asio::io_context& io, cochat::Client client, std::string model);
+
+  /// Runs a command or sends a message. If that fails, it prints why and returns false.
+  bool handle(const std::string& entry);
+
+ private:
+  void command(const std::string& name, const std::string& argument);
+  void set_system(const std::string& text);
+  void say(const std::string& text);
+  void retry();
+  void answer(std::vector<cochat::Message> messages);
+  void watch_for_interrupt();
+
+  boost::asio::io_context& io_;
+  boost::asio::signal_set interrupts_;
+  boost::asio::cancellation_signal* running_answer_ = nullptr;
+  cochat::Client client_;
+  std::shared_ptr<cochat::ChatRequest> chat_ = std::make_shared<cochat::ChatRequest>();
+  std::vector<cochat::Tool> tools_;
+  std::string unanswered_;  // A message that got no reply, kept for /retry.
+  Spending total_;
+};
+
+}  // namespace repl

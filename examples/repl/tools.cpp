@@ -1,0 +1,102 @@
+#include "tools.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace repl {
+namespace {
+
+struct Calculation {
+  std::string expression;
+};
+BOOST_DESCRIBE_STRUCT(Calculation, (), (expression))
+COCHAT_DESCRIBE_FIELD(Calculation, expression, "Numbers, + - * / ^ and parentheses")
+
+/// Recursive descent, with one function for each level of precedence.
+class Calculator {
+ public:
+  explicit Calculator(std::string_view text) : rest_(text) {}
+
+  double whole() {
+    const double value = sum();
+    if (!rest_.empty()) fail();
+    return value;
+  }
+
+ private:
+  double sum() {
+    double value = product();
+    while (const char sign = take("+-")) value += sign == '+' ? product() : -product();
+    return value;
+  }
+  double product() {
+    double value = power();
+    while (const char sign = take("*/")) value = sign == '*' ? value * power() : value / power();
+    return value;
+  }
+  double power() {
+    if (const char sign = take("+-")) return sign == '+' ? power() : -power();
+    const double base = atom();
+    return take("^") != 0 ? std::pow(base, power()) : base;
+  }
+  double atom() {
+    double value = 0;
+    if (take("(") != 0) {
+      value = sum();
+      if (take(")") == 0) fail();
+      return value;
+    }
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    if (error != std::errc()) fail();
+    rest_.remove_prefix(end - rest_.data());
+    return value;
+  }
+
+  /// Takes the next character and returns it, if it is one of `wanted`. Otherwise returns 0.
+  char take(std::string_view wanted) {
+    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+    if (rest_.empty() || wanted.find(rest_.front()) == wanted.npos) return 0;
+    const char found = rest_.front();
+    rest_.remove_prefix(1);
+    return found;
+  }
+  [[noreturn]] void fail() const {
+    throw std::runtime_error(rest_.empty() ? "the expression ends too soon"
+                                           : "cannot read \"" + std::string(rest_) + '"');
+  }
+
+  std::string_view rest_;
+};
+
+// What a handler throws goes back to the model, which can then try again.
+std::string calculate(const Calculation& calculation) {
+  if (calculation.expression.size() > 1000) throw std::runtime_error("the expression is too long");
+  const double value = Calculator(calculation.expression).whole();
+  if (!std::isfinite(value)) throw std::runtime_error("the result is not a finite number");
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
+                                     std::chars_format::general, 15)
+                           .ptr};
+}
+
+std::string tell_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 64> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%A %F %T %z", localtime_r(&now, &local))};
+}
+
+}  // namespace
+
+std::vector<cochat::Tool> harmless_tools() {
+  return {cochat::Tool("clock", "Tells the local date and time", tell_time),
+          cochat::Tool("calculator", "Evaluates arithmetic", calculate)};
+}
+
+}  // namespace repl

@@ -1,0 +1,204 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cochat/json.hpp>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "pseudo_terminal.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/script_server.hpp"
+
+namespace cochat::test::repl_test {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+/// With no base URL and no key, the REPL talks to its own mock.
+Finished offline(std::string_view input) {
+  return run_program({program_path("repl")}, {{"OPENAI_BASE_URL", ""}}, input);
+}
+
+Finished online(const ScriptServer& server, std::string_view input) {
+  return run_program({program_path("repl")},
+                     {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}}, input);
+}
+
+ChatRequest request_at(const ScriptServer& server, std::size_t index) {
+  return request_from_json(parse_json(server.requests().at(index).body));
+}
+
+std::vector<std::string> contents_at(const ScriptServer& server, std::size_t index) {
+  std::vector<std::string> contents;
+  for (const Message& message : request_at(server, index).messages) {
+    contents.push_back(message.content);
+  }
+  return contents;
+}
+
+/// Answers "A1", "A2" and so on, but refuses a request that ends in "bad" or is the fourth.
+void count_up(Exchange& exchange) {
+  if (exchange.number == 4 || exchange.request.body.find("\"bad\"") != std::string::npos) {
+    return exchange.respond(400, R"({"error": {"message": "no good"}})");
+  }
+  answer_with("A" + std::to_string(exchange.number))(exchange);
+}
+
+TEST(Repl, SaysThatItIsOfflineAndAnswersPipedInput) {
+  const Finished repl = offline("\xEF\xBB\xBFHello\r\n\r\n  \n/usage");
+  EXPECT_EQ(repl.status, 0);
+  EXPECT_EQ(repl.out,
+            "This is a dry run, so no model is answering. You said: Hello\n"
+            "So far: 1 tokens in, 13 out, cost unknown\n");
+  EXPECT_THAT(repl.err, HasSubstr("Offline: no model is answering"));
+  EXPECT_THAT(repl.err, testing::ContainsRegex("13 out, cost unknown; first token in [0-9]+ ms"));
+}
+
+TEST(Repl, ShowsToolCallsAndTheirResults) {
+  const Finished repl = offline(
+      "calculator -2^2 + (1.5 - 0.25) * 8 / 2^-1 ; clock\ncalculator 1/0\ncalculator 2 + x\n"
+      "calculator (1\ncalculator 0.1+0.2\n/tools off\ncalculator 6*7\n");
+  EXPECT_THAT(repl.err, HasSubstr("[calling clock {}]\n[calling calculator {\"expression\":"));
+  EXPECT_THAT(repl.err, testing::ContainsRegex("clock: [A-Za-z]+day [0-9]{4}-"));
+  for (const char* result : {"16]", "Error: the result is not a finite", "Error: cannot read \"x\"",
+                             "Error: the expression ends too soon", "0.3]"}) {
+    EXPECT_THAT(repl.err, HasSubstr(std::string("[calculator: ") + result));
+  }
+  EXPECT_THAT(repl.out, HasSubstr("A tool said: 16\n"));
+  EXPECT_THAT(repl.out, HasSubstr("You said: calculator 6*7\n"));
+}
+
+TEST(Repl, AddsUpTheCostOfEachModel) {
+  const Finished repl = offline("/model gpt-5\nHi\n/usage\n/model other\n/retry\n/usage\n/help\n");
+  EXPECT_THAT(repl.out, HasSubstr("So far: 1 tokens in, 13 out, $0.000131\n"));
+  EXPECT_THAT(repl.out, HasSubstr("So far: 2 tokens in, 26 out, at least $0.000131\n"));
+  EXPECT_THAT(repl.out, HasSubstr("/save FILE"));
+}
+
+TEST(Repl, KeepsTheConversationThroughCommandsAndFailures) {
+  const ScriptServer server(count_up);
+  const Finished repl =
+      online(server,
+             "/retry\none\n/system Be brief.\nbad\ntwo\n/retry\nthree\n/retry\n/nope\n/clear\n"
+             "/model other\n//four\n/system off\nfive\n/quit\nsix\n");
+  EXPECT_EQ(repl.status, 1);
+  EXPECT_THAT(repl.err, HasSubstr("nothing to retry"));
+  EXPECT_THAT(repl.err, HasSubstr("no good"));
+  EXPECT_THAT(repl.err, HasSubstr("cannot run \"/nope\"; see /help"));
+  EXPECT_THAT(repl.err, Not(HasSubstr("Offline")));
+  EXPECT_THAT(contents_at(server, 2), ElementsAre("Be brief.", "one", "A1", "two"));
+  EXPECT_EQ(contents_at(server, 3), contents_at(server, 2));
+  EXPECT_THAT(contents_at(server, 4), ElementsAre("Be brief.", "one", "A1", "two", "A3", "three"));
+  EXPECT_EQ(contents_at(server, 5), contents_at(server, 4));
+  EXPECT_THAT(contents_at(server, 6), ElementsAre("Be brief.", "/four"));
+  EXPECT_EQ(request_at(server, 6).model, "other");
+  EXPECT_THAT(contents_at(server, 7), ElementsAre("/four", "A7", "five"));
+  EXPECT_EQ(server.requests().size(), 8U);
+}
+
+TEST(Repl, RetriesAMessageThatGotNoReply) {
+  const ScriptServer server(count_up);
+  online(server, "1\n/clear\n2\n/clear\n3\n4\n/retry\n");
+  EXPECT_THAT(contents_at(server, 4), ElementsAre("3", "A3", "4"));
+}
+
+TEST(Repl, JoinsSeveralLines) {
+  const ScriptServer server(count_up);
+  online(server, "a\\\nb\n\"\"\"\nc\\\n\n  d\n\"\"\"\n\"\"\"\nunclosed\n");
+  EXPECT_THAT(contents_at(server, 2), ElementsAre("a\nb", "A1", "c\\\n\n  d", "A2", "unclosed"));
+}
+
+TEST(Repl, OpensAChatOfVersion1AndSavesTheSame) {
+  const std::string sample = source_path("tests/unit/formats/chat-v1.json");
+  const TempDir folder;
+  const std::string copy = folder.path("my chat.json");
+  const ScriptServer server(count_up);
+  const Finished repl =
+      online(server, "/load " + sample + "\n/model gpt-5-mini\n/save " + copy + "\nThanks\n/save " +
+                         copy + "\n/load " + copy + "\n/load " + sample + "\n/save " + copy);
+  EXPECT_EQ(repl.status, 0) << repl.err;
+  EXPECT_THAT(repl.out, HasSubstr("Loaded 7 messages."));
+  EXPECT_THAT(contents_at(server, 0),
+              ElementsAre("Be brief.", "What is 6 × 7?", "", "42", "It is 42.", "Thanks"));
+  EXPECT_EQ(request_at(server, 0).messages[2].tool_calls.at(0).name, "calculator");
+  EXPECT_EQ(parse_json(read_file(copy)), parse_json(read_file(sample)));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Repl, NamesTheMistakeInABadFileAndLosesNothing) {
+  const TempDir folder;
+  const std::string start = R"({"format": "cochat.chat", "version": )";
+  const std::string notes = folder.write("notes", "mine");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"/load " + folder.write("syntax", "{\n  \"format\" 1}"), "line 2, column 12"},
+      {"/load " + folder.write("other", "[]"), "not a saved chat"},
+      {"/load " + folder.write("newer", start + "2}"), "its version is 2"},
+      {"/load " + folder.write("list", start + "1}"), "messages must be an array"},
+      {"/load " + folder.write("role", start + R"(1, "messages": [{"role": "user"}, 5]})"),
+       "messages[1]"},
+      {"/load " + folder.path("missing"), "No such file"},
+      {"/load " + folder.path(), "not a file"},
+      {"/save " + folder.path("no/folder"), "cannot write"},
+      {"/save " + notes, "is not a saved chat; choose another name"},
+  };
+  std::string input = "one\n";
+  for (const auto& [command, message] : cases) input += command + "\n";
+  const ScriptServer server(count_up);
+  const Finished repl = online(server, input + "two\n");
+  for (const auto& [command, message] : cases) EXPECT_THAT(repl.err, HasSubstr(message));
+  EXPECT_THAT(contents_at(server, 1), ElementsAre("one", "A1", "two"));
+  EXPECT_EQ(read_file(notes), "mine");
+}
+
+PseudoTerminal on_terminal(const ScriptServer& server) {
+  return PseudoTerminal({"env", "OPENAI_BASE_URL=" + server.url(), "OPENAI_MODEL=m", "TERM=xterm",
+                         "NO_COLOR=", "LC_ALL=C", program_path("repl")});
+}
+
+TEST(ReplTerminal, CtrlCStopsTheAnswerAndKeepsWhatCame) {
+  const ScriptServer server([](Exchange& exchange) {
+    if (exchange.number > 1) return count_up(exchange);
+    exchange.begin();
+    exchange.chunk(event(R"({"choices": [{"delta": {"reasoning_content": "Hm."}}]})"));
+    exchange.chunk(text_event("Once\\u001b[2J upon"));
+    exchange.wait_for_close();
+  });
+  PseudoTerminal terminal = on_terminal(server);
+  terminal.expect("> ");
+  terminal.type("A story\r");
+  terminal.expect("\x1b[2mHm.\x1b[0m");
+  EXPECT_THAT(terminal.expect(" upon"), Not(HasSubstr("\x1b[2J")));
+  terminal.type("\x03");
+  terminal.expect("[stopped]");
+  terminal.expect("> ");
+  server.wait_for_closed(1);
+  terminal.type("Go on\r");
+  terminal.expect("first token in");
+  terminal.expect("> ");
+  EXPECT_THAT(contents_at(server, 1), ElementsAre("A story", "Once\x1b[2J upon", "Go on"));
+  terminal.type("\x04");
+  EXPECT_EQ(terminal.wait(), 0);
+}
+
+TEST(ReplTerminal, EditsRecallsAndDropsLines) {
+  const ScriptServer server(count_up);
+  PseudoTerminal terminal = on_terminal(server);
+  terminal.expect("> ");
+  terminal.type("dropped\\\r");
+  terminal.expect("\n. ");
+  terminal.type("too");
+  terminal.expect("too");
+  terminal.type("\x03");
+  terminal.expect("> ");
+  terminal.type("afé!\x7f\001c\r");  // Backspace, and Ctrl-A.
+  terminal.expect("A1");
+  terminal.expect("> ");
+  terminal.type("\x1b[A?\r");  // The up arrow.
+  terminal.expect("A2");
+  EXPECT_THAT(contents_at(server, 1), ElementsAre("café", "A1", "café?"));
+}
+
+}  // namespace cochat::test::repl_test
