@@ -21,7 +21,7 @@ std::optional<double> rate(const boost::json::object& entry, std::string_view ke
 /// `rates`, changed by the members whose names end in `tier`.
 TokenRates read_rates(const boost::json::object& entry, std::string_view tier, TokenRates rates) {
   const auto read = [&](std::string_view key, auto& into) {
-    if (const std::optional<double> found = rate(entry, key, tier)) into = *found;
+    if (const std::optional<double> found = rate(entry, key, tier)) into = double{*found};
   };
   read(input_key, rates.input);
   read(output_key, rates.output);

@@ -23,7 +23,12 @@ std::string_view text_member(const json::object& schema, std::string_view name) 
 double number_member(const json::object& schema, std::string_view name, double fallback) {
   constexpr double largest = 1e15;
   const json::value* member = schema.if_contains(name);
-  if (member == nullptr || !member->is_number()) return fallback;
+  // Draft 4 of JSON Schema has booleans for the exclusive bounds.
+  if (member == nullptr || member->is_bool()) return fallback;
+  if (!member->is_number()) {
+    throw Error(ErrorKind::invalid_request,
+                "the schema's " + std::string(name) + " must be a number");
+  }
   return std::clamp(member->to_number<double>(), -largest, largest);
 }
 

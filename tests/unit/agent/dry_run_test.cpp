@@ -100,10 +100,11 @@ TEST_F(DryRun, FillsASchema) {
     "pair": [null, null], "tree": {"kids": [], "next": null}})"));
 }
 
-TEST_F(DryRun, RefusesASchemaWithNoSmallValue) {
+TEST_F(DryRun, RefusesASchemaThatItCannotFill) {
   for (const char* schema :
        {R"({"properties": {"a": {"$ref": "#"}}, "required": ["a"]})",
-        R"({"type": "array", "minItems": 1e300})", R"({"type": "string", "minLength": 1e12})"}) {
+        R"({"type": "array", "minItems": 1e300})", R"({"type": "integer", "minimum": "4"})",
+        R"({"type": "string", "minLength": 1e12})"}) {
     EXPECT_EQ(error_of(io, client.complete(filling(schema))).kind(), ErrorKind::invalid_request);
   }
   EXPECT_EQ(backend->calls().back().outcome, DryRunCall::failed);
