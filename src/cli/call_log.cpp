@@ -62,7 +62,9 @@ boost::json::object log_entry(const ServedCall& call, const PriceTable& prices) 
     add_number("prompt_tokens", usage->prompt_tokens);
     add_number("cached_tokens", usage->cached_tokens);
     add_number("output_tokens", usage->output_tokens());
-    add_number("cost_usd", prices.cost(call.sent_model, *usage));
+    if (const std::optional<double> cost = prices.cost(call.sent_model, *usage)) {
+      entry["cost_usd"] = std::round(*cost * 1e12) / 1e12;  // Without binary fractions' tails.
+    }
   }
   add_name("request_id", call.request_id);
   return entry;

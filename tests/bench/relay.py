@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Measures `cochat relay` beside nginx with buffering off. docs/relay.md gives the method."""
 
 import argparse
@@ -180,14 +179,19 @@ def stalled(harness: Harness, readers: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="tests/bench/relay", description=__doc__)
     add = parser.add_argument
     add("--programs", type=Path, default=RELEASE_PROGRAMS, help="has cochat and bench_* programs")
     add("--rounds", type=int, default=5, help="runs of each hop (default: 5)")
+    add("--period", type=int, default=20, help="ms between a stream's chunks (default: 20)")
     add("--quick", action="store_true", help="only check that the benchmark runs, on small jobs")
     options = parser.parse_args()
     harness = Harness(options.programs)
-    job = Job(count=200, period_ms=20, streams=40 if options.quick else 1000)
+    if options.period < 1 or 500 % options.period:
+        parser.error("--period must divide 500, the number of streams before the probe")
+    job = Job(count=200, period_ms=options.period, streams=1000)
+    if options.quick:
+        job = Job(count=200, period_ms=10, streams=20)
 
     rounds = [
         {name: paced(harness, name, job) for name in ("direct", "nginx", "relay")}

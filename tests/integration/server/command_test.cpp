@@ -111,6 +111,26 @@ TEST(RelayCommand, AHangUpClosesASilentUpstream) {
   EXPECT_THAT(terminate(relay).err, HasSubstr(R"("outcome":"cancelled")"));
 }
 
+TEST(RelayCommand, EachLateFailureOfTheProviderIsOneFrameWithItsCode) {
+  const std::vector<std::pair<std::string, std::string>> failures{
+      {"", "truncated"},
+      {event("{oops") + done_event, "malformed"},
+      {event(std::string(200, '[')), "limit"},
+      {event(R"({"error":{"message":"no","code":"cyber_policy"}})") + done_event, "cyber_policy"},
+      {event(R"({"error":"upstream-key broke"})"), "server_error"}};
+  const ScriptServer upstream([&](Exchange& exchange) {
+    exchange.respond(200, text_event("one") + failures.at(exchange.number - 1).first);
+  });
+  const Listening relay = relay_to(upstream, {}, {{"OPENAI_API_KEY", "upstream-key"}});
+  RawCaller caller(relay.port());
+  for (const auto& [rest, code] : failures) {
+    const RawResponse response = caller.ask(stream_request);
+    EXPECT_EQ(response.frames().text(), "one");
+    EXPECT_THAT(response.frames().all("/error/code"), testing::ElementsAre(code));
+    EXPECT_THAT(response.body, Not(testing::AnyOf(HasSubstr("[DONE]"), HasSubstr("upstream-key"))));
+  }
+}
+
 TEST(RelayCommand, AnUpstreamThatIsDownIsABadGateway) {
   const Listening relay =
       Listening::cochat({"relay", "--base-url", "http://127.0.0.1:1/v1", "--max-retries", "0"});

@@ -17,7 +17,7 @@ const Environment with_key{{"COCHAT_RELAY_KEY", "relay-key"}};
 TEST(RelayAndSdks, PythonGetsCleanAnswersFromQuirkyReplies) {
   COCHAT_NEEDS(python_sdk);
   const Finished python =
-      run_program({peer_path("bin/python"), source_path("tests/interop/relay/python_sdk.py"),
+      run_program({peer_path("bin/python"), source_path("tests/interop/relay/python_cases.py"),
                    program_path("cochat"), source_path("tests/interop/relay/cases")});
   EXPECT_EQ(python.status, 0) << python.out << python.err;
 }

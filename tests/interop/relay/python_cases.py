@@ -1,6 +1,6 @@
 """Replays provider replies through `cochat relay` to the official Python SDK, streamed and not.
 
-usage: python_sdk.py COCHAT FOLDER...
+usage: python_cases.py COCHAT FOLDER...
 
 A case is NAME.body, a reply's bytes, and NAME.json: its `status`, its `headers`, and in `expect`
 the `choices`, `usage` and `error` that a caller must get.
