@@ -14,6 +14,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
+  # GCC takes the files of a unity build for headers, whose types must not hold file-local ones.
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
 endif()
 
 add_subdirectory(src)

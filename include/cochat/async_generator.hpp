@@ -133,9 +133,11 @@ struct detail::GeneratorAccess {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot stand in parentheses.
 #define COCHAT_DETAIL_FOR(id, declaration, ...) COCHAT_DETAIL_LOOP(id, declaration, __VA_ARGS__)
-#define COCHAT_DETAIL_LOOP(id, declaration, ...)                       \
-  for (auto&& cochat_generator_##id = (__VA_ARGS__);                   \
-       auto cochat_item_##id = co_await cochat_generator_##id.next();) \
-    if (declaration = ::std::move(*cochat_item_##id); false) {         \
-    } else
+// A `while`, since GCC 16 rejects `co_await` in the declaration that is the condition of a `for`.
+#define COCHAT_DETAIL_LOOP(id, declaration, ...)                          \
+  if (auto&& cochat_generator_##id = (__VA_ARGS__); false) {              \
+  } else                                                                  \
+    while (auto cochat_item_##id = co_await cochat_generator_##id.next()) \
+      if (declaration = ::std::move(*cochat_item_##id); false) {          \
+      } else
 // NOLINTEND(bugprone-macro-parentheses)

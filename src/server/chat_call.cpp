@@ -1,7 +1,7 @@
 #include "server/chat_call.hpp"
 
+#include <boost/container/pmr/memory_resource.hpp>
 #include <boost/json/error.hpp>
-#include <boost/json/memory_resource.hpp>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <string_view>
@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t bytes_per_call = std::size_t{64} << 10;
 
 /// Charges a JSON tree while it grows: "0," in a body is twelve times as much in memory.
-class ChargedResource : public boost::json::memory_resource {
+class ChargedResource : public boost::container::pmr::memory_resource {
  public:
   ChargedResource(Reservation& memory, std::size_t base) : memory_(&memory), base_(base) {}
 

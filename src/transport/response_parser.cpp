@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 #include <cochat/error.hpp>
 #include <limits>
 
@@ -66,6 +67,9 @@ class ResponseParser::Beast final : public http::basic_parser<false> {
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, View, error_code&) override {}
   void on_finish_impl(error_code&) override {}
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field, View, View, error_code&) override {}
+#endif
 };
 
 ResponseParser::ResponseParser(std::size_t max_header_bytes)

@@ -219,10 +219,11 @@ class GeneratorPromise {
   ValueAwaiter<Value> await_transform(boost::asio::awaitable<Value>&& work) const {
     return {*state_, std::move(work)};
   }
+  // Clang 19 would form a named return type before it checks the constraint.
   template <class Operation>
     requires boost::asio::is_async_operation<Operation>::value
-  OperationAwaiter<Operation> await_transform(Operation&& operation) const {
-    return {*state_, std::forward<Operation>(operation)};
+  auto await_transform(Operation&& operation) const {
+    return OperationAwaiter<Operation>(*state_, std::forward<Operation>(operation));
   }
 
  private:
