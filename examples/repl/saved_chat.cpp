@@ -52,7 +52,7 @@ cochat::ChatRequest read_chat(const fs::path& path) {
   if (chat["format"] != "cochat.chat") {
     throw std::runtime_error(R"(not a saved chat: it lacks "format": "cochat.chat")");
   }
-  if (chat["version"] != 1) {
+  if (chat["version"] != 1 && chat["version"] != 1.0) {
     throw std::runtime_error("its version is " + cochat::to_json(chat["version"]) +
                              ", but this program reads version 1");
   }

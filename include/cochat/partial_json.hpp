@@ -15,6 +15,7 @@ class PartialJson {
  public:
   /// A parser whose value is null.
   PartialJson();
+  /// A parser that was moved from may only be assigned to or destroyed.
   PartialJson(PartialJson&&) noexcept;
   PartialJson& operator=(PartialJson&&) noexcept;
   ~PartialJson();

@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::string_view notice = "This is a dry run, so no model is answering.";
 
+// The mock answers anyone, so a reply stays small however large the request is.
+constexpr std::size_t max_calls = 16;
+constexpr std::size_t max_argument_bytes = 4096;
+
 std::string_view text_of(const Message& message) {
   for (const ContentPart& part : message.parts) {
     if (message.content.empty() && part.kind() == ContentPart::Kind::text) return part.data();
@@ -51,7 +55,7 @@ std::string arguments_for(const ToolDefinition& tool, std::string_view words) {
   if (words.starts_with('{')) {
     boost::json::stream_parser parser;
     boost::system::error_code error;
-    parser.write_some(words, error);
+    parser.write_some(words.substr(0, max_argument_bytes), error);
     if (parser.done()) return to_json(parser.release());
   }
   const std::string line = excerpt(words.substr(0, words.find_first_of(";\n")));
@@ -66,21 +70,22 @@ bool add_tool_calls(DryRunReply& reply, const ChatRequest& request) {
   const bool is_users_turn =
       !request.messages.empty() && request.messages.back().role == Role::user;
   const std::string_view said = is_users_turn ? text_of(request.messages.back()) : "";
-  bool has_called = false;
+  const std::size_t most = request.parallel_tool_calls.value_or(true) ? max_calls : 1;
+  std::size_t calls = 0;
   for (const ToolDefinition& tool : request.tools) {
     const std::size_t at = find_word(said, tool.name);
     if (choice.mode == ToolChoice::named ? tool.name != choice.name : at == said.npos) continue;
     const std::string_view words = at == said.npos ? "" : said.substr(at + tool.name.size());
     reply.tool_call(tool.name, arguments_for(tool, words));
-    has_called = true;
-    if (!request.parallel_tool_calls.value_or(true)) break;
+    if (++calls == most) break;
   }
-  if (has_called || choice.mode != ToolChoice::required) return has_called;
+  if (calls > 0 || choice.mode != ToolChoice::required) return calls > 0;
   reply.tool_call(request.tools[0].name, arguments_for(request.tools[0], ""));
   return true;
 }
 
 std::string prose_for(std::span<const Message> messages) {
+  messages = messages.last(std::min(messages.size(), max_calls));
   std::string results;
   for (; !messages.empty() && messages.back().role == Role::tool;
        messages = messages.first(messages.size() - 1)) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cochat/error.hpp>
+#include <cochat/json.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -74,14 +75,21 @@ class ExampleMaker {
  private:
   static constexpr std::size_t max_depth = 64;
 
-  void spend(double size) {
-    budget_ -= size;
+  template <class Size>
+  void spend(Size bytes) {
+    budget_ -= static_cast<double>(bytes);
     if (budget_ < 0) throw Error(ErrorKind::invalid_request, "the schema is too large to fill");
   }
 
+  json::value copy(const json::value& value) {
+    spend(to_json(value).size());
+    return value;
+  }
+
   std::optional<json::value> make(const json::object& schema) {
-    if (const json::value* constant = schema.if_contains("const")) return *constant;
-    if (const json::array& names = array_member(schema, "enum"); !names.empty()) return names[0];
+    if (const json::value* constant = schema.if_contains("const")) return copy(*constant);
+    if (const json::array& names = array_member(schema, "enum"); !names.empty())
+      return copy(names[0]);
     if (const std::string_view target = text_member(schema, "$ref"); target.starts_with('#')) {
       boost::system::error_code missing;
       return make(root_.find_pointer(target.substr(1), missing));
@@ -122,7 +130,7 @@ class ExampleMaker {
     }
     const double least = number_member(schema, "minLength", 0);
     const double most = number_member(schema, "maxLength", HUGE_VAL);
-    spend(std::max(0.0, least));
+    spend(std::max(least, static_cast<double>(text_.size())));
     if (least <= 1 && static_cast<double>(text_.size()) <= most) return std::string(text_);
     return std::string(static_cast<std::size_t>(std::max(0.0, least)), 'x');
   }
@@ -146,6 +154,7 @@ class ExampleMaker {
     if (properties == nullptr || !properties->is_object()) return json::value(members);
     const json::array& required = array_member(schema, "required");
     for (const json::key_value_pair& property : properties->get_object()) {
+      spend(property.key().size());
       if (std::optional<json::value> member = make(&property.value())) {
         members[property.key()] = std::move(*member);
       } else if (std::count(required.begin(), required.end(), json::value(property.key())) != 0) {
@@ -158,7 +167,8 @@ class ExampleMaker {
   json::value root_;
   std::string_view text_;
   std::vector<const json::value*> open_;
-  double budget_ = 20000;  // References can multiply a short schema without bound.
+  double budget_ =
+      65536;  // In bytes, roughly. References can multiply a short schema without bound.
 };
 
 }  // namespace

@@ -78,6 +78,12 @@ TEST_F(DryRun, CallsTheToolsThatAreNamedOrDemanded) {
   EXPECT_THAT(answer(request).text(), EndsWith("A tool said: find says 7"));
 }
 
+TEST_F(DryRun, MakesAtMostSixteenCalls) {
+  ChatRequest request = asking("f");
+  request.tools.assign(1000, ToolDefinition("f", "", {}));
+  EXPECT_EQ(answer(request).tool_calls().size(), 16U);
+}
+
 ChatRequest filling(std::string_view schema) {
   ChatRequest request = asking("Hi");
   request.response_format = ResponseFormat("answer", parse_json(schema).as_object());
@@ -104,6 +110,7 @@ TEST_F(DryRun, RefusesASchemaThatItCannotFill) {
   for (const char* schema :
        {R"({"properties": {"a": {"$ref": "#"}}, "required": ["a"]})",
         R"({"type": "array", "minItems": 1e300})", R"({"type": "integer", "minimum": "4"})",
+        R"({"type": "array", "minItems": 9000, "items": {"const": "a long text"}})",
         R"({"type": "string", "minLength": 1e12})"}) {
     EXPECT_EQ(error_of(io, client.complete(filling(schema))).kind(), ErrorKind::invalid_request);
   }
