@@ -9,6 +9,12 @@
 #include <string>
 #include <utility>
 
+// GCC warns of a coroutine's frame that holds a type from the user's unnamed namespace.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 namespace cochat {
 
 /// The `response_format` that asks for a `T`, a struct described with Boost.Describe.
@@ -39,3 +45,7 @@ boost::asio::awaitable<T> complete_as(Client client, ChatRequest request,
 }
 
 }  // namespace cochat
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif

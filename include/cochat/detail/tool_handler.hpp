@@ -11,6 +11,12 @@
 #include <type_traits>
 #include <utility>
 
+// GCC warns of a coroutine's frame that holds a type from the user's unnamed namespace.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 namespace cochat::detail {
 
 using ToolHandler = std::function<boost::asio::awaitable<std::string>(boost::json::object)>;
@@ -86,3 +92,7 @@ template <class Handler>
 using ArgumentsOf = decltype(arguments_of(std::function(std::declval<Handler>())));
 
 }  // namespace cochat::detail
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
