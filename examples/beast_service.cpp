@@ -52,7 +52,7 @@ asio::awaitable<void> serve(beast::tcp_stream stream, cochat::Client client) {
 }
 
 asio::awaitable<void> accept(tcp::acceptor acceptor, cochat::Client client) {
-  std::cout << "listening on http://" << acceptor.local_endpoint() << '/' << std::endl;
+  std::cout << "listening on http://" << acceptor.local_endpoint() << "/\n" << std::flush;
   while (true) {
     beast::tcp_stream stream(co_await acceptor.async_accept(asio::use_awaitable));
     asio::co_spawn(acceptor.get_executor(), serve(std::move(stream), client), asio::detached);

@@ -72,7 +72,7 @@ asio::awaitable<void> Connection::write(std::string bytes, std::chrono::millisec
 
 asio::awaitable<void> Connection::linger() {
   boost::system::error_code error;
-  socket_.shutdown(asio::socket_base::shutdown_send, error);
+  socket_.shutdown(asio::socket_base::shutdown_send, error);  // NOLINT(*-unused-return-value)
   set_deadline(Clock::now() + linger_time);
   while (!error) {
     input_.clear();
@@ -127,7 +127,7 @@ void Connection::check_deadlines() {
     deadline_ = Clock::time_point::max();
     is_expired_ = true;
     boost::system::error_code closed;
-    socket_.cancel(closed);
+    socket_.cancel(closed);  // NOLINT(*-unused-return-value)
   }
   wait_for_deadline();
 }

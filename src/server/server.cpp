@@ -113,7 +113,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
       server::Worker& worker = *workers_[accepted_ % workers_.size()];
       boost::asio::ip::tcp::socket socket(worker.executor());
       boost::system::error_code error;
-      acceptor_.accept(socket, error);
+      acceptor_.accept(socket, error);  // NOLINT(*-unused-return-value)
       if (error == boost::asio::error::connection_aborted) continue;
       if (error) return error == boost::asio::error::would_block;
       ++accepted_;
@@ -124,7 +124,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
 
   void close(std::chrono::milliseconds grace) {
     boost::system::error_code ignored;
-    acceptor_.close(ignored);
+    acceptor_.close(ignored);  // NOLINT(*-unused-return-value)
     const server::Clock::time_point deadline = server::deadline_after(server::Clock::now(), grace);
     for (const auto& worker : workers_) worker->stop(deadline);
   }
