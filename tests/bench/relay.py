@@ -63,6 +63,14 @@ class Link:
     queued: int
 
 
+@dataclass(frozen=True)
+class Cost:
+    """What one hop cost under paced load."""
+
+    cpu_us: float  # For each chunk.
+    late_ms: float  # The median time from when a chunk was due to its arrival.
+
+
 def links() -> list[Link]:
     row = re.compile(r"\d+: \w+:(\w+) \w+:(\w+) 01 (\w+):(\w+) ")
     rows = ([int(n, 16) for n in found] for found in row.findall(Path("/proc/net/tcp").read_text()))
@@ -129,8 +137,8 @@ def median_lateness_ms(caller: socket.socket, job: Job) -> float:
     return statistics.median(starts) - min(starts) // job.period_ms * job.period_ms
 
 
-def paced(harness: Harness, name: str, job: Job) -> tuple[float, float]:
-    """The hop's CPU microseconds for each chunk, and the lateness of a probe among the streams."""
+def paced(harness: Harness, name: str, job: Job) -> Cost:
+    """Runs the job's streams, and a probe among them, through a hop."""
     # The server writes to its nth connection at n ms into each period, in the order of n. So the
     # probe, which connects between two halves, is due on the period and has half a batch before it.
     half = replace(job, streams=job.streams // 2)
@@ -153,7 +161,7 @@ def paced(harness: Harness, name: str, job: Job) -> tuple[float, float]:
                 lateness.result()
             for load in loads:
                 load.result()
-        return (hop.cpu_s() - before) * 1e6 / job.chunks, lateness.result()
+        return Cost((hop.cpu_s() - before) * 1e6 / job.chunks, lateness.result())
 
 
 def stalled(harness: Harness, readers: int) -> tuple[float, float]:
@@ -178,43 +186,52 @@ def stalled(harness: Harness, readers: int) -> tuple[float, float]:
             return (hop.resident_kib() - before) / readers, queued_kib / readers
 
 
+def paced_rows(harness: Harness, job: Job, count: int) -> list[list[str]]:
+    """Runs each hop once in every round, so that a noisy spell hits all alike."""
+    rounds = [
+        {name: paced(harness, name, job) for name in ("direct", "nginx", "relay")}
+        for _ in range(count)
+    ]
+    figures = {
+        "nginx, CPU µs a chunk": [each["nginx"].cpu_us for each in rounds],
+        "relay, CPU µs a chunk": [each["relay"].cpu_us for each in rounds],
+        "relay / nginx (at most 1.5)": [
+            each["relay"].cpu_us / max(each["nginx"].cpu_us, 1e-3) for each in rounds
+        ],
+        "nginx, added ms": [each["nginx"].late_ms - each["direct"].late_ms for each in rounds],
+        "relay, added ms (under 1)": [
+            each["relay"].late_ms - each["direct"].late_ms for each in rounds
+        ],
+    }
+    return [
+        [f"Each {job.period_ms} ms: {name}"]
+        + [number(pick(values)) for pick in (statistics.median, min, max)]
+        for name, values in figures.items()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench/relay", description=__doc__)
     add = parser.add_argument
     add("--programs", type=Path, default=RELEASE_PROGRAMS, help="has cochat and bench_* programs")
-    add("--rounds", type=int, default=5, help="runs of each hop (default: 5)")
-    add("--period", type=int, default=20, help="ms between a stream's chunks (default: 20)")
+    add("--rounds", type=int, default=3, help="runs of each hop (default: 3)")
+    add("--period", type=int, choices=(10, 20, 50, 100), help="ms a chunk (default: 20 and 50)")
     add("--quick", action="store_true", help="only check that the benchmark runs, on small jobs")
     options = parser.parse_args()
     harness = Harness(options.programs)
-    if options.period < 1 or 500 % options.period:
-        parser.error("--period must divide 500, the number of streams before the probe")
-    job = Job(count=200, period_ms=options.period, streams=1000)
     if options.quick:
-        job = Job(count=200, period_ms=10, streams=20)
-
-    rounds = [
-        {name: paced(harness, name, job) for name in ("direct", "nginx", "relay")}
-        for _ in range(1 if options.quick else options.rounds)
-    ]
-    resident, queued = stalled(harness, 10 if options.quick else 200)
-    if options.quick:
+        paced_rows(harness, Job(count=200, period_ms=10, streams=20), 1)
+        stalled(harness, 10)
         print("The relay passed on exactly what was sent.")
         return
 
-    def row(label: str, figure: Callable[[dict[str, tuple[float, float]]], float]) -> list[str]:
-        values = [figure(each) for each in rounds]
-        return [label, *map(number, (statistics.median(values), min(values), max(values)))]
-
-    rows = [
-        row("nginx, CPU µs a chunk", lambda each: each["nginx"][0]),
-        row("Relay, CPU µs a chunk", lambda each: each["relay"][0]),
-        row("Relay / nginx (at most 1.5)", lambda each: each["relay"][0] / each["nginx"][0]),
-        row("nginx, added ms", lambda each: each["nginx"][1] - each["direct"][1]),
-        row("Relay, added ms (under 1)", lambda each: each["relay"][1] - each["direct"][1]),
-        ["A stalled reader, KiB in the relay (under 256)", number(resident), "", ""],
-        ["A stalled reader, KiB queued in its two sockets", number(queued), "", ""],
-    ]
+    rows = []
+    for period in [options.period] if options.period else [20, 50]:
+        job = Job(count=4000 // period, period_ms=period, streams=1000)
+        rows += paced_rows(harness, job, max(options.rounds, 1))
+    resident, queued = stalled(harness, 200)
+    rows.append(["A stalled reader: KiB in the relay (under 256)", number(resident), "", ""])
+    rows.append(["A stalled reader: KiB queued in its two sockets", number(queued), "", ""])
     print(table(["", "Median", "Least", "Most"], rows), end="")
 
 
