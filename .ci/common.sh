@@ -3,14 +3,14 @@
 
 # Debian 12's packages, by what needs them. Its plain libboost-dev is too old.
 declare -A packages=(
-  [build]="g++ cmake ninja-build pkg-config ca-certificates libboost1.81-dev libboost-json1.81-dev
+  [build]="g++ cmake ninja-build ca-certificates libboost1.81-dev libboost-json1.81-dev
            libboost-url1.81-dev libssl-dev zlib1g-dev libcli11-dev libfmt-dev libedit-dev"
   [tests]="libgtest-dev libgmock-dev openssl"
   [bench]="libcurl4-openssl-dev nlohmann-json3-dev openssl python3 valgrind"
   [peers]="nginx-light tinyproxy-bin"
   [clang]="clang-19 libclang-rt-19-dev llvm-19"
   [lint]="clang-format-19 clang-tidy-19 git python3 shellcheck"
-  [package]="dpkg-dev file git"
+  [package]="dpkg-dev file git pkg-config"
   [cache]="ccache"
 )
 

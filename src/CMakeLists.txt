@@ -25,6 +25,11 @@ foreach(folder protocol transport backends stages server)
 endforeach()
 set_target_properties(cochat PROPERTIES UNITY_BUILD_MODE GROUP VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Inside another project too, a unity build is several times quicker.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(cochat PROPERTIES UNITY_BUILD ON)
+  target_compile_options(cochat PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 target_compile_features(cochat PUBLIC cxx_std_20)
 target_compile_definitions(cochat PRIVATE COCHAT_VERSION="${PROJECT_VERSION}")
 target_include_directories(cochat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"

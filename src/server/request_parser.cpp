@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 #include <cstdint>
 #include <limits>
 
@@ -86,6 +87,9 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
     return on_body_impl(bytes, code);
   }
 
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(Field, Text, Text, Code&) override {}
+#endif
   void on_response_impl(int, Text, int, Code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
