@@ -78,7 +78,7 @@ asio::awaitable<void> serve(Socket socket, cochat::Client client) {
 }
 
 asio::awaitable<void> accept(tcp::acceptor acceptor, cochat::Client client) {
-  std::cout << "listening on ws://" << acceptor.local_endpoint() << '/' << std::endl;
+  std::cout << "listening on ws://" << acceptor.local_endpoint() << "/\n" << std::flush;
   while (true) {
     const asio::any_io_executor strand = asio::make_strand(acceptor.get_executor());
     tcp::socket caller = co_await acceptor.async_accept(strand, asio::use_awaitable);
