@@ -2,6 +2,7 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
 #include <cochat/detail/awaitable.hpp>
 #include <cochat/detail/generator_promise.hpp>
 #include <cochat/detail/generator_pull.hpp>
@@ -52,7 +53,12 @@ class [[nodiscard]] async_generator {
   /// `void(std::exception_ptr, std::optional<T>)`. It may be called from any thread.
   template <class Token>
   auto async_next(const boost::asio::any_io_executor& executor, Token&& token) {
-    return boost::asio::co_spawn(executor, detail::pull<T>(state()), std::forward<Token>(token));
+    auto start = [state = state(), executor]<class Handler>(Handler handler) {
+      boost::asio::post(executor,
+                        detail::AsyncPull<T, Handler>(state, executor, std::move(handler)));
+    };
+    return boost::asio::async_initiate<Token, void(std::exception_ptr, std::optional<T>)>(
+        std::move(start), token);
   }
 
   /// Waits until `next()` can complete at once, with an item, the end or an error. It consumes

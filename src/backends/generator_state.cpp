@@ -10,6 +10,20 @@ namespace cochat::detail {
 
 namespace asio = boost::asio;
 
+namespace {
+
+bool is_terminal(asio::cancellation_type type) {
+  return (type & asio::cancellation_type::terminal) != asio::cancellation_type::none;
+}
+
+void post_cancel(const asio::any_io_executor& executor, std::weak_ptr<GeneratorState> state) {
+  asio::post(executor, [weak = std::move(state)] {
+    if (const auto self = weak.lock()) self->cancel();
+  });
+}
+
+}  // namespace
+
 /// One link in the list of what ends with the frame: an owner or a watched stop token.
 struct GeneratorState::Attachment {
   std::unique_ptr<Attachment> next;
@@ -52,7 +66,7 @@ void GeneratorState::wait_cancelled(asio::cancellation_type type, OnCancel on_ca
   if (!waiter_) return;
   if (on_cancel == OnCancel::stop_waiting) {
     asio::post(executor_, std::move(waiter_));
-  } else if ((type & asio::cancellation_type::terminal) != asio::cancellation_type::none) {
+  } else if (is_terminal(type)) {
     cancel();
   }
 }
@@ -78,14 +92,19 @@ void GeneratorState::cancel_on(std::stop_token token) {
   if (is_bound_) watch(*attachments_);
 }
 
+void GeneratorState::cancel_from(asio::cancellation_slot slot,
+                                 const asio::any_io_executor& executor) {
+  slot.assign([weak = weak_from_this(), executor](asio::cancellation_type type) {
+    if (is_terminal(type)) post_cancel(executor, weak);
+  });
+}
+
 void GeneratorState::watch(Attachment& attachment) {
   if (!attachment.token.stop_possible()) return;
   // Destroying the callback waits for a call in progress, so `this` outlives the call.
   attachment.callback.emplace(attachment.token, [this, weak = weak_from_this()] {
     stop_requested_.store(true, std::memory_order_relaxed);
-    asio::post(executor_, [weak] {
-      if (const auto self = weak.lock()) self->cancel();
-    });
+    post_cancel(executor_, weak);
   });
 }
 

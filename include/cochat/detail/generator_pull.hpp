@@ -5,9 +5,11 @@
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/dispatch.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <cochat/detail/awaitable.hpp>
 #include <cochat/detail/generator_state.hpp>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -48,6 +50,53 @@ inline boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state
   if (!state->poll()) co_await async_settle(*state, GeneratorState::OnCancel::stop_waiting);
   if (!state->is_settled()) throw_aborted();
 }
+
+/// One `async_next()`. `co_spawn` would be shorter, but in Boost 1.81 cancelling it before it has
+/// started throws out of `io_context::run()`.
+template <class T, class Handler>
+class AsyncPull {
+ public:
+  AsyncPull(std::shared_ptr<GeneratorState> state, const boost::asio::any_io_executor& executor,
+            Handler handler)
+      : state_(std::move(state)),
+        executor_(executor),
+        work_(boost::asio::get_associated_executor(handler, executor)),
+        handler_(std::move(handler)) {
+    auto slot = boost::asio::get_associated_cancellation_slot(handler_);
+    if (slot.is_connected()) state_->cancel_from(slot, executor);
+  }
+
+  /// Runs on the executor: first to start the pull, and again if that had to wait.
+  void operator()() {
+    std::exception_ptr failure;
+    std::optional<T> item;
+    try {
+      if (!state_->is_bound()) state_->bind(executor_);
+      if (!state_->poll()) {
+        GeneratorState& state = *state_;
+        return state.wait(UniqueCallback(std::move(*this)), {},
+                          GeneratorState::OnCancel::end_stream);
+      }
+      if (void* taken = state_->take()) item.emplace(std::move(*static_cast<T*>(taken)));
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    state_.reset();
+    boost::asio::dispatch(work_.get_executor(), [handler = std::move(handler_), failure,
+                                                 item = std::move(item)]() mutable {
+      boost::asio::get_associated_cancellation_slot(handler).clear();
+      std::move(handler)(std::move(failure), std::move(item));
+    });
+  }
+
+ private:
+  std::shared_ptr<GeneratorState> state_;
+  boost::asio::any_io_executor executor_;
+  boost::asio::executor_work_guard<
+      boost::asio::associated_executor_t<Handler, boost::asio::any_io_executor>>
+      work_;
+  Handler handler_;
+};
 
 /// What `next()` returns. Asio's coroutines see the base class; a stage takes the state and pulls
 /// directly, which is ten times faster than running the awaitable.

@@ -46,6 +46,9 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   void cancel() noexcept;
   /// Cancels on a stop request from any thread.
   void cancel_on(std::stop_token token);
+  /// Cancels, on `executor`, when `slot` gets a terminal cancellation. Any thread may call it.
+  void cancel_from(boost::asio::cancellation_slot slot,
+                   const boost::asio::any_io_executor& executor);
   /// Holds `owner` until the frame is gone.
   void keep_alive(std::shared_ptr<const void> owner);
 

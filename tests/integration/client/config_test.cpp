@@ -1,0 +1,161 @@
+#include <cstdlib>
+
+#include "backends/endpoint.hpp"
+#include "fixtures.hpp"
+
+namespace cochat::test::configuring {
+
+transport::Request request_to(const std::string& url, ClientConfig config = {}) {
+  config.base_url = url;
+  ChatRequest request("my model", {});
+  request.max_tokens = 1;
+  return backends::Endpoint(config).chat(request, {}, true);
+}
+
+TEST(Config, TheBaseUrlWorksInEveryForm) {
+  for (const auto& [given, used] : std::vector<std::pair<std::string, std::string>>{
+           {"http://a.test/v1", "http://a.test/v1/chat/completions"},
+           {" HTTP://A.test:80/v1/ \n", "http://a.test/v1/chat/completions"},
+           {"https://a.test/v1/chat/completions/", "https://a.test/v1/chat/completions"},
+           {"http://a.test:81?x=1#y", "http://a.test:81/chat/completions?x=1"},
+           {"http://[::1]:8080/v1", "http://[::1]:8080/v1/chat/completions"}}) {
+    const transport::Url url = request_to(given).url;
+    EXPECT_EQ(url.origin() + url.target(), used);
+  }
+}
+
+TEST(Config, ABadUrlSaysWhatToFixAndShowsNoPassword) {
+  for (const auto& [url, advice] : std::vector<std::pair<std::string, std::string>>{
+           {"localhost:8080", "http:// or https://"},
+           {"ftp://me:hunter2@a.test", "http:// or https://"},
+           {"", "http:// or https://"},
+           {"http:///v1", "no host"},
+           {"http://a.test:99999", "port"},
+           {"http://me:hunter2 x@a.test", "character"}}) {
+    const Error error = error_of([text = url] { request_to(text); });
+    EXPECT_EQ(error.kind(), ErrorKind::invalid_request);
+    EXPECT_THAT(error.what(),
+                testing::AllOf(HasSubstr(advice), testing::Not(HasSubstr("hunter2"))));
+  }
+}
+
+TEST(Config, TheTokenLimitsNameFollowsTheHostOrTheSetting) {
+  EXPECT_THAT(request_to("https://api.openai.com/v1").body, HasSubstr("max_completion_tokens"));
+  EXPECT_THAT(request_to("https://x.openai.azure.com/openai/v1").body,
+              HasSubstr("max_completion_tokens"));
+  EXPECT_THAT(request_to("https://notopenai.com/v1").body, HasSubstr("max_tokens"));
+  ClientConfig config;
+  config.token_limit_name = TokenLimitName::max_tokens;
+  EXPECT_THAT(request_to("https://api.openai.com/v1", config).body, HasSubstr("max_tokens"));
+}
+
+TEST(Config, HeadersComeFromTheSettingsAndThenTheCall) {
+  const ScriptServer server(answer_with("hi"));
+  ClientConfig config = server.config();
+  ask(config);
+  EXPECT_FALSE(server.requests()[0].headers.contains("authorization"));
+  config.api_key = " key\n";
+  config.organization = "org";
+  config.project = "proj";
+  config.headers = {{"X-A", "client"}, {"X-B", "client"}};
+  CallOptions options;
+  options.headers = {{"x-b", "call"}};
+  ask(config, options);
+  using testing::Pair;
+  EXPECT_THAT(server.requests()[1].headers,
+              testing::IsSupersetOf(
+                  {Pair("authorization", "Bearer key"), Pair("openai-organization", "org"),
+                   Pair("openai-project", "proj"), Pair("x-a", "client"), Pair("x-b", "call")}));
+  EXPECT_THAT(server.requests()[1].headers.at("user-agent"), testing::StartsWith("cochat/"));
+}
+
+TEST(Config, AHeaderOrKeyThatCouldChangeTheRequestIsRefusedUnsent) {
+  const ScriptServer server(answer_with("hi"));
+  for (const auto& header :
+       Headers{{"X", "a\r\nY: b"}, {"X Y", "a"}, {"", "a"}, {"content-length", "0"}}) {
+    CallOptions options;
+    options.headers = {header};
+    EXPECT_EQ(failure_of(server.config(), options).kind(), ErrorKind::invalid_request);
+  }
+  ClientConfig config = server.config();
+  config.api_key = "one\ntwo";
+  EXPECT_THAT(failure_of(config).what(), HasSubstr("API key"));
+  EXPECT_EQ(server.connections(), 0U);
+}
+
+TEST(Config, AProvidedKeyIsFetchedForEachAttemptAndNeverShown) {
+  const ScriptServer server([](Exchange& exchange) {
+    const std::string key = exchange.request.headers.at("authorization").substr(7);
+    exchange.respond(exchange.number == 1 ? 500 : 401, "bad key " + key, {{"retry-after-ms", "0"}});
+  });
+  ClientConfig config = server.config();
+  config.max_retries = 1;
+  int fetched = 0;
+  config.api_key_provider = [&]() -> asio::awaitable<std::string> {
+    if (++fetched > 2) throw std::runtime_error("no login");
+    co_return "token" + std::to_string(fetched);
+  };
+  EXPECT_THAT(failure_of(config).what(), HasSubstr("bad key [REDACTED]"));
+  EXPECT_EQ(server.requests().at(1).headers.at("authorization"), "Bearer token2");
+  EXPECT_STREQ(failure_of(config).what(), "the key provider failed: no login");
+}
+
+/// Sets variables until the test ends.
+class FromEnv : public testing::Test {
+ protected:
+  void set(const char* name, const std::string& value) {
+    const char* old = std::getenv(name);
+    before_.try_emplace(name, old != nullptr ? old : "");
+    setenv(name, value.c_str(), 1);
+  }
+  void TearDown() override {
+    for (const auto& [name, value] : before_) setenv(name.c_str(), value.c_str(), 1);
+  }
+
+ private:
+  std::map<std::string, std::string> before_;
+};
+
+TEST_F(FromEnv, ReadsEveryVariable) {
+  for (const char* name : {"OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID",
+                           "SSL_CERT_FILE", "HTTPS_PROXY", "http_proxy", "NO_PROXY"}) {
+    set(name, name);
+  }
+  set("COCHAT_EXTRA_BODY", R"({"top_k":1})");
+  const ClientConfig config = ClientConfig::from_env();
+  EXPECT_THAT((std::vector{config.api_key, config.model, config.organization, config.project,
+                           config.tls.ca_file, config.proxy.https, config.proxy.http,
+                           config.proxy.no_proxy}),
+              ElementsAre("OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID",
+                          "SSL_CERT_FILE", "HTTPS_PROXY", "http_proxy", "NO_PROXY"));
+  EXPECT_EQ(config.extra_body.at("top_k"), 1);
+  for (const char* bad : {"[1]", "{"}) {
+    set("COCHAT_EXTRA_BODY", bad);
+    EXPECT_THAT(error_of(ClientConfig::from_env).what(), HasSubstr("COCHAT_EXTRA_BODY"));
+  }
+}
+
+TEST_F(FromEnv, SelectsAzureWithAKeyOrAToken) {
+  const ScriptServer server(answer_with("hi"));
+  set("AZURE_OPENAI_ENDPOINT", "http://127.0.0.1:" + std::to_string(server.port()) + '/');
+  set("OPENAI_BASE_URL", "");
+  EXPECT_THAT(error_of(ClientConfig::from_env).what(), HasSubstr("OPENAI_API_VERSION"));
+  set("OPENAI_API_VERSION", "2024-10-21");
+  set("OPENAI_API_KEY", "not for Azure");
+  set("AZURE_OPENAI_API_KEY", "key");
+  ASSERT_THAT(ClientConfig::from_env().base_url, HasSubstr("127.0.0.1"));
+  EXPECT_THAT(failure_of(ClientConfig::from_env()).what(), HasSubstr("deployment"));
+  set("OPENAI_MODEL", "my/model");
+  ask(ClientConfig::from_env());
+  set("AZURE_OPENAI_AD_TOKEN", "token");
+  ask(ClientConfig::from_env());
+
+  const std::vector<SeenRequest> seen = server.requests();
+  EXPECT_EQ(seen.at(0).target,
+            "/openai/deployments/my%2Fmodel/chat/completions?api-version=2024-10-21");
+  EXPECT_EQ(seen[0].headers.at("api-key"), "key");
+  EXPECT_FALSE(seen[0].headers.contains("authorization") || seen.at(1).headers.contains("api-key"));
+  EXPECT_EQ(seen[1].headers.at("authorization"), "Bearer token");
+}
+
+}  // namespace cochat::test::configuring

@@ -1,0 +1,148 @@
+#include "backends/circuit.hpp"
+#include "backends/token_bucket.hpp"
+#include "fixtures.hpp"
+
+namespace cochat::test::wrapping {
+
+using backends::Circuit;
+using TimePoint = Circuit::TimePoint;
+
+std::shared_ptr<DryRunBackend> scripted(std::vector<DryRunReply> script) {
+  DryRunConfig config;
+  config.script = std::move(script);
+  return std::make_shared<DryRunBackend>(config);
+}
+
+TEST(RateLimit, ABucketRefillsEvenlyUpToItsBurstAndCanOweTokens) {
+  const TimePoint start;
+  backends::TokenBucket bucket(600, 2s, start);
+  EXPECT_EQ(bucket.ready_at(1000, start), start);
+  bucket.take(30, start);
+  EXPECT_EQ(bucket.ready_at(10, start), start + 2s);
+  bucket.take(20, start + 1h);
+  EXPECT_EQ(bucket.ready_at(5, start + 1h), start + 1h + 500ms);
+}
+
+/// A hundred tokens, which hardly refill. A call is charged its `max_tokens`.
+Client with_hundred_tokens(std::shared_ptr<Backend> backend) {
+  RateLimit limit;
+  limit.tokens_per_minute = 0.1;
+  limit.burst = 1000min;
+  limit.estimate_tokens = [](const ChatRequest& request) { return request.max_tokens.value(); };
+  return with_rate_limit(Client(std::move(backend)), limit);
+}
+
+ChatRequest costing(int tokens) {
+  ChatRequest request = question();
+  request.max_tokens = tokens;
+  return request;
+}
+
+TEST(RateLimit, ServesInOrderAndUsageGivesBackWhatWasNotSpent) {
+  const DryRunGate gate;
+  const auto backend = scripted({DryRunReply().hold(gate).text("cheap")});
+  const Client client = with_hundred_tokens(backend);
+  std::array<Background, 3> calls;
+  asio::io_context io;
+  calls[0].start(io, collect(client.stream(costing(90))));
+  calls[1].start(io, client.complete(costing(50)));
+  calls[2].start(io, collect(client.stream(costing(5))));  // It would fit, but it came later.
+  EXPECT_EQ(backend->call_count(), 1U);
+  gate.release();
+  for (const Background& call : calls) call.wait(io);
+  EXPECT_EQ(backend->calls().at(1).request.max_tokens, 50);
+  EXPECT_EQ(backend->calls().at(2).request.max_tokens, 5);
+}
+
+TEST(RateLimit, ACancelledOrLateWaiterMakesWayAndIsNotCharged) {
+  const auto backend = scripted({DryRunReply().hold(DryRunGate())});
+  const Client client = with_hundred_tokens(backend);
+  std::array<Background, 3> calls;
+  asio::io_context io;
+  calls[0].start(io, client.complete(costing(90)));
+  CallOptions impatient;
+  impatient.timeouts.total = 10ms;
+  EXPECT_EQ(error_of(io, client.complete(costing(50), impatient)).kind(), ErrorKind::timeout);
+  calls[1].start(io, collect(client.stream(costing(50))));
+  calls[2].start(io, client.complete(costing(5)));
+  calls[1].cancel();
+  calls[2].wait(io);
+  EXPECT_EQ(calls[1].error.value().kind(), ErrorKind::cancelled);
+  EXPECT_EQ(backend->call_count(), 2U);
+}
+
+TEST(RateLimit, SpacesRequestsAndRefusesABadRate) {
+  RateLimit limit;
+  limit.requests_per_minute = 6000;
+  limit.burst = 0s;
+  const Client client = with_rate_limit(Client(scripted({})), limit);
+  asio::io_context io;
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < 4; ++i) ask(io, client);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 29ms);
+  EXPECT_EQ(run(io, client.list_models()).size(), 1U);
+  limit.requests_per_minute = 0;
+  EXPECT_EQ(error_of([&] { with_rate_limit(client, limit); }).kind(), ErrorKind::invalid_request);
+}
+
+TEST(CircuitBreaker, OpensTriesOneCallAndIgnoresCallsFromAnEarlierState) {
+  const TimePoint start;
+  Circuit circuit(2, 10s);
+  const Circuit::Epoch early = circuit.epoch();
+  for (const auto evidence :
+       {Circuit::Evidence::fault, Circuit::Evidence::success, Circuit::Evidence::fault,
+        Circuit::Evidence::answering, Circuit::Evidence::fault}) {
+    EXPECT_EQ(circuit.state(), CircuitState::closed);
+    circuit.record(early, evidence, start);
+  }
+  EXPECT_EQ(circuit.refusal(start + 4s), 6s);
+  EXPECT_FALSE(circuit.refusal(start + 10s));
+  circuit.record(early, Circuit::Evidence::success, start + 10s);
+  EXPECT_TRUE(circuit.refusal(start + 10s));
+  circuit.record(circuit.epoch(), Circuit::Evidence::fault, start + 11s);
+  EXPECT_EQ(circuit.refusal(start + 11s), 10s);
+}
+
+DryRunReply failing(ErrorKind kind) { return DryRunReply().fail(Error(kind, "x")); }
+
+TEST(CircuitBreaker, IsTrippedByTheServersFaultsAlone) {
+  const auto backend =
+      scripted({failing(ErrorKind::invalid_request), failing(ErrorKind::authentication),
+                DryRunReply().hold(DryRunGate()), failing(ErrorKind::timeout)});
+  CircuitBreaker breaker;
+  breaker.failure_threshold = 1;
+  const Client client = with_circuit_breaker(Client(backend), breaker);
+  Background cancelled;
+  asio::io_context io;
+  for (int i = 0; i < 2; ++i) error_of(io, collect(client.stream(question())));
+  cancelled.start(io, client.complete(question()));
+  cancelled.cancel();
+  cancelled.wait(io);
+  EXPECT_EQ(error_of(io, client.complete(question())).kind(), ErrorKind::timeout);
+  const Error refusal = error_of(io, collect(client.stream(question())));
+  EXPECT_EQ(refusal.details().provider_code, "circuit_open");
+  EXPECT_GT(refusal.details().retry_after, 0s);
+  EXPECT_EQ(backend->call_count(), 4U);
+}
+
+TEST(CircuitBreaker, ACancelledTrialMakesRoomForAnotherWhoseOutputClosesIt) {
+  const auto backend = scripted({failing(ErrorKind::server), DryRunReply().hold(DryRunGate())});
+  std::vector<CircuitState> states;
+  CircuitBreaker breaker;
+  breaker.failure_threshold = 1;
+  breaker.cooldown = 0s;
+  breaker.on_change = [&](CircuitState state) { states.push_back(state); };
+  const Client client = with_circuit_breaker(Client(backend), breaker);
+  Background trial;
+  asio::io_context io;
+  error_of(io, client.complete(question()));
+  trial.start(io, collect(client.stream(question())));
+  EXPECT_EQ(error_of(io, client.complete(question())).details().provider_code, "circuit_open");
+  trial.cancel();
+  trial.wait(io);
+  ask(io, client);
+  EXPECT_THAT(states,
+              ElementsAre(CircuitState::open, CircuitState::half_open, CircuitState::closed));
+}
+
+}  // namespace cochat::test::wrapping
