@@ -88,4 +88,14 @@ TEST(Hello, StreamsAnAnswer) {
   EXPECT_EQ(run_program({program_path("hello")}, pointing_at(server)).out, "Hello, hola, hej\n");
 }
 
+TEST(Resilient, RetriesAndKeepsAPartialAnswer) {
+  const ScriptServer server([](Exchange& exchange) {
+    exchange.respond(exchange.number == 1 ? 503 : 200, text_event("half"),
+                     {{"retry-after-ms", "1"}});
+  });
+  const Finished done = run_program({program_path("resilient")}, pointing_at(server));
+  EXPECT_EQ(done.out, "half\n");
+  EXPECT_THAT(done.err, testing::AllOf(HasSubstr("retry in 1 ms"), HasSubstr("truncated")));
+}
+
 }  // namespace cochat::test::asking
