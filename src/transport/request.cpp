@@ -25,6 +25,8 @@ void append_header(std::string& head, std::string_view name, std::string_view va
 
 }  // namespace
 
+constexpr std::string_view user_agent = "cochat/" COCHAT_VERSION;
+
 void set_header(Headers& headers, std::string_view name, std::string_view value) {
   std::string_view flaw;
   if (name.empty() || !std::ranges::all_of(name, is_name_letter)) flaw = "has a bad name";

@@ -9,7 +9,8 @@
 
 namespace cochat::transport {
 
-inline constexpr std::string_view user_agent = "cochat/" COCHAT_VERSION;
+/// Such as "cochat/1.2.3".
+extern const std::string_view user_agent;
 
 /// An HTTP request: a POST if it has a body, and otherwise a GET.
 struct Request {
