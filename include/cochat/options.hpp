@@ -3,6 +3,8 @@
 #include <boost/json/value.hpp>
 #include <chrono>
 #include <cochat/observer.hpp>
+#include <cstddef>
+#include <functional>
 #include <optional>
 #include <stop_token>
 
@@ -37,6 +39,9 @@ struct CallOptions {
   /// A stop request, from any thread, ends the call with an `Error` of kind `cancelled`. It does
   /// not disturb whatever else the consumer is waiting for.
   std::stop_token stop_token;
+  /// For a memory budget that calls share. While a large event arrives it is told the bytes so far,
+  /// and 0 once the event's first chunk is given out. What it throws, the call throws.
+  std::function<void(std::size_t)> on_buffer;
 };
 
 }  // namespace cochat

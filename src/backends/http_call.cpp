@@ -21,6 +21,7 @@ HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions o
       request_(std::move(request)),
       on_response_(std::move(options.observer.on_response)),
       on_retry_(std::move(options.observer.on_retry)),
+      on_buffer_(std::move(options.on_buffer)),
       max_retries_(options.max_retries.value_or(upstream.config.max_retries)) {}
 
 asio::awaitable<void> HttpCall::send() {
@@ -65,9 +66,14 @@ void HttpCall::expect_answer(std::size_t choices) {
 }
 
 bool HttpCall::next(ChatChunk& chunk) {
+  constexpr std::size_t large_event = 32768;
+  std::size_t offered = unread_.size();
   while (!decoder_->next(unread_, chunk)) {
     if (decoder_->is_complete()) return false;
+    buffered_ += offered;
+    if (buffered_ > large_event && on_buffer_) on_buffer_(buffered_);
     unread_ = response_->next_piece();
+    offered = unread_.size();
     if (!unread_.empty()) continue;
     if (!response_->has_ended()) return false;
     const std::optional<Error>& failure = response_->failure();
@@ -77,6 +83,7 @@ bool HttpCall::next(ChatChunk& chunk) {
     }
     decoder_->end(failure);
   }
+  if (std::exchange(buffered_, 0) > large_event && on_buffer_) on_buffer_(0);
   chunk.set_received_at(read_at_);
   if (!has_output_ && chunk.has_output()) {
     has_output_ = true;

@@ -65,6 +65,7 @@ class HttpCall {
   transport::Clock::time_point read_at_;
   std::unique_ptr<transport::Response> response_;
   bool has_output_ = false;
+  std::size_t buffered_ = 0;  // Since the last chunk.
   transport::Deadlines deadlines_;
   std::optional<protocol::ReplyDecoder> decoder_;
 
@@ -74,6 +75,7 @@ class HttpCall {
   std::string error_body_;
   std::function<void(const ResponseInfo&)> on_response_;
   std::function<void(const RetryInfo&)> on_retry_;
+  std::function<void(std::size_t)> on_buffer_;
   int max_retries_;
   int retries_done_ = 0;
 };

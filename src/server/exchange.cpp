@@ -166,6 +166,9 @@ class Exchange {
     options.observer.on_response = [this](const ResponseInfo& response) {
       call_.request_id = response.request_id;
     };
+    // Doubled, since a growing string has that much room. The backend may outlive this exchange.
+    options.on_buffer = [memory = std::make_shared<Reservation>(service_->budget)](
+                            std::size_t bytes) { memory->resize(2 * bytes); };
     return write_answer(connection_->outlet(), caller(),
                         client_->stream(std::move(chat.request), std::move(options)),
                         std::move(chat.answer), service_->budget);

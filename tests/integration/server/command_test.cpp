@@ -131,6 +131,26 @@ TEST(RelayCommand, EachLateFailureOfTheProviderIsOneFrameWithItsCode) {
   }
 }
 
+TEST(RelayCommand, AnEventThatIsStillArrivingCountsAgainstTheBudget) {
+  const ScriptServer upstream([](Exchange& exchange) {
+    exchange.begin();
+    exchange.chunk(text_event("one"));
+    if (exchange.number == 1) {
+      exchange.chunk("data: " + std::string(600 << 10, 'x'));
+      return exchange.wait_for_close();
+    }
+    for (int i = 0; i < 10; ++i) exchange.chunk(text_event(std::string(100 << 10, 'x')));
+    exchange.chunk(done_event);
+    exchange.end();
+  });
+  const Listening relay = relay_to(upstream, {"--max-memory", "1MiB"});
+  RawCaller caller(relay.port());
+  EXPECT_THAT(caller.ask(stream_request).frames().all("/error/message"),
+              testing::ElementsAre(HasSubstr("memory budget")));
+  upstream.wait_for_closed(1);
+  EXPECT_TRUE(caller.ask(stream_request).frames().is_done);
+}
+
 TEST(RelayCommand, AnUpstreamThatIsDownIsABadGateway) {
   const Listening relay =
       Listening::cochat({"relay", "--base-url", "http://127.0.0.1:1/v1", "--max-retries", "0"});
