@@ -6,8 +6,10 @@
 #include <bit>
 #include <cochat/json.hpp>
 #include <cstdint>
+#include <deque>
 #include <stdexcept>
 #include <stop_token>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -75,12 +77,13 @@ class LlamaPredictor : public cochat::BlockingPredictor {
   std::string prompt_for(const boost::json::value& json) const {
     std::vector<cochat::Message> messages;
     for (const auto& each : json.as_array()) messages.push_back(cochat::message_from_json(each));
+    std::deque<std::string> roles;
     std::vector<llama_chat_message> turns;
     for (const cochat::Message& message : messages) {
       if (!message.parts.empty()) {
         throw cochat::Error(cochat::ErrorKind::invalid_request, "this model takes only plain text");
       }
-      turns.push_back({message.role.name().data(), message.content.c_str()});
+      turns.push_back({roles.emplace_back(message.role.name()).c_str(), message.content.c_str()});
     }
     const char* format = llama_model_chat_template(model_.get(), nullptr);
     const int size =
@@ -109,6 +112,8 @@ class LlamaPredictor : public cochat::BlockingPredictor {
   llama_context_ptr make_context(const cochat::PredictorInput& input, std::uint32_t size) const {
     llama_context_params settings = llama_context_default_params();
     settings.n_ctx = settings.n_batch = size;
+    settings.n_threads = settings.n_threads_batch =
+        std::max(1, static_cast<int>(std::thread::hardware_concurrency() / 2));
     settings.offload_kqv = settings.op_offload = input.device != cochat::Device::cpu;
     // A long prompt is one long llama_decode(); this lets a cancelled call leave it.
     settings.abort_callback = [](void* token) {

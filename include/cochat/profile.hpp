@@ -73,7 +73,7 @@ struct Distribution {
 };
 
 /// What a profile measured. docs/profile.md defines each figure. Times, tokens and rates are those
-/// of the calls that succeeded, but for `dispatch_lag`.
+/// of the calls that succeeded, but for the two lags.
 struct ProfileReport {
   ProfileReport() = default;
 
@@ -98,6 +98,8 @@ struct ProfileReport {
   Distribution time_per_output_token;  ///< Of `Timing::time_per_output_token()`.
   Distribution latency;                ///< Of `Timing::latency`.
   Distribution dispatch_lag;           ///< Of `ProfileRecord::dispatch_lag`.
+  /// How late a timer of 10 ms fired: about how long a chunk that has arrived waits to be read.
+  Distribution loop_lag;
 
   /// Sentences on why the figures may mislead, as when the client was the bottleneck.
   std::vector<std::string> warnings;

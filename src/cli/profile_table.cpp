@@ -68,7 +68,8 @@ std::string profile_table(const ProfileReport& report) {
           times_row("Time to first token", report.first_token) +
           times_row("Inter-token latency", report.gaps) +
           times_row("Time per output token", report.time_per_output_token) +
-          times_row("Latency", report.latency) + times_row("Dispatch lag", report.dispatch_lag);
+          times_row("Latency", report.latency) + times_row("Dispatch lag", report.dispatch_lag) +
+          times_row("Event loop lag", report.loop_lag);
   return text + (report.first_token.samples().empty()
                      ? histogram_rows("Latency", report.latency)
                      : histogram_rows("Time to first token", report.first_token));

@@ -16,6 +16,9 @@ namespace cochat {
 namespace stages {
 namespace {
 
+/// How often the loop's lag is sampled.
+constexpr std::chrono::milliseconds tick_period(10);
+
 /// The gaps of a Poisson process. `std::exponential_distribution` differs between libraries.
 class Arrivals {
  public:
@@ -44,6 +47,7 @@ class LoadRun {
         options_(std::move(options)),
         stop_(std::exchange(options_.call.stop_token, {})),
         skipped_(skipped),
+        arrivals_(options_.seed),
         tasks_(executor) {}
 
   boost::asio::awaitable<ProfileReport> run() {
@@ -62,29 +66,40 @@ class LoadRun {
         static_cast<double>(std::clock() - cpu_at_start) / CLOCKS_PER_SEC);
     report_.interrupted = report_.records.size() < options_.requests;
     tasks_.cancel();
+    report_.loop_lag = Distribution(std::move(loop_lags_));
     co_return std::move(report_);
   }
 
  private:
+  bool has_more() const { return started_ < options_.requests && !stop_.stop_requested(); }
+
   boost::asio::awaitable<void> dispatch() {
-    Arrivals arrivals(options_.seed);
-    Clock::time_point due = start_;
-    std::size_t callers = options_.rate ? options_.requests : options_.concurrency;
-    while (!stop_.stop_requested()) {
-      const bool has_more = callers > 0 && started_ < options_.requests;
-      if (has_more && due <= Clock::now()) {
-        --callers;
-        // The callers of a closed loop begin one after another, which is no lag.
-        tasks_.spawn(caller(options_.rate ? due : Clock::now()));
-        if (options_.rate) due += arrivals.next_gap(*options_.rate);
-      } else if (has_more || tasks_.size() > 0) {
-        const Clock::time_point deadline = has_more ? due : Clock::time_point::max();
-        co_await tasks_.wait(deadline);
-      } else {
-        break;
+    for (std::size_t i = 0; !options_.rate && i < options_.concurrency && has_more(); ++i) {
+      tasks_.spawn(caller(Clock::now()));
+    }
+    if (options_.rate) next_arrival_ = start_;
+    Clock::time_point tick = Clock::now() + tick_period;
+    for (start_arrivals(); !stop_.stop_requested(); start_arrivals()) {
+      if (tasks_.size() == 0 && !has_more()) break;
+      const Clock::time_point deadline = std::min(next_arrival_, tick);
+      co_await tasks_.wait(deadline);
+      if (const Clock::time_point now = Clock::now(); now >= tick) {
+        loop_lags_.push_back(now - tick);
+        tick = now + tick_period;
       }
     }
     tasks_.rethrow_failure();
+  }
+
+  /// Starts the calls of an open loop that are due.
+  void start_arrivals() {
+    if (std::exchange(is_starting_, true)) return;
+    while (has_more() && next_arrival_ <= Clock::now()) {
+      tasks_.spawn(caller(next_arrival_));
+      next_arrival_ += arrivals_.next_gap(*options_.rate);
+    }
+    if (!has_more()) next_arrival_ = Clock::time_point::max();
+    is_starting_ = false;
   }
 
   /// Makes one call in an open loop, and one after another in a closed one.
@@ -99,7 +114,11 @@ class LoadRun {
       try {
         if (options_.stream) {
           async_generator<ChatChunk> stream = client_.stream(std::move(request), options_.call);
-          while (const std::optional<ChatChunk> chunk = co_await stream.next()) watch.add(*chunk);
+          while (const std::optional<ChatChunk> chunk = co_await stream.next()) {
+            watch.add(*chunk);
+            // The timer waits its turn behind every socket that is ready, and an arrival must not.
+            if (chunk->received_at() >= next_arrival_) start_arrivals();
+          }
         } else {
           const ChatCompletion whole = co_await client_.complete(std::move(request), options_.call);
           watch.add(whole);
@@ -114,7 +133,7 @@ class LoadRun {
       record.dispatch_lag = watch.start() - due;
       due = Clock::now();
       keep(std::move(record));
-    } while (!options_.rate && started_ < options_.requests && !stop_.stop_requested());
+    } while (!options_.rate && has_more());
   }
 
   void keep(ProfileRecord record) {
@@ -136,6 +155,10 @@ class LoadRun {
   ProfileOptions options_;
   std::stop_token stop_;
   std::size_t skipped_;
+  Arrivals arrivals_;
+  Clock::time_point next_arrival_ = Clock::time_point::max();
+  bool is_starting_ = false;
+  std::vector<Timing::Duration> loop_lags_;
   std::size_t started_ = 0;
   std::size_t open_ = 0;
   Clock::time_point start_;

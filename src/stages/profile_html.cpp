@@ -88,7 +88,8 @@ std::string times_html(const ProfileReport& report) {
       {"Time per output token", &report.time_per_output_token},
       {"Inter-token latency", &report.gaps},
       {"Time to first chunk", &report.first_chunk},
-      {"Dispatch lag", &report.dispatch_lag}};
+      {"Dispatch lag", &report.dispatch_lag},
+      {"Event loop lag", &report.loop_lag}};
   std::string rows = html_row("th", {"Milliseconds", "mean", "p50", "p90", "p99", "max"});
   std::string charts;
   for (const auto& [name, times] : all) {

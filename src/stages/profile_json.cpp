@@ -118,6 +118,7 @@ std::string to_json(const ProfileReport& report) {
       .add("tpot_ms", stages::distribution_json(report.time_per_output_token))
       .add("latency_ms", stages::distribution_json(report.latency))
       .add("dispatch_lag_ms", stages::distribution_json(report.dispatch_lag))
+      .add("loop_lag_ms", stages::distribution_json(report.loop_lag))
       .add("warnings", warnings.array())
       .object();
 }

@@ -64,6 +64,9 @@ void add_warnings(ProfileReport& report) {
   if (const auto lag = report.dispatch_lag.percentile(99); lag > tolerable_lag) {
     blame_client("it started calls late, by " + decimal_text(lag.count(), 1) + " ms at p99");
   }
+  if (const auto lag = report.loop_lag.percentile(99); lag > tolerable_lag) {
+    blame_client("it read replies late, by " + decimal_text(lag.count(), 1) + " ms at p99");
+  }
   const auto starved =
       std::count_if(report.records.begin(), report.records.end(), ran_out_of_sockets);
   if (starved > 0) {

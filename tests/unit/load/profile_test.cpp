@@ -1,6 +1,8 @@
+#include <boost/asio/post.hpp>
 #include <cochat/json.hpp>
 #include <cochat/profile.hpp>
 #include <stop_token>
+#include <thread>
 
 #include "echo.hpp"
 #include "stages/profile_report.hpp"
@@ -110,6 +112,16 @@ TEST_F(Profile, AStoppedRunReportsWhatItMeasured) {
   EXPECT_EQ(report.records.size(), 2U);
   EXPECT_EQ(report.failed, 0U);
   EXPECT_EQ(echo.backend->cancelled_count(), 1U);
+}
+
+TEST_F(Profile, WarnsWhenItsThreadWasHeldUp) {
+  options.requests = 1;
+  echo.before = [this](const std::string&, DryRunReply& reply) {
+    asio::post(io, [] { std::this_thread::sleep_for(100ms); });
+    reply.hold(gate);
+    asio::post(io, [this] { gate.release(); });
+  };
+  EXPECT_THAT(measure().warnings, testing::Contains(HasSubstr("it read replies late")));
 }
 
 TEST_F(Profile, RefusesALoadThatMakesNoSense) {
