@@ -6,7 +6,7 @@ declare -A packages=(
   [build]="g++ cmake ninja-build ca-certificates libboost1.81-dev libboost-json1.81-dev
            libboost-url1.81-dev libssl-dev zlib1g-dev libcli11-dev libfmt-dev libedit-dev"
   [tests]="libgtest-dev libgmock-dev openssl"
-  [bench]="libcurl4-openssl-dev nlohmann-json3-dev openssl python3 valgrind"
+  [bench]="libcurl4-openssl-dev nlohmann-json3-dev openssl python3 time valgrind"
   [peers]="nginx-light tinyproxy-bin"
   [clang]="clang-19 libclang-rt-19-dev llvm-19"
   [lint]="clang-format-19 clang-tidy-19 git python3 shellcheck"
