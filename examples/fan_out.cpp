@@ -42,7 +42,7 @@ asio::awaitable<void> show(Stream stream) {
 int main() try {
   asio::io_context io;
   const cochat::Client client(io.get_executor(), cochat::ClientConfig::from_env());
-  const cochat::ChatRequest request("", {cochat::Message::user("Tell me a short story.")});
+  const cochat::ChatRequest request({cochat::Message::user("Tell me a short story.")});
 
   std::array channels{Channel(io, 16), Channel(io, 16)};
   asio::co_spawn(io, broadcast(client.stream(request), channels), asio::detached);

@@ -46,7 +46,7 @@ void with_futures(const cochat::ChatRequest& request) {
 }
 
 int main() try {
-  const cochat::ChatRequest request("", {cochat::Message::user("Name a prime number.")});
+  const cochat::ChatRequest request({cochat::Message::user("Name a prime number.")});
   with_callbacks(request);
   with_futures(request);
 } catch (const cochat::Error& error) {

@@ -26,7 +26,7 @@ cochat::async_generator<std::string> sentences(cochat::async_generator<cochat::C
 }
 
 asio::awaitable<void> narrate(cochat::Client client) {
-  const cochat::ChatRequest request("", {cochat::Message::user("Tell me a short story.")});
+  const cochat::ChatRequest request({cochat::Message::user("Tell me a short story.")});
   COCHAT_FOR_CO_AWAIT(const std::string& sentence, sentences(client.stream(request))) {
     std::cout << "> " << cochat::printable(sentence) << '\n' << std::flush;
   }

@@ -16,9 +16,9 @@ namespace cochat {
 
 /// The name that a request's `max_tokens` is sent under.
 enum class TokenLimitName {
-  automatic,  ///< `max_completion_tokens` for OpenAI and Azure, `max_tokens` elsewhere.
-  max_tokens,
-  max_completion_tokens,
+  automatic,              ///< `max_completion_tokens` for OpenAI and Azure, `max_tokens` elsewhere.
+  max_tokens,             ///< The name that most servers know.
+  max_completion_tokens,  ///< The name that OpenAI's reasoning models demand.
 };
 
 /// When the reasoning of an assistant message is sent back to the server.

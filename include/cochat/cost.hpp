@@ -31,6 +31,7 @@ struct TokenRates {
 /// What one model costs.
 struct Price {
   Price() = default;
+  /// A price that does not depend on the length of the prompt.
   Price(TokenRates rates) : rates(rates) {}
 
   /// The rates of an ordinary call.

@@ -96,22 +96,22 @@ DryRunReply dry_run_reply(const ChatRequest& request);
 
 /// A call that a `DryRunBackend` got.
 struct DryRunCall {
-  /// How far a call has come. A stream that is destroyed before its end is `cancelled`.
-  enum Outcome { running, finished, failed, cancelled };
-
   DryRunCall() = default;
 
-  ChatRequest request;        ///< What was asked.
-  Outcome outcome = running;  ///< What became of it.
+  ChatRequest request;             ///< What was asked.
+  std::optional<Outcome> outcome;  ///< How it ended. Unset while it runs.
 };
 
 /// A backend that needs no socket and no model, for trying things offline and for tests. It may
 /// be used from several threads at once.
 class DryRunBackend : public Backend {
  public:
+  /// A backend that has had no call yet.
   explicit DryRunBackend(DryRunConfig config = DryRunConfig());
 
+  /// Plays the next reply. The timeouts and retries in `options` do not apply.
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override;
+  /// Lists `DryRunConfig::model`.
   boost::asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override;
 
   /// The latest calls, oldest first. A call begins at its first pull.

@@ -36,6 +36,7 @@ struct PredictorParameter {
 
 /// What a predictor takes and gives.
 struct PredictorDeclaration {
+  /// A predictor that takes these parameters, and no others.
   explicit PredictorDeclaration(std::vector<PredictorParameter> parameters,
                                 UsageCounts usage = UsageCounts::running_total)
       : parameters(std::move(parameters)), usage(usage) {}
@@ -101,6 +102,7 @@ class LocalBackend : public Backend {
   /// Makes a blocking predictor, on its executor.
   using BlockingLoader = std::function<std::unique_ptr<BlockingPredictor>()>;
 
+  /// A backend with no model.
   LocalBackend();
   ~LocalBackend() override;
 

@@ -53,6 +53,12 @@ struct RetryInfo {
 /// How a call ended.
 enum class Outcome { finished, failed, cancelled };
 
+/// The enumerator's name, such as "finished".
+constexpr std::string_view to_string(Outcome outcome) noexcept {
+  if (outcome == Outcome::finished) return "finished";
+  return outcome == Outcome::failed ? "failed" : "cancelled";
+}
+
 /// The end of a call.
 struct CallEnd {
   CallEnd() = default;

@@ -65,6 +65,9 @@ struct ResponseFormat {
 /// What to ask. Members have OpenAI's names and meanings; unset and empty ones are not sent.
 struct ChatRequest {
   ChatRequest() = default;
+  /// A request for the client's model.
+  explicit ChatRequest(std::vector<Message> messages) : messages(std::move(messages)) {}
+  /// A request for this model.
   ChatRequest(std::string model, std::vector<Message> messages)
       : model(std::move(model)), messages(std::move(messages)) {}
 

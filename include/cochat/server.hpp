@@ -43,8 +43,8 @@ struct ServedCall {
   std::string request_id;  ///< The provider's id of the request, or empty.
   int status = 0;          ///< The response's HTTP status, or 0 if the caller left before it.
   CallEnd end;             ///< The outcome, with the error and usage.
-  std::chrono::nanoseconds duration{};                   ///< From the request's first byte.
-  std::optional<std::chrono::nanoseconds> first_output;  ///< From the same moment.
+  std::chrono::nanoseconds duration{};                  ///< From the request's first byte.
+  std::optional<std::chrono::nanoseconds> first_token;  ///< From then to the first output.
 };
 
 /// Where a server listens, and whom it serves.

@@ -25,11 +25,6 @@ double logged_ms(std::chrono::nanoseconds time) {
   return std::round(std::chrono::duration<double, std::micro>(time).count()) / 1000;
 }
 
-std::string_view outcome_name(Outcome outcome) {
-  if (outcome == Outcome::finished) return "finished";
-  return outcome == Outcome::failed ? "failed" : "cancelled";
-}
-
 /// Whether the message is cochat's own. The other kinds may quote a provider, and so the prompt.
 bool has_loggable_message(const Error& error) {
   const ErrorKind kind = error.kind();
@@ -51,12 +46,12 @@ boost::json::object log_entry(const ServedCall& call, const PriceTable& prices) 
   add_name("model", call.model);
   if (call.sent_model != call.model) add_name("sent_model", call.sent_model);
   if (call.status != 0) entry["status"] = call.status;
-  entry["outcome"] = outcome_name(call.end.outcome);
+  entry["outcome"] = to_string(call.end.outcome);
   if (const std::optional<Error>& error = call.end.error) {
     entry["error"] = to_string(error->kind());
     if (has_loggable_message(*error)) entry["message"] = printable(error->what());
   }
-  if (call.first_output) entry["ttft_ms"] = logged_ms(*call.first_output);
+  if (call.first_token) entry["ttft_ms"] = logged_ms(*call.first_token);
   entry["duration_ms"] = logged_ms(call.duration);
   if (const std::optional<Usage>& usage = call.end.usage) {
     add_number("prompt_tokens", usage->prompt_tokens);

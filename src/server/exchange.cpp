@@ -159,7 +159,7 @@ class Exchange {
     call_.model = chat.answer.model;
     call_.sent_model = chat.request.model;
     chat.answer.observer.on_first_output = [this](const ChatChunk& chunk) {
-      call_.first_output = Clock::now() - start_;
+      call_.first_token = Clock::now() - start_;
       if (call_.sent_model.empty()) call_.sent_model = chunk.model();
     };
     CallOptions options;

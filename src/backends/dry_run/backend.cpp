@@ -58,7 +58,7 @@ class detail::DryRunPlayer {
   ~DryRunPlayer() {
     const std::lock_guard lock(backend_.mutex);
     call_->outcome = outcome_;
-    if (outcome_ == DryRunCall::cancelled) ++backend_.cancelled_count;
+    if (outcome_ == Outcome::cancelled) ++backend_.cancelled_count;
   }
 
  private:
@@ -66,7 +66,7 @@ class detail::DryRunPlayer {
   int choices() const { return request().n.value_or(1); }
 
   DryRunReply choose_reply() {
-    outcome_ = DryRunCall::failed;
+    outcome_ = Outcome::failed;
     if (choices() < 1 || choices() > 128) {
       ErrorDetails details;
       details.param = "n";
@@ -77,7 +77,7 @@ class detail::DryRunPlayer {
     DryRunReply reply = is_scripted    ? config.script[number_]
                         : config.reply ? config.reply(request())
                                        : dry_run_reply(request());
-    outcome_ = DryRunCall::cancelled;
+    outcome_ = Outcome::cancelled;
     return reply;
   }
 
@@ -155,7 +155,7 @@ class detail::DryRunPlayer {
   DryRunBackend::State& backend_;
   std::shared_ptr<DryRunCall> call_ = std::make_shared<DryRunCall>();
   std::size_t number_ = 0;
-  DryRunCall::Outcome outcome_ = DryRunCall::cancelled;  // If the frame were destroyed now.
+  Outcome outcome_ = Outcome::cancelled;  // If the frame were destroyed now.
   ChatChunk blank_;
   std::int64_t tokens_ = 0;
   std::int64_t reasoning_tokens_ = 0;
@@ -193,7 +193,7 @@ async_generator<ChatChunk> detail::DryRunPlayer::play(std::shared_ptr<DryRunBack
     } else if (const auto* gate = std::get_if<DryRunGate>(&step)) {
       co_await pass(*gate);
     } else if (const auto* error = std::get_if<Error>(&step)) {
-      player.outcome_ = DryRunCall::failed;
+      player.outcome_ = Outcome::failed;
       throw *error;
     }
   }
@@ -204,7 +204,7 @@ async_generator<ChatChunk> detail::DryRunPlayer::play(std::shared_ptr<DryRunBack
     co_yield player.chunk_of(end, index);
   }
   if (!player.has_usage_) co_yield player.usage_chunk();
-  player.outcome_ = DryRunCall::finished;
+  player.outcome_ = Outcome::finished;
 }
 
 DryRunBackend::DryRunBackend(DryRunConfig config)

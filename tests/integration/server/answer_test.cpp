@@ -35,7 +35,7 @@ TEST_F(ServedAnswer, EachFrameArrivesBeforeTheNextExists) {
   const ServedCall served = next_call();
   EXPECT_EQ(served.end.outcome, Outcome::finished);
   EXPECT_EQ(served.end.usage.value().completion_tokens, 2);
-  EXPECT_LE(served.first_output.value(), served.duration);
+  EXPECT_LE(served.first_token.value(), served.duration);
 }
 
 TEST_F(ServedAnswer, ACallerThatDoesNotStreamGetsOneBodyWithEveryChoice) {

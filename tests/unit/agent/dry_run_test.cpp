@@ -114,7 +114,7 @@ TEST_F(DryRun, RefusesASchemaThatItCannotFill) {
         R"({"type": "string", "minLength": 1e12})"}) {
     EXPECT_EQ(error_of(io, client.complete(filling(schema))).kind(), ErrorKind::invalid_request);
   }
-  EXPECT_EQ(backend->calls().back().outcome, DryRunCall::failed);
+  EXPECT_EQ(backend->calls().back().outcome, Outcome::failed);
 }
 
 TEST_F(DryRun, PlaysAScriptAndThenAsksTheFunction) {
@@ -132,8 +132,8 @@ TEST_F(DryRun, PlaysAScriptAndThenAsksTheFunction) {
   EXPECT_EQ(run(io, offline.complete(asking("c"))).text(), "m");
   const std::vector<DryRunCall> calls = dry_run->calls();
   ASSERT_EQ(calls.size(), 3U);
-  EXPECT_EQ(calls[0].outcome, DryRunCall::finished);
-  EXPECT_EQ(calls[1].outcome, DryRunCall::failed);
+  EXPECT_EQ(calls[0].outcome, Outcome::finished);
+  EXPECT_EQ(calls[1].outcome, Outcome::failed);
   EXPECT_EQ(calls[1].request, asking("b"));
 }
 
@@ -149,7 +149,7 @@ TEST_F(DryRun, HoldsAChunkUntilItIsReleased) {
   script({DryRunReply("Now").hold(gate).text(" later").hold(gate)});
   Consumer consumer(io, client.stream(asking("Hi")));
   EXPECT_EQ(merged(consumer.items).text(), "Now");
-  EXPECT_EQ(backend->calls()[0].outcome, DryRunCall::running);
+  EXPECT_EQ(backend->calls()[0].outcome, std::nullopt);
   std::thread([&] { gate.release(); }).join();
   consumer.advance();
   EXPECT_EQ(merged(consumer.items).text(), "Now later");
@@ -167,7 +167,7 @@ TEST_F(DryRun, RecordsCancellationsInEveryKindOfWait) {
     EXPECT_EQ(consumer.items.size(), chunks);
     consumer.cancel();
     EXPECT_EQ(consumer.failure, ErrorKind::cancelled);
-    EXPECT_EQ(backend->calls().back().outcome, DryRunCall::cancelled);
+    EXPECT_EQ(backend->calls().back().outcome, Outcome::cancelled);
   }
   gate.release();
   EXPECT_EQ(backend->cancelled_count(), 3U);
