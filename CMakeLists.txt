@@ -18,6 +18,10 @@ if(PROJECT_IS_TOP_LEVEL)
   if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-subobject-linkage)
   endif()
+  # Optimising, GCC inlines Asio's operator new for coroutine frames but not its operator delete.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options($<$<NOT:$<CONFIG:Debug>>:-Wno-mismatched-new-delete>)
+  endif()
 endif()
 
 add_subdirectory(src)

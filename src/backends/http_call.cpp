@@ -94,6 +94,9 @@ bool HttpCall::next(ChatChunk& chunk) {
 }
 
 void HttpCall::read_completed(const std::tuple<boost::system::error_code, std::size_t>& result) {
+  detail::prefetch(response_.get(), sizeof(transport::Response));
+  decoder_->prefetch();
+  response_->prefetch();
   read_at_ = Clock::now();
   response_->connection().read_completed(std::get<0>(result), std::get<1>(result));
 }

@@ -1,6 +1,9 @@
 #include "protocol/event_pattern.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <cochat/detail/prefetch.hpp>
+#include <span>
+#include <utility>
 
 #include "protocol/json_access.hpp"
 #include "protocol/json_string.hpp"
@@ -60,6 +63,13 @@ std::size_t read_string(std::string_view text, std::string* out) {
   return no_fit;
 }
 
+/// The closing quote of the string that opens at `open`, in JSON that is known to be valid.
+std::size_t closing_quote(std::string_view json, std::size_t open) {
+  std::size_t at = open + 1;
+  while (json[at] != '"') at += json[at] == '\\' ? 2 : 1;
+  return at;
+}
+
 }  // namespace
 
 /// The keys whose values may vary. The first is the text's.
@@ -108,21 +118,24 @@ std::optional<EventPattern::Wanted> EventPattern::wanted_holes(const json::value
 /// The parsed event has each key in the right place. If the text has it only once, and spells no
 /// key with escapes, then that is where the text has it.
 bool EventPattern::find_holes(std::string_view text, Wanted& wanted) {
-  const auto skip_space = [&](std::size_t at) { return text.find_first_not_of(" \t\r\n", at); };
+  const auto skip_space = [&](std::size_t at) {
+    while (text[at] <= ' ') ++at;
+    return at;
+  };
   const auto keys = std::span(wanted.keys).first(wanted.count);
-  for (std::size_t open = text.find('"'); open != no_fit;) {
-    const std::size_t size = read_string(text.substr(open + 1), nullptr);
-    if (size == no_fit) return false;
-    const std::string_view name = text.substr(open + 1, size);
-    const std::size_t after = skip_space(open + size + 2);
-    open = text.find('"', after);
-    if (text[after] != ':') continue;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '"') continue;
+    const std::size_t open = std::exchange(at, closing_quote(text, at));
+    const std::size_t colon = skip_space(at + 1);
+    if (text[colon] != ':') continue;
+    const std::string_view name = text.substr(open + 1, at - open - 1);
     if (name.find('\\') != no_fit) return false;
     const std::size_t which = std::ranges::find(keys, name) - keys.begin();
     if (which == keys.size()) continue;
-    if (std::exchange(wanted.was_seen[which], true) || open != skip_space(after + 1)) return false;
-    const std::size_t end = open + 1 + read_string(text.substr(open + 1), nullptr);
-    holes_[hole_count_++] = {open + 1, end, which == 0 ? wanted.kind : Kind::ignored};
+    const std::size_t value = skip_space(colon + 1);
+    if (std::exchange(wanted.was_seen[which], true) || text[value] != '"') return false;
+    holes_[hole_count_++] = {value + 1, closing_quote(text, value),
+                             which == 0 ? wanted.kind : Kind::ignored};
   }
   return hole_count_ == wanted.count;
 }
@@ -165,6 +178,10 @@ bool EventPattern::match(std::string_view event, ChatChunk& out) {
   if (text.empty() || event != std::string_view(event_).substr(matched)) return false;
   fill(text, out);
   return true;
+}
+
+void EventPattern::prefetch() const noexcept {
+  detail::prefetch(event_.data(), std::min<std::size_t>(event_.size(), 512));
 }
 
 void EventPattern::fill(std::string_view text, ChatChunk& out) const {

@@ -23,6 +23,7 @@ class EventPattern {
   void forget() noexcept { hole_count_ = 0; }
   /// Sets `out` to what the full decoder would give, if `event` fits.
   bool match(std::string_view event, ChatChunk& out);
+  void prefetch() const noexcept;
   /// Whether the text is a tool call's arguments.
   bool is_of_arguments() const noexcept { return kind_ == Kind::arguments; }
 

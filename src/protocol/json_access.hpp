@@ -14,8 +14,11 @@ namespace json = boost::json;
 
 /// The member `name` of `value`. Null if that is no object, or the member is absent or null.
 inline const json::value* member(const json::object& object, std::string_view name) noexcept {
-  const json::value* found = object.if_contains(name);
-  return found != nullptr && !found->is_null() ? found : nullptr;
+  // An event's objects are small, and most names are told apart by their size alone.
+  for (const json::key_value_pair& each : object) {
+    if (std::string_view(each.key()) == name) return each.value().is_null() ? nullptr : &each.value();
+  }
+  return nullptr;
 }
 inline const json::value* member(const json::value* value, std::string_view name) noexcept {
   return value != nullptr && value->is_object() ? member(value->get_object(), name) : nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cochat/chunk.hpp>
+#include <cochat/detail/prefetch.hpp>
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>
 #include <cstddef>
@@ -33,6 +34,11 @@ class ReplyDecoder {
   void end(const std::optional<Error>& failure = std::nullopt);
   /// Whether the answer is complete, and all of it has been given out.
   bool is_complete() const noexcept { return state_ == State::complete && queue_.empty(); }
+  /// Starts to load what decoding a usual event needs.
+  void prefetch() const noexcept {
+    detail::prefetch(this, sizeof events_ + sizeof pattern_ + sizeof queue_);
+    pattern_.prefetch();
+  }
 
  private:
   enum class State : unsigned char { undecided, events, json, complete, failed };

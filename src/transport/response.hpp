@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cochat/detail/awaitable.hpp>
+#include <cochat/detail/prefetch.hpp>
 #include <cochat/error.hpp>
 #include <cstddef>
 #include <memory>
@@ -28,6 +29,11 @@ class Response {
   bool parse_head();
   int status() const noexcept { return parser_.status(); }
   Headers& headers() noexcept { return parser_.headers(); }
+  /// Starts to load what a read's result passes through.
+  void prefetch() const noexcept {
+    detail::prefetch(lease_.connection.get(), sizeof(Connection));
+    parser_.prefetch();
+  }
   /// Says that the connection is in no state for another request.
   void spoil() noexcept { is_spoilt_ = true; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/version.hpp>
+#include <cochat/detail/prefetch.hpp>
 #include <cochat/error.hpp>
 #include <limits>
 
@@ -81,6 +82,8 @@ int ResponseParser::status() const noexcept { return beast_->status; }
 Headers& ResponseParser::headers() noexcept { return beast_->headers; }
 bool ResponseParser::is_done() const noexcept { return beast_->is_done(); }
 bool ResponseParser::keeps_alive() const { return beast_->keep_alive() && !beast_->need_eof(); }
+
+void ResponseParser::prefetch() const noexcept { detail::prefetch(beast_.get(), sizeof(Beast)); }
 
 bool ResponseParser::parse_head(ReadBuffer& input) {
   while (!input.empty()) {

@@ -31,6 +31,7 @@ class ResponseParser {
   bool is_done() const noexcept;
   /// Whether the connection can take another request.
   bool keeps_alive() const;
+  void prefetch() const noexcept;
 
  private:
   class Beast;

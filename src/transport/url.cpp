@@ -6,12 +6,21 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
+#include <charconv>
 #include <cochat/error.hpp>
 
 namespace cochat::transport {
 namespace {
 
 namespace urls = boost::urls;
+
+/// 0 if it is absent or out of range. Boost.URL 1.81's `port_number()` wraps around.
+unsigned short port_of(const urls::url_view_base& url) {
+  const std::string_view digits = url.port();
+  unsigned short port = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), port);
+  return port;
+}
 
 /// What is wrong with `url`, or empty.
 std::string_view flaw_of(const urls::url_view_base& url) {
@@ -20,7 +29,7 @@ std::string_view flaw_of(const urls::url_view_base& url) {
   }
   if (url.encoded_host().empty()) return "it has no host";
   if (url.encoded_host().find('%') != std::string_view::npos) return "its host has a % in it";
-  if (!url.port().empty() && url.port_number() == 0) return "its port must be from 1 to 65535";
+  if (!url.port().empty() && port_of(url) == 0) return "its port must be from 1 to 65535";
   return "";
 }
 
@@ -29,7 +38,7 @@ Url to_url(urls::url parsed) {
   Url url;
   url.is_tls = parsed.scheme_id() == urls::scheme::https;
   url.host = parsed.host_address();
-  url.port = parsed.port_number();
+  url.port = port_of(parsed);
   if (url.port == 0) url.port = url.is_tls ? 443 : 80;
   url.path = std::string_view(parsed.encoded_path());
   url.query = std::string_view(parsed.encoded_query());

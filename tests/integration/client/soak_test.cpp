@@ -101,7 +101,7 @@ void soak(int calls, const ServerTls& tls, const std::string& ca_file) {
   {
     const ScriptServer server(serve, tls);
     ClientConfig config = server.config();
-    config.base_url.replace(config.base_url.find("127.0.0.1"), 9, "soak.test");
+    config.base_url.replace(config.base_url.find("127.0.0.1"), 9, "localhost");
     config.resolver = resolving_to({"127.0.0.1"});
     config.tls.ca_file = ca_file;
     config.pool.max_connections = 12;
