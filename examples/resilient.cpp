@@ -7,10 +7,10 @@
 namespace asio = boost::asio;
 
 asio::awaitable<void> ask(cochat::Client direct) {
-  cochat::RateLimit limit;
+  cochat::RateLimitConfig limit;
   limit.requests_per_minute = 500;
   limit.tokens_per_minute = 200'000;
-  const auto client = cochat::with_circuit_breaker(cochat::with_rate_limit(direct, limit));
+  const auto client = cochat::with_rate_limit(cochat::with_circuit_breaker(direct), limit);
 
   cochat::CallOptions options;
   options.timeouts.total = std::chrono::minutes(2);

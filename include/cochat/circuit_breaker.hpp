@@ -14,8 +14,8 @@ enum class CircuitState {
 };
 
 /// When to stop calling a failing server, and when to try it again.
-struct CircuitBreaker {
-  CircuitBreaker() = default;
+struct CircuitBreakerConfig {
+  CircuitBreakerConfig() = default;
 
   /// This many failures in a row open the circuit.
   int failure_threshold = 5;
@@ -28,6 +28,6 @@ struct CircuitBreaker {
 /// A client whose calls go to `inner` while the circuit allows. Only the server's faults count:
 /// `server`, `connection`, `tls`, `timeout`, `truncated` and `malformed`. A refused call throws an
 /// `Error` of kind `connection`, with the `provider_code` "circuit_open" and a `retry_after`.
-Client with_circuit_breaker(Client inner, CircuitBreaker breaker = CircuitBreaker());
+Client with_circuit_breaker(Client inner, CircuitBreakerConfig breaker = CircuitBreakerConfig());
 
 }  // namespace cochat

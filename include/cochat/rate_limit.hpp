@@ -9,8 +9,8 @@
 namespace cochat {
 
 /// A budget of requests and tokens that refills evenly.
-struct RateLimit {
-  RateLimit() = default;
+struct RateLimitConfig {
+  RateLimitConfig() = default;
 
   std::optional<double> requests_per_minute;  ///< Unset: no limit.
   std::optional<double> tokens_per_minute;    ///< Input and output. Unset: no limit.
@@ -26,6 +26,6 @@ struct RateLimit {
 /// can be cancelled, and counts toward the `total` timeout of the call's options. A call larger
 /// than the burst goes when the budget is full. Throws an `Error` of kind `invalid_request` if a
 /// rate is not positive.
-Client with_rate_limit(Client inner, RateLimit limit);
+Client with_rate_limit(Client inner, RateLimitConfig limit);
 
 }  // namespace cochat

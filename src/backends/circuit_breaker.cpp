@@ -26,7 +26,7 @@ Evidence evidence_in(const std::exception_ptr& failure) {
 
 class Guarded final : public Wrapper {
  public:
-  Guarded(Client inner, CircuitBreaker breaker)
+  Guarded(Client inner, CircuitBreakerConfig breaker)
       : Wrapper(std::move(inner)),
         circuit_(breaker.failure_threshold, breaker.cooldown),
         on_change_(std::move(breaker.on_change)) {}
@@ -114,7 +114,7 @@ class Guarded final : public Wrapper {
 }  // namespace
 }  // namespace backends
 
-Client with_circuit_breaker(Client inner, CircuitBreaker breaker) {
+Client with_circuit_breaker(Client inner, CircuitBreakerConfig breaker) {
   return Client(std::make_shared<backends::Guarded>(std::move(inner), std::move(breaker)));
 }
 

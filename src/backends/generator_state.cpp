@@ -128,6 +128,7 @@ void GeneratorState::operation_completed() {
   is_waiting_ = false;
   if (is_running_) return;  // It completed inside its own initiation, and `run()` goes on.
   steps_ = 0;
+  waiter_.prefetch();
   if (stop_requested_.load(std::memory_order_relaxed)) cancel();
   if (frame_) run();
   if (waiter_ && is_settled()) waiter_();

@@ -63,7 +63,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
  private:
   async_generator<ChatChunk> chat(ChatRequest request, CallOptions options, bool is_streamed) {
     detail::GeneratorState* const generator = co_await detail::this_generator;
-    const auto choices = static_cast<std::size_t>(std::max(request.n.value_or(1), 1));
+    const std::size_t choices = protocol::requested_choices(request, upstream_.config.extra_body);
     transport::Request http =
         upstream_.endpoint.chat(std::move(request), options.headers, is_streamed);
     HttpCall call(upstream_, std::move(http), std::move(options), *generator);

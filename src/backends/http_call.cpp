@@ -85,12 +85,23 @@ bool HttpCall::next(ChatChunk& chunk) {
   }
   if (std::exchange(buffered_, 0) > large_event && on_buffer_) on_buffer_(0);
   chunk.set_received_at(read_at_);
-  if (!has_output_ && chunk.has_output()) {
-    has_output_ = true;
-    std::string().swap(request_.body);  // It will not be sent again.
-  }
+  if (!has_output_) note_early_chunk(chunk);
   deadlines_.handing_over(!chunk.choices().empty() || chunk.usage().has_value(), has_output_);
   return true;
+}
+
+/// Nothing of a failed attempt may mix into the answer of the next.
+void HttpCall::note_early_chunk(const ChatChunk& chunk) {
+  has_output_ = chunk.has_output();
+  const std::optional<Error>& failure = decoder_->failure();
+  if (!has_output_ && !is_committed_ && failure && failure->retryable() &&
+      retries_done_ < max_retries_) {
+    throw *failure;
+  }
+  if (has_output_ || protocol::is_part_of_answer(chunk)) {
+    is_committed_ = true;
+    std::string().swap(request_.body);  // It will not be sent again.
+  }
 }
 
 void HttpCall::read_completed(const std::tuple<boost::system::error_code, std::size_t>& result) {
@@ -127,7 +138,8 @@ std::chrono::milliseconds HttpCall::plan_retry(const std::exception_ptr& failure
   error = upstream_->endpoint.explain(error, request_);
 
   std::random_device random;
-  const protocol::RetryState state{retries_done_, max_retries_, has_output_, deadlines_.time_left(),
+  const protocol::RetryState state{retries_done_, max_retries_, is_committed_,
+                                   deadlines_.time_left(),
                                    std::uniform_real_distribution<>()(random)};
   const std::optional<std::chrono::milliseconds> delay = protocol::retry_delay(error, state);
   if (!delay) throw error;

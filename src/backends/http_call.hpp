@@ -59,6 +59,7 @@ class HttpCall {
 
  private:
   boost::asio::awaitable<void> fetch_key();
+  void note_early_chunk(const ChatChunk& chunk);
 
   // What each chunk touches comes first.
   std::string_view unread_;
@@ -78,6 +79,7 @@ class HttpCall {
   std::function<void(std::size_t)> on_buffer_;
   int max_retries_;
   int retries_done_ = 0;
+  bool is_committed_ = false;  // To this attempt, since some of its answer has been given out.
 };
 
 }  // namespace cochat::backends

@@ -29,7 +29,7 @@ std::int64_t default_estimate(const ChatRequest& request) {
 
 /// The two buckets, and the queue of calls that wait for them. Only the first watches the clock.
 struct Budget {
-  explicit Budget(const RateLimit& limit)
+  explicit Budget(const RateLimitConfig& limit)
       : requests(limit.requests_per_minute, limit.burst, Clock::now()),
         tokens(limit.tokens_per_minute, limit.burst, Clock::now()) {}
 
@@ -112,7 +112,7 @@ class Claim {
 
 class RateLimited final : public Wrapper {
  public:
-  RateLimited(Client inner, RateLimit limit)
+  RateLimited(Client inner, RateLimitConfig limit)
       : Wrapper(std::move(inner)),
         budget_(limit),
         estimate_(limit.estimate_tokens ? std::move(limit.estimate_tokens) : default_estimate) {}
@@ -142,7 +142,7 @@ class RateLimited final : public Wrapper {
 }  // namespace
 }  // namespace backends
 
-Client with_rate_limit(Client inner, RateLimit limit) {
+Client with_rate_limit(Client inner, RateLimitConfig limit) {
   for (const std::optional<double>& rate : {limit.requests_per_minute, limit.tokens_per_minute}) {
     if (rate && !(*rate > 0 && std::isfinite(*rate))) {
       throw Error(ErrorKind::invalid_request, "a rate limit must be a positive number");

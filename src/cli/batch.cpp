@@ -25,7 +25,7 @@ struct BatchFlags {
   std::string input;
   std::string output;
   BatchOptions options;
-  RateLimit limit;
+  RateLimitConfig limit;
   std::optional<std::chrono::milliseconds> max_pause;
   PricesFlag prices;
   ClientFlags server;

@@ -14,11 +14,7 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "cochat " COCHAT_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{
-      add_ask(app),
-      add_batch(app),
-      add_profile(app),
-      add_relay(app),
-      add_mock(app),
+      add_ask(app), add_batch(app), add_profile(app), add_relay(app), add_mock(app),
   };
   app.footer(
       "The server and key come from OPENAI_BASE_URL and OPENAI_API_KEY.\n\n"

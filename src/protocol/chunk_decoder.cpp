@@ -57,6 +57,8 @@ Error not_a_completion(const json::value& reply) {
 }  // namespace
 
 void ChunkDecoder::decode(const json::value& reply, Form form, std::vector<ChatChunk>& out) {
+  const bool is_ping = text_of(member(&reply, "type")) == "ping";  // Anthropic.
+  if (is_ping && form != Form::whole && member(&reply, "choices") == nullptr) return;
   std::optional<Error> failure = find_error(reply);
   if (!reply.is_object()) throw failure ? *failure : not_a_completion(reply);
   const json::object& wire = reply.get_object();
@@ -81,8 +83,7 @@ void ChunkDecoder::decode(const json::value& reply, Form form, std::vector<ChatC
   has_usage |= read_usage(member(wire, "usage"));
   if (has_usage) chunk.set_usage(usage_);
 
-  const bool is_ping = wire.empty() || text_of(member(wire, "type")) == "ping";  // Anthropic.
-  if (position > 0 || has_usage || !(failure || is_ping)) out.push_back(std::move(chunk));
+  if (position > 0 || has_usage || !(failure || wire.empty())) out.push_back(std::move(chunk));
   if (failure) throw *failure;
 }
 

@@ -16,7 +16,8 @@ namespace json = boost::json;
 inline const json::value* member(const json::object& object, std::string_view name) noexcept {
   // An event's objects are small, and most names are told apart by their size alone.
   for (const json::key_value_pair& each : object) {
-    if (std::string_view(each.key()) == name) return each.value().is_null() ? nullptr : &each.value();
+    if (std::string_view(each.key()) == name)
+      return each.value().is_null() ? nullptr : &each.value();
   }
   return nullptr;
 }

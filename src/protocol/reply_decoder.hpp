@@ -34,6 +34,8 @@ class ReplyDecoder {
   void end(const std::optional<Error>& failure = std::nullopt);
   /// Whether the answer is complete, and all of it has been given out.
   bool is_complete() const noexcept { return state_ == State::complete && queue_.empty(); }
+  /// The error that `next()` will throw, if it is known already.
+  const std::optional<Error>& failure() const noexcept { return failure_; }
   /// Starts to load what decoding a usual event needs.
   void prefetch() const noexcept {
     detail::prefetch(this, sizeof events_ + sizeof pattern_ + sizeof queue_);

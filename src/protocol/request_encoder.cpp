@@ -167,6 +167,12 @@ void add_defaults(ChatRequest& request, const json::object& defaults) {
 
 }  // namespace
 
+std::size_t requested_choices(const ChatRequest& request, const json::object& extra_body) {
+  const std::int64_t fallback = integer_of(member(extra_body, "n")).value_or(1);
+  const std::int64_t own = request.n ? *request.n : fallback;
+  return std::max<std::int64_t>(integer_of(member(request.extra, "n")).value_or(own), 1);
+}
+
 std::string encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed) {
   add_defaults(request, style.extra_body);
   json::object& extra = request.extra;

@@ -16,6 +16,9 @@ struct RequestStyle {
   boost::json::object extra_body;
 };
 
+/// How many choices the server will be asked for, wherever `n` is set.
+std::size_t requested_choices(const ChatRequest& request, const boost::json::object& extra_body);
+
 /// The body to send. The data of an image is copied once, into the result.
 std::string encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed);
 

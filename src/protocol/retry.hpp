@@ -3,10 +3,23 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cochat/chunk.hpp>
 #include <cochat/error.hpp>
 #include <optional>
 
 namespace cochat::protocol {
+
+/// Whether a chunk with no output would still spoil the answer of another attempt: it has a finish
+/// reason, or a piece of something that cochat does not model, such as audio.
+inline bool is_part_of_answer(const ChatChunk& chunk) {
+  const auto is_piece = [](const boost::json::key_value_pair& member) {
+    return member.value().is_object() && !member.value().get_object().empty();
+  };
+  return std::ranges::any_of(chunk.choices(), [&](const ChoiceDelta& choice) {
+    return choice.finish_reason() != FinishReason::none ||
+           std::ranges::any_of(choice.message_extra(), is_piece);
+  });
+}
 
 /// Where a call stands when an attempt has failed.
 struct RetryState {

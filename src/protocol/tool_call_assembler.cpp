@@ -19,8 +19,10 @@ std::optional<std::size_t> ToolCallAssembler::find(std::optional<std::int64_t> w
 
   const Call& call = calls_[*latest];
   const bool is_over = call.has_whole_arguments() && !call.name.empty();
+  // Under one index and with no id, appending these would give a wrong name and no JSON at all.
+  const bool is_other_call = piece.name != call.name && piece.arguments.starts_with('{');
   const bool starts_another =
-      piece.id.empty() ? !wire_index && is_over : !call.id.empty() || is_over;
+      piece.id.empty() ? is_over && (!wire_index || is_other_call) : is_over || !call.id.empty();
   return starts_another ? std::nullopt : latest;
 }
 

@@ -41,6 +41,26 @@ TEST(Retries, FollowFailuresBeforeOutputEvenAfterARole) {
   EXPECT_THAT(kinds, ElementsAre(ErrorKind::connection, ErrorKind::server, ErrorKind::truncated));
 }
 
+TEST(Retries, NothingOfAFailedAttemptMixesIntoTheAnswer) {
+  const std::string failure = R"("error":{"code":502})";
+  const ScriptServer server([&](Exchange& exchange) {
+    std::string body = event(R"({"choices":[{"delta":{"audio":{"data":"AA"}}}]})");
+    body += event('{' + failure + '}');
+    if (exchange.number == 1) {
+      body = event(R"({"id":"lost","choices":[{"finish_reason":"error"}],)" + failure + '}');
+    }
+    exchange.respond(200, exchange.number == 2 ? text_event("hi") + done_event : body, at_once);
+  });
+  ClientConfig config = server.config();
+  config.max_retries = 2;
+  asio::io_context io;
+  const ChatCompletion answer = run(io, Client(io.get_executor(), config).complete(question()));
+  EXPECT_EQ(answer.id, "c1");
+  EXPECT_EQ(answer.finish_reason(), FinishReason::none);
+  EXPECT_EQ(failure_of(config).kind(), ErrorKind::server);
+  EXPECT_EQ(server.requests().size(), 3U);
+}
+
 TEST(Retries, ADelayThatIsTooLongComesBackInTheError) {
   const ScriptServer server([](Exchange& exchange) {
     exchange.respond(429, "", {{"Retry-After", exchange.number == 1 ? "600" : "100"}});

@@ -108,9 +108,9 @@ void soak(int calls, const ServerTls& tls, const std::string& ca_file) {
     config.timeouts.connect = 100s;
     config.observer.on_end = [&](const CallEnd&) { ++tally.ends_heard; };
     asio::io_context io;
-    RateLimit generous;
+    RateLimitConfig generous;
     generous.requests_per_minute = 1e7;
-    CircuitBreaker patient;
+    CircuitBreakerConfig patient;
     patient.failure_threshold = calls;
     const Client direct(io.get_executor(), config);
     const Client wrapped = with_circuit_breaker(with_rate_limit(direct, generous), patient);

@@ -80,6 +80,15 @@ TEST(Stream, ACutIsAStickyErrorAfterWhatArrived) {
   }
 }
 
+TEST(Stream, IsCutIfARequestedChoiceNeverComesWhereverNIsSet) {
+  const ScriptServer server(
+      [](Exchange& exchange) { exchange.respond(200, text_event("a", "stop")); });
+  ClientConfig config = server.config();
+  EXPECT_EQ(ask(config), "a");
+  config.extra_body["n"] = 2;
+  EXPECT_EQ(failure_of(config).kind(), ErrorKind::truncated);
+}
+
 TEST(StreamThreads, ChunksOutliveTheStreamAndGoToOtherThreads) {
   const ScriptServer server([](Exchange& exchange) {
     exchange.respond(200,

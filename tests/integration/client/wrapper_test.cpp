@@ -25,7 +25,7 @@ TEST(RateLimit, ABucketRefillsEvenlyUpToItsBurstAndCanOweTokens) {
 
 /// A hundred tokens, which hardly refill. A call is charged its `max_tokens`.
 Client with_hundred_tokens(std::shared_ptr<Backend> backend) {
-  RateLimit limit;
+  RateLimitConfig limit;
   limit.tokens_per_minute = 0.1;
   limit.burst = 1000min;
   limit.estimate_tokens = [](const ChatRequest& request) { return request.max_tokens.value(); };
@@ -72,7 +72,7 @@ TEST(RateLimit, ACancelledOrLateWaiterMakesWayAndIsNotCharged) {
 }
 
 TEST(RateLimit, SpacesRequestsAndRefusesABadRate) {
-  RateLimit limit;
+  RateLimitConfig limit;
   limit.requests_per_minute = 6000;
   limit.burst = 0s;
   const Client client = with_rate_limit(Client(scripted({})), limit);
@@ -109,7 +109,7 @@ TEST(CircuitBreaker, IsTrippedByTheServersFaultsAlone) {
   const auto backend =
       scripted({failing(ErrorKind::invalid_request), failing(ErrorKind::authentication),
                 DryRunReply().hold(DryRunGate()), failing(ErrorKind::timeout)});
-  CircuitBreaker breaker;
+  CircuitBreakerConfig breaker;
   breaker.failure_threshold = 1;
   const Client client = with_circuit_breaker(Client(backend), breaker);
   Background cancelled;
@@ -128,7 +128,7 @@ TEST(CircuitBreaker, IsTrippedByTheServersFaultsAlone) {
 TEST(CircuitBreaker, ACancelledTrialMakesRoomForAnotherWhoseOutputClosesIt) {
   const auto backend = scripted({failing(ErrorKind::server), DryRunReply().hold(DryRunGate())});
   std::vector<CircuitState> states;
-  CircuitBreaker breaker;
+  CircuitBreakerConfig breaker;
   breaker.failure_threshold = 1;
   breaker.cooldown = 0s;
   breaker.on_change = [&](CircuitState state) { states.push_back(state); };

@@ -72,8 +72,8 @@ TEST_F(ApiCalls, ScriptedRepliesThroughALimiterAndABreaker) {
   const Client client = with_circuit_breaker(
       with_rate_limit(scripted({reply, dry_run_reply(request),
                                 DryRunReply().fail({ErrorKind::quota, "none left"})}),
-                      RateLimit()),
-      CircuitBreaker());
+                      RateLimitConfig()),
+      CircuitBreakerConfig());
   EXPECT_EQ(text_of(client.stream(request, CallOptions())), "ab");
   EXPECT_THAT(text_of(client.stream(request)), testing::HasSubstr("Hello"));
   EXPECT_EQ(test::error_of(io, client.complete(request)).kind(), ErrorKind::quota);

@@ -118,12 +118,12 @@ static_assert(std::derived_from<Error, boost::system::system_error>);
 static_assert(std::derived_from<OutputError, Error>);
 
 // Backends.
-static_assert(are<optional<double>>(&RateLimit::requests_per_minute,
-                                    &RateLimit::tokens_per_minute));
-static_assert(are<function<int64_t(const R&)>>(&RateLimit::estimate_tokens));
-static_assert(are<milliseconds>(&RateLimit::burst, &CircuitBreaker::cooldown));
-static_assert(are<int>(&CircuitBreaker::failure_threshold));
-static_assert(are<function<void(CircuitState)>>(&CircuitBreaker::on_change));
+static_assert(are<optional<double>>(&RateLimitConfig::requests_per_minute,
+                                    &RateLimitConfig::tokens_per_minute));
+static_assert(are<function<int64_t(const R&)>>(&RateLimitConfig::estimate_tokens));
+static_assert(are<milliseconds>(&RateLimitConfig::burst, &CircuitBreakerConfig::cooldown));
+static_assert(are<int>(&CircuitBreakerConfig::failure_threshold));
+static_assert(are<function<void(CircuitState)>>(&CircuitBreakerConfig::on_change));
 static_assert(are<milliseconds>(&DryRunConfig::first_token_delay, &DryRunConfig::token_delay));
 static_assert(are<string>(&DryRunConfig::model) && are<vector<DryRunReply>>(&DryRunConfig::script));
 static_assert(are<function<DryRunReply(const R&)>>(&DryRunConfig::reply));

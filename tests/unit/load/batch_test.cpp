@@ -179,7 +179,7 @@ TEST_F(Batch, TakesAViewAndAnEmptyRange) {
 }
 
 TEST_F(Batch, WaitsForTheRateLimiter) {
-  RateLimit limit;
+  RateLimitConfig limit;
   limit.requests_per_minute = 0.01;
   async_generator<BatchResult> results =
       batch(with_rate_limit(echo.client(), limit), numbered_requests(5));

@@ -159,6 +159,13 @@ TEST(ToolCalls, WithNoIndexOrIdANameStartsACallOnlyAfterWholeArguments) {
               ElementsAre(R"( f {"a":"}\"}}"})", " f {}"));
 }
 
+TEST(ToolCalls, AnotherNameWithItsOwnArgumentsStartsACallAfterWholeArguments) {
+  const std::string zero = R"("index":0,"id":"",)";
+  EXPECT_THAT(
+      calls_of({zero + function("f", "{}"), zero + function("f", ""), zero + function("g", "{}")}),
+      ElementsAre(" f {}", " g {}"));
+}
+
 TEST(ToolCalls, OtherPiecesContinueTheCall) {
   const std::string zero = R"("index":0,)";
   EXPECT_THAT(calls_of({zero + R"("id":"a",)" + function("get_", ""), zero + function("time", ""),

@@ -13,7 +13,7 @@ TEST(Framing, ReadsEveryFormOfAnEvent) {
            "\n\n: comment\nid: 7\nretry: 10\nevent: message\n" + event(hi),
            "data: " + hi.substr(0, 11) + "\ndata: " + hi.substr(11) + "\n\n",
            "data:\n\ndata: null\n\nevent: ping\ndata: not json\n\n" + event(hi),
-           event(R"({"type":"ping"})") + event(hi),
+           event(R"({"type":"ping","message":"alive"})") + event(hi),
            "data: " + hi,
            "data: " + hi + "\n",
            event(hi) + ": cut comment",
