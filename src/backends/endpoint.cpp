@@ -6,6 +6,7 @@
 
 #include "protocol/redaction.hpp"
 #include "protocol/utf8.hpp"
+#include "transport/proxy_rules.hpp"
 
 namespace cochat::backends {
 namespace {
@@ -38,12 +39,12 @@ bool sounds_secret(std::string_view name) {
       [&](const char* word) { return lower.find(word) != std::string::npos; });
 }
 
-std::vector<std::string_view> secrets_of(const transport::Request& request) {
-  std::vector<std::string_view> secrets{request.url.password};
-  for (const auto& [name, value] : request.headers) {
+std::vector<std::string_view> secrets_of(const transport::Target& target) {
+  std::vector<std::string_view> secrets{target.url.password};
+  for (const auto& [name, value] : target.headers) {
     if (sounds_secret(name)) secrets.push_back(std::string_view(value).substr(value.find(' ') + 1));
   }
-  for (std::string_view query = request.url.query; !query.empty();) {
+  for (std::string_view query = target.url.query; !query.empty();) {
     const std::string_view pair = query.substr(0, query.find('&'));
     const std::size_t equals = pair.find('=');
     if (sounds_secret(pair.substr(0, equals))) secrets.push_back(pair.substr(equals + 1));
@@ -52,15 +53,15 @@ std::vector<std::string_view> secrets_of(const transport::Request& request) {
   return secrets;
 }
 
-std::string advice_for(const Error& error, const transport::Request& request, bool is_azure) {
+std::string advice_for(const Error& error, const transport::Target& target, bool is_azure) {
   if (error.status() == 401) {
-    const bool has_key = !transport::find_header(request.headers, "Authorization").empty() ||
-                         !transport::find_header(request.headers, "api-key").empty();
+    const bool has_key = !transport::find_header(target.headers, "Authorization").empty() ||
+                         !transport::find_header(target.headers, "api-key").empty();
     return std::string(has_key ? "check the key in " : "no key was sent: set ") +
            (is_azure ? "AZURE_OPENAI_API_KEY" : "OPENAI_API_KEY") + " or ClientConfig::api_key";
   }
   if (error.status() == 404 || error.status() == 405) {
-    return "check the model's name and the base URL; the path was " + request.url.path;
+    return "check the model's name and the base URL; the path was " + target.url.path;
   }
   return error.status() / 100 == 3 && error.kind() == ErrorKind::malformed
              ? "only redirects with 307 or 308 are followed: check the base URL"
@@ -101,6 +102,8 @@ Endpoint::Endpoint(const ClientConfig& config)
   set_header(headers_, "OpenAI-Project", config.project);
   for (const auto& [name, value] : config.headers) set_header(headers_, name, value);
   std::erase_if(headers_, [](const auto& header) { return header.second.empty(); });
+  proxy_ = transport::ProxyRules(config.proxy).proxy_for(base_);
+  usual_ = target_for(base_.path + "/chat/completions", {});
 
   const bool wants_new_name =
       config.token_limit_name == TokenLimitName::automatic
@@ -113,43 +116,48 @@ Endpoint::Endpoint(const ClientConfig& config)
   style_.extra_body = config.extra_body;
 }
 
-transport::Request Endpoint::request_for(const std::string& path, const Headers& headers) const {
-  transport::Request request{base_, headers_, ""};
-  request.url.path = path;
-  for (const auto& [name, value] : headers) set_header(request.headers, name, value);
-  return request;
+std::shared_ptr<const transport::Target> Endpoint::target_for(const std::string& path,
+                                                              const Headers& headers) const {
+  transport::Url url = base_;
+  url.path = path;
+  Headers all = headers_;
+  for (const auto& [name, value] : headers) set_header(all, name, value);
+  return std::make_shared<const transport::Target>(std::move(url), std::move(all), proxy_);
 }
 
-transport::Request Endpoint::chat(ChatRequest request, const Headers& headers,
+transport::Request Endpoint::chat(ChatRequest&& request, const Headers& headers,
                                   bool is_streamed) const {
   if (request.model.empty()) request.model = model_;
-  std::string path = base_.path;
-  if (is_azure_ && path.find("/openai/deployments/") == std::string::npos) {
+  std::shared_ptr<const transport::Target> target = usual_;
+  if (is_azure_ && base_.path.find("/openai/deployments/") == std::string::npos) {
     if (request.model.find_first_not_of('.') == std::string::npos) {
       throw Error(ErrorKind::invalid_request, "Azure needs a model: the name of the deployment");
     }
-    path += "/openai/deployments/" + transport::percent_encode(request.model);
+    const std::string deployment =
+        "/openai/deployments/" + transport::percent_encode(request.model);
+    target = target_for(base_.path + deployment + "/chat/completions", headers);
+  } else if (!headers.empty()) {
+    target = target_for(usual_->url.path, headers);
   }
-  transport::Request http = request_for(path + "/chat/completions", headers);
-  http.body = protocol::encode_request(std::move(request), style_, is_streamed);
-  return http;
+  return {std::move(target), protocol::encode_request(std::move(request), style_, is_streamed)};
 }
 
 transport::Request Endpoint::models(const Headers& headers) const {
-  if (!is_azure_) return request_for(base_.path + "/models", headers);
-  return request_for(base_.path.substr(0, base_.path.find("/openai/")) + "/openai/models", headers);
+  const std::string& path = base_.path;
+  const std::string root = is_azure_ ? path.substr(0, path.find("/openai/")) + "/openai" : path;
+  return {target_for(root + "/models", headers), ""};
 }
 
-Error Endpoint::explain(const Error& error, const transport::Request& request) const {
+Error Endpoint::explain(const Error& error, const transport::Target& target) const {
   std::string message = error.what();
   ErrorDetails details = error.details();
-  for (const std::string_view secret : secrets_of(request)) {
+  for (const std::string_view secret : secrets_of(target)) {
     for (std::string* text : {&message, &details.provider_type, &details.provider_code,
                               &details.param, &details.request_id}) {
       *text = protocol::redact_secret(*text, secret);
     }
   }
-  const std::string advice = advice_for(error, request, is_azure_);
+  const std::string advice = advice_for(error, target, is_azure_);
   if (!advice.empty()) message += " (" + advice + ")";
   return {error.kind(), message, std::move(details)};
 }

@@ -117,7 +117,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
                                    [generator] { generator->interrupt(); });
     try {
       transport::Lease lease =
-          co_await upstream_.http.connect(upstream_.endpoint.base(), deadlines);
+          co_await upstream_.http.connect(upstream_.endpoint.usual(), deadlines);
       co_yield std::move(lease);
     } catch (const boost::system::system_error& error) {
       if (error.code() != asio::error::operation_aborted) throw;

@@ -12,7 +12,7 @@ namespace cochat::backends {
 namespace asio = boost::asio;
 using transport::Clock;
 
-HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions options,
+HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions&& options,
                    detail::GeneratorState& generator)
     : deadlines_(generator.executor(), options.timeouts, upstream.config.timeouts,
                  [&generator] { generator.interrupt(); }),
@@ -44,7 +44,10 @@ asio::awaitable<void> HttpCall::send() {
 asio::awaitable<void> HttpCall::fetch_key() {
   deadlines_.begin_connecting();
   try {
-    set_bearer(request_.headers, co_await upstream_->config.api_key_provider());
+    const transport::Target& old = *request_.target;
+    Headers headers = old.headers;
+    set_bearer(headers, co_await upstream_->config.api_key_provider());
+    request_.target = std::make_shared<transport::Target>(old.url, std::move(headers), old.proxy);
   } catch (const Error&) {
     throw;
   } catch (...) {
@@ -135,7 +138,7 @@ std::chrono::milliseconds HttpCall::plan_retry(const std::exception_ptr& failure
     const ResponseInfo head = protocol::describe_response(response->status(), response->headers());
     error = protocol::with_response(error, head, std::chrono::system_clock::now());
   }
-  error = upstream_->endpoint.explain(error, request_);
+  error = upstream_->endpoint.explain(error, *request_.target);
 
   std::random_device random;
   const protocol::RetryState state{retries_done_, max_retries_, is_committed_,

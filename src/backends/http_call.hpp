@@ -20,7 +20,9 @@ namespace cochat::backends {
 /// What all calls to one server share.
 struct Upstream {
   Upstream(const boost::asio::any_io_executor& executor, ClientConfig settings)
-      : config(std::move(settings)), endpoint(config), http(executor, config, endpoint.base()) {}
+      : config(std::move(settings)),
+        endpoint(config),
+        http(executor, config, endpoint.usual().url) {}
 
   const ClientConfig config;
   const Endpoint endpoint;
@@ -30,7 +32,7 @@ struct Upstream {
 /// The steps of one call with its retries, for the generator in whose frame it lives.
 class HttpCall {
  public:
-  HttpCall(Upstream& upstream, transport::Request request, CallOptions options,
+  HttpCall(Upstream& upstream, transport::Request request, CallOptions&& options,
            detail::GeneratorState& generator);
 
   /// Starts an attempt, and reads the response's head; after a failing status, its body too.

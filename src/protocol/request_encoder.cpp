@@ -180,14 +180,20 @@ std::string encode_request(ChatRequest request, const RequestStyle& style, bool 
       (extra.contains("max_tokens") || extra.contains("max_completion_tokens"))) {
     request.max_tokens.reset();  // Servers refuse the two names together.
   }
-  extra["stream"] = is_streamed;
-  if (!is_streamed) {
-    extra.erase("stream_options");
-  } else if (style.asks_for_usage) {
-    json::value& options = extra.emplace("stream_options", json::object_kind).first->value();
-    if (options.is_object()) options.get_object().emplace("include_usage", true);
+  json::value* options = extra.if_contains("stream_options");
+  const bool asks_for_usage = is_streamed && style.asks_for_usage;
+  const bool adds_options = asks_for_usage && options == nullptr;
+  if (options != nullptr && options->is_object() && asks_for_usage) {
+    options->get_object().emplace("include_usage", true);
   }
-  return encode_members(request, style);
+  if (!is_streamed) extra.erase("stream_options");
+  extra.erase("stream");
+
+  std::string body = encode_members(request, style);
+  body.back() = ',';
+  body += is_streamed ? R"("stream":true)" : R"("stream":false)";
+  body += adds_options ? R"(,"stream_options":{"include_usage":true}})" : "}";
+  return body;
 }
 
 }  // namespace protocol

@@ -39,7 +39,10 @@ asio::awaitable<void> Connection::start_tls(std::shared_ptr<TlsContext> context,
 }
 
 asio::awaitable<bool> Connection::write(std::string_view head, std::string_view body) {
-  if (!tls_) co_return co_await send(head, body);
+  return tls_ ? write_tls(head, body) : send(head, body);
+}
+
+asio::awaitable<bool> Connection::write_tls(std::string_view head, std::string_view body) {
   // A large body is encrypted a piece at a time, so that it is never in memory twice.
   constexpr std::size_t piece_size = 65536;
   tls_->encrypt(head);

@@ -61,6 +61,7 @@ class Connection {
   boost::asio::mutable_buffer prepare_read();
   void adapt_read_size(std::size_t size, bool was_full) noexcept;
   boost::asio::awaitable<bool> send(std::string_view first, std::string_view second);
+  boost::asio::awaitable<bool> write_tls(std::string_view head, std::string_view body);
   boost::asio::awaitable<bool> flush_tls();
 
   Socket socket_;

@@ -7,6 +7,11 @@ namespace asio = boost::asio;
 
 constexpr int max_redirects = 5;
 
+bool is_redirect(Response& response) {
+  return (response.status() == 307 || response.status() == 308) &&
+         !find_header(response.headers(), "Location").empty();
+}
+
 Url redirect_target(const Url& from, Response& response, int redirects_done) {
   const std::optional<Url> to = resolve_location(from, find_header(response.headers(), "Location"));
   std::string flaw;
@@ -36,46 +41,41 @@ HttpClient::HttpClient(const asio::any_io_executor& executor, const ClientConfig
   if (config.pool.max_connections == 0U) {
     throw Error(ErrorKind::invalid_request, "pool.max_connections must be at least 1");
   }
-  proxies_.proxy_for(server);
   if (server.is_tls) connector_.tls_context();
 }
 
 asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Request& request,
                                                             Deadlines& deadlines) {
-  const Url* url = &request.url;
-  const Headers* headers = &request.headers;
-  Request moved;
+  const Target& home = *request.target;
+  std::unique_ptr<const Target> moved;
   for (int redirects = 0;; ++redirects) {
-    std::unique_ptr<Response> response = co_await exchange(*url, *headers, request.body, deadlines);
-    const bool is_redirect = (response->status() == 307 || response->status() == 308) &&
-                             !find_header(response->headers(), "Location").empty();
-    if (!is_redirect) co_return response;
-    moved.url = redirect_target(*url, *response, redirects);
-    const bool is_home = moved.url.origin() == request.url.origin();
-    moved.headers = is_home ? request.headers : harmless_headers(request.headers);
-    url = &moved.url;
-    headers = &moved.headers;
+    const Target& target = moved ? *moved : home;
+    std::unique_ptr<Response> response = co_await exchange(target, request.body, deadlines);
+    if (!is_redirect(*response)) co_return response;
+    const Url url = redirect_target(target.url, *response, redirects);
+    Headers headers = url.origin() == home.origin ? home.headers : harmless_headers(home.headers);
+    moved = std::make_unique<const Target>(url, std::move(headers), proxies_.proxy_for(url));
     Response::discard(std::move(response), co_await asio::this_coro::executor);
   }
 }
 
-asio::awaitable<Lease> HttpClient::connect(const Url& server, Deadlines& deadlines) {
-  const std::optional<Url> proxy = proxies_.proxy_for(server);
+asio::awaitable<Lease> HttpClient::connect(const Target& target, Deadlines& deadlines) {
   deadlines.begin_connecting();
-  Lease lease = co_await pool_->acquire(server.origin());
-  if (!lease.connection)
-    lease.connection = co_await connector_.connect(server, proxy, deadlines.nearest());
+  Lease lease = co_await pool_->acquire(target.origin);
+  if (!lease.connection) {
+    lease.connection = co_await connector_.connect(target.url, target.proxy, deadlines.nearest());
+  }
   co_return lease;
 }
 
-asio::awaitable<std::unique_ptr<Response>> HttpClient::exchange(const Url& url,
-                                                                const Headers& headers,
+asio::awaitable<std::unique_ptr<Response>> HttpClient::exchange(const Target& target,
                                                                 std::string_view body,
                                                                 Deadlines& deadlines) {
-  const std::optional<Url> proxy = proxies_.proxy_for(url);
-  const std::string head = request_head(url, headers, body.size(), proxy);
+  const Url& url = target.url;
+  const std::optional<Url>& proxy = target.proxy;
+  const std::string head = target.head(body.size());
   deadlines.begin_connecting();
-  Lease lease = co_await pool_->acquire(url.origin());
+  Lease lease = co_await pool_->acquire(target.origin);
   while (true) {
     const bool is_reused = lease.connection != nullptr;
     if (!is_reused) lease.connection = co_await connector_.connect(url, proxy, deadlines.nearest());

@@ -25,11 +25,11 @@ class HttpClient {
   /// Sends `request`, follows 307 and 308, and reads the head of the response.
   boost::asio::awaitable<std::unique_ptr<Response>> send(const Request& request,
                                                          Deadlines& deadlines);
-  /// A place in the pool with an open connection to `server`.
-  boost::asio::awaitable<Lease> connect(const Url& server, Deadlines& deadlines);
+  /// A place in the pool with an open connection to `target`.
+  boost::asio::awaitable<Lease> connect(const Target& target, Deadlines& deadlines);
 
  private:
-  boost::asio::awaitable<std::unique_ptr<Response>> exchange(const Url& url, const Headers& headers,
+  boost::asio::awaitable<std::unique_ptr<Response>> exchange(const Target& target,
                                                              std::string_view body,
                                                              Deadlines& deadlines);
 

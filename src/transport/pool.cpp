@@ -71,14 +71,14 @@ asio::awaitable<Lease> Pool::acquire(std::string origin) {
     }
     waiter.hand_over();
   }
-  Lease lease(shared_from_this(), origin);
-  lease.connection = take_idle(origin);
+  Lease lease(shared_from_this(), std::move(origin));
+  lease.connection = take_idle(lease.origin_);
   if (!lease.connection && may_wait_for_drain) {
     Waiter waiter(*this, waiting_for_drain_, executor);
     if (waiter.join_if([this] { return draining_ > waiting_for_drain_.size(); })) {
       co_await waiter.wait(Clock::now() + std::chrono::milliseconds(50));
     }
-    lease.connection = take_idle(origin);
+    lease.connection = take_idle(lease.origin_);
   }
   co_return lease;
 }

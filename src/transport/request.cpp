@@ -55,19 +55,24 @@ Headers harmless_headers(const Headers& headers) {
   return kept;
 }
 
-std::string request_head(const Url& url, const Headers& headers, std::size_t body_size,
-                         const std::optional<Url>& proxy) {
+Target::Target(Url to, Headers fields, std::optional<Url> through)
+    : url(std::move(to)),
+      headers(std::move(fields)),
+      proxy(std::move(through)),
+      origin(url.origin()) {
   const bool is_for_proxy = proxy && !url.is_tls;
+  lines = (is_for_proxy ? origin : "") + url.target() + " HTTP/1.1\r\n";
+  if (find_header(headers, "Host").empty()) append_header(lines, "Host", url.authority());
+  if (is_for_proxy) append_header(lines, "Proxy-Authorization", proxy->basic_credentials());
+  for (const auto& [name, value] : headers) append_header(lines, name, value);
+}
+
+std::string Target::head(std::size_t body_size) const {
+  if (body_size == 0) return "GET " + lines + "\r\n";
   std::string head;
-  head.reserve(512);
-  head += body_size > 0 ? "POST " : "GET ";
-  if (is_for_proxy) head += url.origin();
-  head.append(url.target()).append(" HTTP/1.1\r\n");
-  if (find_header(headers, "Host").empty()) append_header(head, "Host", url.authority());
-  if (is_for_proxy) append_header(head, "Proxy-Authorization", proxy->basic_credentials());
-  for (const auto& [name, value] : headers) append_header(head, name, value);
-  if (body_size > 0) append_header(head, "Content-Length", std::to_string(body_size));
-  head += "\r\n";
+  head.reserve(lines.size() + 64);
+  head.append("POST ").append(lines).append("Content-Length: ").append(std::to_string(body_size));
+  head.append("\r\n\r\n");
   return head;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cochat/observer.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,10 +13,24 @@ namespace cochat::transport {
 /// Such as "cochat/1.2.3".
 extern const std::string_view user_agent;
 
-/// An HTTP request: a POST if it has a body, and otherwise a GET.
-struct Request {
+/// All of a request but its body, with what every use of it needs worked out once.
+struct Target {
+  /// `fields` are set through `set_header`, and `through` is the proxy.
+  Target(Url to, Headers fields, std::optional<Url> through);
+
+  /// The bytes before the body: of a POST if there is one, and otherwise of a GET.
+  std::string head(std::size_t body_size) const;
+
   Url url;
-  Headers headers;  ///< Set through `set_header`.
+  Headers headers;
+  std::optional<Url> proxy;
+  std::string origin;
+  std::string lines;  ///< The head, less its method and its length.
+};
+
+/// An HTTP request. Most calls of a client share one target.
+struct Request {
+  std::shared_ptr<const Target> target;
   std::string body;
 };
 
@@ -27,9 +42,6 @@ std::string_view find_header(const Headers& headers, std::string_view name);
 /// Those that may go to another origin. Any header of the user's may be a credential.
 Headers harmless_headers(const Headers& headers);
 
-/// The bytes before the body.
-std::string request_head(const Url& url, const Headers& headers, std::size_t body_size,
-                         const std::optional<Url>& proxy);
 /// The CONNECT request for a tunnel.
 std::string tunnel_request(const Url& server, const Url& proxy);
 

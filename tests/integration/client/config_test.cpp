@@ -9,7 +9,7 @@ transport::Request request_to(const std::string& url, ClientConfig config = {}) 
   config.base_url = url;
   ChatRequest request("my model", {});
   request.max_tokens = 1;
-  return backends::Endpoint(config).chat(request, {}, true);
+  return backends::Endpoint(config).chat(std::move(request), {}, true);
 }
 
 TEST(Config, TheBaseUrlWorksInEveryForm) {
@@ -19,7 +19,7 @@ TEST(Config, TheBaseUrlWorksInEveryForm) {
            {"https://a.test/v1/chat/completions/", "https://a.test/v1/chat/completions"},
            {"http://a.test:81?x=1#y", "http://a.test:81/chat/completions?x=1"},
            {"http://[::1]:8080/v1", "http://[::1]:8080/v1/chat/completions"}}) {
-    const transport::Url url = request_to(given).url;
+    const transport::Url url = request_to(given).target->url;
     EXPECT_EQ(url.origin() + url.target(), used);
   }
 }

@@ -38,6 +38,15 @@ TEST(Request, AsksForUsageOnlyInAStreamAndUnlessToldNotTo) {
   EXPECT_EQ(sent(request, style), json::parse(R"({"model":"m","messages":[],"stream":true})"));
 }
 
+TEST(Request, KeepsStreamOptionsOfItsOwnButNotItsOwnStream) {
+  ChatRequest request("m", {});
+  request.extra = {{"stream", false}, {"stream_options", json::object{{"padding", false}}}};
+  EXPECT_EQ(protocol::encode_request(request, {}, true),
+            R"({"model":"m","messages":[],"stream_options":{"padding":false,"include_usage":true},)"
+            R"("stream":true})");
+  EXPECT_FALSE(sent(request, {}, false).as_object().contains("stream_options"));
+}
+
 TEST(Request, ItsOwnMembersBeatTheClientsAndItsExtraBeatsBoth) {
   ChatRequest request("m", {});
   request.seed = 1;
