@@ -64,7 +64,7 @@ void HttpCall::check_response() {
 }
 
 void HttpCall::expect_answer(std::size_t choices) {
-  decoder_.emplace(upstream_->config.limits, choices);
+  decoder_.emplace(upstream_->config.limits, choices, &upstream_->patterns);
   unread_ = {};
 }
 

@@ -27,6 +27,7 @@ struct Upstream {
   const ClientConfig config;
   const Endpoint endpoint;
   transport::HttpClient http;
+  protocol::PatternCache patterns;
 };
 
 /// The steps of one call with its retries, for the generator in whose frame it lives.

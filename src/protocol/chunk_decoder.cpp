@@ -118,9 +118,7 @@ ChoiceDelta ChunkDecoder::read_choice(const json::object& wire, std::size_t posi
   if (static_cast<std::size_t>(index) >= limits_.choices) {
     throw limit_error("choice " + std::to_string(index), "choices", limits_.choices);
   }
-  if (index >= std::ssize(choices_)) choices_.resize(index + 1);
-  ChoiceState& state = choices_[index];
-  state.has_begun = true;
+  ChoiceState& state = begin_choice(index);
 
   // Perplexity sends both: a stream's `message` only sums up its deltas.
   const json::object* message = object_member(wire, form == Form::whole ? "message" : "delta");
@@ -133,14 +131,24 @@ ChoiceDelta ChunkDecoder::read_choice(const json::object& wire, std::size_t posi
   ChoiceDelta delta = decode_choice(wire, message);
   delta.set_index(static_cast<int>(index));
   if (message != nullptr) delta.set_tool_calls(read_calls(*message, form, state));
-  state.has_output |= delta.has_output();
+  note(delta);
+  return delta;
+}
 
+ChunkDecoder::ChoiceState& ChunkDecoder::begin_choice(std::size_t index) {
+  if (index >= choices_.size()) choices_.resize(index + 1);
+  choices_[index].has_begun = true;
+  return choices_[index];
+}
+
+void ChunkDecoder::note(ChoiceDelta& delta) {
+  ChoiceState& state = begin_choice(delta.index());
+  state.has_output |= delta.has_output();
   if (delta.finish_reason() == FinishReason::stop &&
       state.finish_reason == FinishReason::tool_calls) {
     delta.set_finish_reason(FinishReason::tool_calls);
   }
   if (delta.finish_reason() != FinishReason::none) state.finish_reason = delta.finish_reason();
-  return delta;
 }
 
 std::vector<ToolCallDelta> ChunkDecoder::read_calls(const json::object& message, Form form,

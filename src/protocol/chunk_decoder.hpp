@@ -29,6 +29,9 @@ class ChunkDecoder {
   /// Appends the chunks in `reply` to `out`: none for a ping, and several only if it names a
   /// choice twice. Then it throws the `Error` that `reply` holds, if any.
   void decode(const boost::json::value& reply, Form form, std::vector<ChatChunk>& out);
+  /// Takes note of a delta with no tool call that was not decoded here, and mends its finish
+  /// reason.
+  void note(ChoiceDelta& delta);
   /// Takes note of more arguments for the tool call that `choice` last had a piece of.
   void continue_arguments(int choice, std::string_view arguments) noexcept {
     choices_[choice].calls.continue_arguments(arguments);
@@ -47,6 +50,7 @@ class ChunkDecoder {
     bool has_output = false;
   };
 
+  ChoiceState& begin_choice(std::size_t index);
   ChatChunk envelope_of(const boost::json::object& reply);
   ChoiceDelta read_choice(const boost::json::object& wire, std::size_t position, Form form);
   std::vector<ToolCallDelta> read_calls(const boost::json::object& message, Form form,

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cochat/detail/prefetch.hpp>
-#include <span>
 #include <utility>
 
-#include "protocol/json_access.hpp"
 #include "protocol/json_string.hpp"
-#include "protocol/reasoning.hpp"
 #include "protocol/utf8.hpp"
 
 namespace cochat::protocol {
@@ -63,121 +60,77 @@ std::size_t read_string(std::string_view text, std::string* out) {
   return no_fit;
 }
 
-/// The closing quote of the string that opens at `open`, in JSON that is known to be valid.
-std::size_t closing_quote(std::string_view json, std::size_t open) {
-  std::size_t at = open + 1;
-  while (json[at] != '"') at += json[at] == '\\' ? 2 : 1;
-  return at;
-}
-
 }  // namespace
 
-/// The keys whose values may vary. The first is the text's.
-struct EventPattern::Wanted {
-  Kind kind = Kind::content;
-  std::array<std::string_view, 4> keys;
-  std::array<bool, 4> was_seen{};
-  std::size_t count = 0;
-
-  void add_if_string(const json::value* holder, std::string_view key) {
-    const json::value* value = member(holder, key);
-    if (value != nullptr && value->is_string()) keys.at(count++) = key;
-  }
-};
-
-std::optional<EventPattern::Wanted> EventPattern::wanted_holes(const json::value& json,
-                                                               const ChatChunk& chunk) {
-  const json::value* choices = member(&json, "choices");
-  if (chunk.choices().size() != 1 || choices->get_array().size() != 1 || chunk.usage()) return {};
-  const ChoiceDelta& choice = chunk.choices().front();
-  const json::value* delta = member(&choices->get_array()[0], "delta");
-  if (choice.finish_reason() != FinishReason::none || !choice.logprobs().empty()) return {};
-
-  Wanted wanted;
-  if (!choice.tool_calls().empty()) {
-    const json::value* calls = member(delta, "tool_calls");
-    if (calls == nullptr || calls->get_array().size() != 1) return {};
-    const json::value* function = member(&calls->get_array()[0], "function");
-    // A name, or a first id, changes what the assembler does with the next piece.
-    if (!text_of(member(function, "name")).empty() || !choice.tool_calls()[0].id.empty()) return {};
-    wanted.kind = Kind::arguments;
-    wanted.add_if_string(function, "arguments");
-  } else if (!choice.content().empty()) {
-    wanted.add_if_string(delta, "content");
-  } else if (!choice.reasoning().empty()) {
-    wanted.kind = Kind::reasoning;
-    // Those after the one that gave the text are mirrors, which the decoder ignores.
-    const auto* name = std::ranges::find(reasoning_members, choice.reasoning_member());
-    for (; name != reasoning_members.end(); ++name) wanted.add_if_string(delta, *name);
-  }
-  if (wanted.count == 0) return {};
-  wanted.add_if_string(&json, "obfuscation");
-  return wanted;
-}
-
-/// The parsed event has each key in the right place. If the text has it only once, and spells no
-/// key with escapes, then that is where the text has it.
-bool EventPattern::find_holes(std::string_view text, Wanted& wanted) {
-  const auto skip_space = [&](std::size_t at) {
-    while (text[at] <= ' ') ++at;
-    return at;
-  };
-  const auto keys = std::span(wanted.keys).first(wanted.count);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '"') continue;
-    const std::size_t open = std::exchange(at, closing_quote(text, at));
-    const std::size_t colon = skip_space(at + 1);
-    if (text[colon] != ':') continue;
-    const std::string_view name = text.substr(open + 1, at - open - 1);
-    if (name.find('\\') != no_fit) return false;
-    const std::size_t which = std::ranges::find(keys, name) - keys.begin();
-    if (which == keys.size()) continue;
-    const std::size_t value = skip_space(colon + 1);
-    if (std::exchange(wanted.was_seen[which], true) || text[value] != '"') return false;
-    holes_[hole_count_++] = {value + 1, closing_quote(text, value),
-                             which == 0 ? wanted.kind : Kind::ignored};
-  }
-  return hole_count_ == wanted.count;
-}
-
-void EventPattern::learn(std::string_view text, const json::value& json, const ChatChunk& chunk) {
-  forget();
-  if (text.size() > max_pattern_size) return;
-  std::optional<Wanted> wanted = wanted_holes(json, chunk);
-  if (!wanted || !find_holes(text, *wanted)) return forget();
-  kind_ = wanted->kind;
+void EventPattern::learn(std::string_view text, const boost::json::value& json,
+                         const ChatChunk& chunk) {
+  layout_ = text.size() <= max_pattern_size ? find_layout(text, json, chunk) : std::nullopt;
+  if (!layout_) return;
   event_ = text;
   chunk_ = chunk;
 }
 
 bool EventPattern::match(std::string_view event, ChatChunk& out) {
-  if (hole_count_ == 0 || event.size() > max_pattern_size) return false;
+  if (!layout_) return false;
+  const std::optional<std::string_view> text = text_in(event, 0, unescaped_);
+  if (text) fill(*text, out);
+  return text.has_value();
+}
+
+bool EventPattern::shares_head_with(std::string_view event) const noexcept {
+  return layout_ && layout_->head_size > 0 &&
+         event.starts_with(std::string_view(event_.data(), layout_->head_size));
+}
+
+bool EventPattern::has_tail_to_share() const noexcept {
+  return layout_ && layout_->head_size > 0 && kind() != EventLayout::Kind::arguments;
+}
+
+bool EventPattern::match_with_tail_of(const EventPattern& other, std::string_view event,
+                                      ChatChunk& out) {
+  const std::size_t our_head = layout_->head_size;
+  const std::size_t their_head = other.layout_->head_size;
+  const auto text = other.text_in(event.substr(our_head), their_head, unescaped_);
+  if (!text) return false;
+  event_.replace(our_head, std::string::npos, other.event_, their_head);
+  layout_ = other.layout_;
+  layout_->head_size = our_head;
+  for (EventLayout::Hole& hole : layout_->all_holes) {
+    hole.begin += our_head - their_head;
+    hole.end += our_head - their_head;
+  }
+  chunk_.edit_choices().front() = other.chunk_.choices().front();
+  fill(*text, out);
+  return true;
+}
+
+/// The text in `rest`, if that fits the pattern after its first `matched` bytes.
+std::optional<std::string_view> EventPattern::text_in(std::string_view rest, std::size_t matched,
+                                                      std::string& scratch) const {
+  if (rest.size() > max_pattern_size) return std::nullopt;
   std::string_view text;
-  std::size_t matched = 0;
-  for (const Hole& hole : std::span(holes_).first(hole_count_)) {
+  for (const EventLayout::Hole& hole : layout_->holes()) {
     const std::string_view fixed(event_.data() + matched, hole.begin - matched);
-    if (!event.starts_with(fixed)) return false;
-    event.remove_prefix(fixed.size());
+    if (!rest.starts_with(fixed)) return std::nullopt;
+    rest.remove_prefix(fixed.size());
     matched = hole.end;
 
-    std::size_t size = plain_size(event);
-    const bool is_plain = size < event.size() && event[size] == '"';
-    if (hole.kind == Kind::ignored) {
-      if (!is_plain) size = read_string(event, nullptr);
-    } else if (is_plain) {
-      text = event.substr(0, size);
+    std::size_t size = plain_size(rest);
+    if (size < rest.size() && rest[size] == '"') {
+      if (hole.is_text) text = rest.substr(0, size);
+    } else if (hole.is_text) {
+      scratch.clear();
+      size = read_string(rest, &scratch);
+      text = scratch;
     } else {
-      unescaped_.clear();
-      size = read_string(event, &unescaped_);
-      text = unescaped_;
+      size = read_string(rest, nullptr);
     }
-    if (size == no_fit) return false;
-    event.remove_prefix(size);
+    // With an empty text the decoder would look further, as at a mirror.
+    if (size == no_fit || (hole.is_text && size == 0)) return std::nullopt;
+    rest.remove_prefix(size);
   }
-  // With an empty text the decoder would look further, as at a mirror.
-  if (text.empty() || event != std::string_view(event_).substr(matched)) return false;
-  fill(text, out);
-  return true;
+  if (rest != std::string_view(event_).substr(matched)) return std::nullopt;
+  return text;
 }
 
 void EventPattern::prefetch() const noexcept {
@@ -187,11 +140,11 @@ void EventPattern::prefetch() const noexcept {
 void EventPattern::fill(std::string_view text, ChatChunk& out) const {
   out = chunk_;
   ChoiceDelta& choice = out.edit_choices().front();
-  if (kind_ == Kind::content) {
+  if (kind() == EventLayout::Kind::content) {
     choice.set_content(text);
-  } else if (kind_ == Kind::reasoning) {
+  } else if (kind() == EventLayout::Kind::reasoning) {
     choice.set_reasoning(text);
-  } else {
+  } else if (kind() == EventLayout::Kind::arguments) {
     std::vector<ToolCallDelta> calls(1, choice.tool_calls().front());
     calls.front().arguments = text;
     choice.set_tool_calls(std::move(calls));

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <boost/json/value.hpp>
 #include <cochat/chunk.hpp>
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "protocol/event_layout.hpp"
 
 namespace cochat::protocol {
 
@@ -16,35 +16,30 @@ namespace cochat::protocol {
 /// text unescaped; on any doubt it does not fit, and goes to the full decoder.
 class EventPattern {
  public:
-  /// Makes the pattern of an event that was fully decoded, without repair, from `text` through
-  /// `json` to `chunk`. If decoding it again with another text could give anything more than that
-  /// text, there is no pattern.
+  /// Becomes the pattern of an event, if that has a layout. The arguments are `find_layout`'s.
   void learn(std::string_view text, const boost::json::value& json, const ChatChunk& chunk);
-  void forget() noexcept { hole_count_ = 0; }
+  void forget() noexcept { layout_.reset(); }
   /// Sets `out` to what the full decoder would give, if `event` fits.
   bool match(std::string_view event, ChatChunk& out);
+  /// What the text is, in a pattern that has just matched.
+  EventLayout::Kind kind() const noexcept { return layout_->kind; }
+
+  /// Whether `event` starts with this pattern's head.
+  bool shares_head_with(std::string_view event) const noexcept;
+  /// Whether the pattern has a tail that means the same in any answer.
+  bool has_tail_to_share() const noexcept;
+  /// `match()` with the tail of `other`, which replaces this pattern's if `event` fits. Both of the
+  /// above must hold.
+  bool match_with_tail_of(const EventPattern& other, std::string_view event, ChatChunk& out);
+
   void prefetch() const noexcept;
-  /// Whether the text is a tool call's arguments.
-  bool is_of_arguments() const noexcept { return kind_ == Kind::arguments; }
 
  private:
-  enum class Kind : unsigned char { content, reasoning, arguments, ignored };
-
-  /// The inside of a JSON string in `event_`.
-  struct Hole {
-    std::size_t begin = 0;
-    std::size_t end = 0;
-    Kind kind = Kind::ignored;
-  };
-  struct Wanted;
-
-  static std::optional<Wanted> wanted_holes(const boost::json::value& json, const ChatChunk& chunk);
-  bool find_holes(std::string_view text, Wanted& wanted);
+  std::optional<std::string_view> text_in(std::string_view rest, std::size_t matched,
+                                          std::string& scratch) const;
   void fill(std::string_view text, ChatChunk& out) const;
 
-  std::size_t hole_count_ = 0;
-  std::array<Hole, 4> holes_;
-  Kind kind_ = Kind::content;
+  std::optional<EventLayout> layout_;
   std::string event_;
   std::string unescaped_;
   ChatChunk chunk_;

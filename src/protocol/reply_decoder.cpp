@@ -42,10 +42,11 @@ void check_parse(const ParsedJson& parsed, std::string_view text, bool may_be_cu
 
 }  // namespace
 
-ReplyDecoder::ReplyDecoder(const Limits& limits, std::size_t requested_choices, Shortcut shortcut)
-    : shortcut_(shortcut),
-      events_(limits.event_bytes),
+ReplyDecoder::ReplyDecoder(const Limits& limits, std::size_t requested_choices,
+                           PatternCache* patterns)
+    : events_(limits.event_bytes),
       chunks_(limits),
+      patterns_(patterns),
       requested_choices_(requested_choices) {}
 
 bool ReplyDecoder::next(std::string_view& input, ChatChunk& out) {
@@ -101,14 +102,7 @@ void ReplyDecoder::decide_kind(std::string_view& input) {
 
 bool ReplyDecoder::read_event(const SseEvent& event, bool is_ended, ChatChunk& out) {
   if (event.is_named_error) throw decode_stream_error(event.data);
-  if (event.error_field.empty() && is_ended && pattern_.match(event.data, out)) {
-    misses_ = 0;
-    if (pattern_.is_of_arguments()) {
-      const ChoiceDelta& choice = out.choices().front();
-      chunks_.continue_arguments(choice.index(), choice.tool_calls().front().arguments);
-    }
-    return true;
-  }
+  if (event.error_field.empty() && is_ended && take_shortcut(event.data, out)) return true;
   const std::string_view data = trimmed(event.data);
   const bool is_done = data == "[DONE]";
   if (!is_done && !data.empty() && data != "null") decode_event(data, is_ended);
@@ -118,7 +112,24 @@ bool ReplyDecoder::read_event(const SseEvent& event, bool is_ended, ChatChunk& o
   return false;
 }
 
+/// Sets `out` by a pattern, and keeps the full decoder's state as if that had seen the event.
+bool ReplyDecoder::take_shortcut(std::string_view data, ChatChunk& out) {
+  const bool is_repeat = pattern_.match(data, out);
+  if (!is_repeat && !(pattern_.shares_head_with(data) && patterns_->match(pattern_, data, out))) {
+    return false;
+  }
+  misses_ = 0;
+  if (!is_repeat || pattern_.kind() == EventLayout::Kind::none) {
+    chunks_.note(out.edit_choices().front());
+  } else if (pattern_.kind() == EventLayout::Kind::arguments) {
+    const ChoiceDelta& choice = out.choices().front();
+    chunks_.continue_arguments(choice.index(), choice.tool_calls().front().arguments);
+  }
+  return true;
+}
+
 void ReplyDecoder::decode_event(std::string_view data, bool is_ended) {
+  const bool has_new_tail = pattern_.shares_head_with(data);
   pattern_.forget();
   std::array<unsigned char, 4096> memory;  // Not cleared: the resource only hands it out.
   boost::json::monotonic_resource resource(memory.data(), memory.size());
@@ -133,8 +144,9 @@ void ReplyDecoder::decode_event(std::string_view data, bool is_ended) {
 
   // Where events never repeat, as with logprobs or a counter in each, learning is rarely tried.
   const bool is_worth_learning = ++misses_ <= 4 || misses_ % 16 == 0;
-  if (shortcut_ == Shortcut::on && is_worth_learning && !is_mended && queue_.size() == 1) {
+  if (patterns_ != nullptr && is_worth_learning && !is_mended && queue_.size() == 1) {
     pattern_.learn(data, parsed.value, queue_.front());
+    if (has_new_tail) patterns_->add(pattern_);
   }
 }
 

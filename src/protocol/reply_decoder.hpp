@@ -12,6 +12,7 @@
 
 #include "protocol/chunk_decoder.hpp"
 #include "protocol/event_pattern.hpp"
+#include "protocol/pattern_cache.hpp"
 #include "protocol/sse_parser.hpp"
 #include "protocol/surrogate_joiner.hpp"
 
@@ -21,11 +22,8 @@ namespace cochat::protocol {
 /// result never depends on how the bytes are split.
 class ReplyDecoder {
  public:
-  /// Tests turn the `EventPattern` off, to show that it changes nothing.
-  enum class Shortcut { on, off };
-
-  ReplyDecoder(const Limits& limits, std::size_t requested_choices,
-               Shortcut shortcut = Shortcut::on);
+  /// With no `patterns`, every event is fully decoded; tests show that this changes nothing.
+  ReplyDecoder(const Limits& limits, std::size_t requested_choices, PatternCache* patterns);
 
   /// Takes bytes from the front of `input` until it can set `out`. False if it needs more, or
   /// `is_complete()`. Throws the reply's `Error` once the chunks before that have been given out.
@@ -48,13 +46,13 @@ class ReplyDecoder {
   bool advance(std::string_view& input, ChatChunk& out);
   void decide_kind(std::string_view& input);
   bool read_event(const SseEvent& event, bool is_ended, ChatChunk& out);
+  bool take_shortcut(std::string_view data, ChatChunk& out);
   void decode_event(std::string_view data, bool is_ended);
   void decode_body();
   void conclude(bool is_whole);
   void fail(const Error& error);
 
   State state_ = State::undecided;
-  Shortcut shortcut_;
   unsigned misses_ = 0;  // Full decodes since the pattern last fitted.
   std::vector<ChatChunk> queue_;
   std::size_t given_ = 0;  // How much of `queue_` is out.
@@ -62,6 +60,7 @@ class ReplyDecoder {
   EventPattern pattern_;
   ChunkDecoder chunks_;
   SurrogateJoiner surrogates_;
+  PatternCache* patterns_;
   std::size_t requested_choices_;
   std::size_t leading_bytes_ = 0;
   std::string body_;

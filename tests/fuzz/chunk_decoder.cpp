@@ -38,11 +38,10 @@ std::string near_copies(std::string_view body) {
   return same + same + changed + "\n\n" + same;
 }
 
-void compare(std::string_view body) {
+void compare(std::string_view body, test::Delivery& pieces) {
   test::Delivery whole;
-  whole.shortcut = protocol::ReplyDecoder::Shortcut::off;
-  test::Delivery pieces;
-  pieces.piece_size = [&] { return 1 + body.size() % 97; };
+  whole.patterns = nullptr;
+  pieces.piece_size = [size = 1 + body.size() % 97] { return size; };
   const test::Decoded decoded = test::decode(body, whole);
   fuzz::require(decoded == test::decode(body, pieces), "the shortcut and splits change nothing");
   for (const ChatChunk& chunk : decoded.chunks) check_texts(chunk);
@@ -53,7 +52,10 @@ void compare(std::string_view body) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  compare(fuzz::as_text(data, size));
-  compare(near_copies(fuzz::as_text(data, size)));
+  const std::string_view body = fuzz::as_text(data, size);
+  test::Delivery pieces;  // Each answer meets the patterns that those before it left.
+  compare(body, pieces);
+  compare(near_copies(body), pieces);
+  compare(body.substr(std::min(body.find("data:", size / 2), size)), pieces);
   return 0;
 }

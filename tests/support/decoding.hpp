@@ -4,6 +4,7 @@
 #include <cochat/error.hpp>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,14 +31,15 @@ struct Decoded {
 /// How to feed a body to the decoder.
 struct Delivery {
   std::function<std::size_t()> piece_size = [] { return std::string_view::npos; };
-  protocol::ReplyDecoder::Shortcut shortcut = protocol::ReplyDecoder::Shortcut::on;
+  /// Null turns the shortcut off.
+  std::shared_ptr<protocol::PatternCache> patterns = std::make_shared<protocol::PatternCache>();
   Limits limits;
   std::size_t choices = 1;
   std::optional<Error> failure;  ///< How the body ends, if not properly.
 };
 
 inline Decoded decode(std::string_view body, const Delivery& delivery = {}) {
-  protocol::ReplyDecoder decoder(delivery.limits, delivery.choices, delivery.shortcut);
+  protocol::ReplyDecoder decoder(delivery.limits, delivery.choices, delivery.patterns.get());
   Decoded decoded;
   const auto feed = [&](std::string_view bytes) {
     // A copy of the exact size, so that ASan sees a read past its end or after its time.

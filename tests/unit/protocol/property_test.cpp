@@ -122,21 +122,77 @@ std::string string_inside(RandomValues& random) {
   return text;
 }
 
+std::string filled_event(const std::string& shape, RandomValues& random) {
+  std::string text;
+  for (const char c : shape) text += c == '@' ? string_inside(random) : std::string(1, c);
+  return event(text);
+}
+
 TEST(Property, TheShortcutAlwaysEqualsTheFullDecoder) {
   Delivery full;
-  full.shortcut = protocol::ReplyDecoder::Shortcut::off;
+  full.patterns = nullptr;
+  const Delivery quick;  // Each answer meets the patterns that those before it left.
   for (unsigned seed = 0; seed < 1500; ++seed) {
     RandomValues random(seed);
     std::string body;
     std::string shape;
     for (int i = 0; i < 12; ++i) {
       if (i == 0 || random.below(5) == 0) shape = random.one_of(shapes);
-      body += "data: ";
-      for (const char c : shape) body += c == '@' ? string_inside(random) : std::string(1, c);
-      body += "\n\n";
+      body += filled_event(shape, random);
     }
-    ASSERT_EQ(decode(body + done_event), decode(body + done_event, full)) << body;
+    ASSERT_EQ(decode(body + done_event, quick), decode(body + done_event, full)) << body;
   }
+}
+
+TEST(Property, ATailFromAnotherAnswerGivesWhatTheFullDecoderGives) {
+  const std::vector<std::string> heads{"{",
+                                       R"({"id":"a",)",
+                                       R"({"id":"bb","tier":[{"x":"}"}],)",
+                                       R"({"usage":{"prompt_tokens":1},)",
+                                       R"({"obfuscation":"o",)",
+                                       R"({"x":{"choices":1},)",
+                                       R"({"error":"e",)"};
+  const std::vector<std::string> choices{
+      R"("delta":{"role":"assistant"})",
+      R"("delta":{"content":"@"})",
+      R"("index":1,"delta":{"reasoning":"@"})",
+      R"("delta":{},"finish_reason":"stop")",
+      R"("delta":{},"finish_reason":"tool_calls")",
+      R"("message":{"content":"m"})",
+      R"("delta":{"tool_calls":[{"index":3,"function":{"arguments":"@"}}]})"};
+  const std::vector<std::string> ends{"}", R"(,"usage":null,"obfuscation":"@"})", R"(,"id":"z"})",
+                                      R"(,"error":null})"};
+  Delivery full;
+  full.patterns = nullptr;
+  const Delivery quick;
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    RandomValues random(seed);
+    const std::string head = random.one_of(heads);
+    std::string body;
+    for (int left = 1 + random.below(5); left > 0; --left) {
+      const std::string& end = ends[random.below(4) == 0 ? random.below(4) : seed / 50 % 4];
+      body += filled_event(
+          (head + R"("choices":[{)").append(random.one_of(choices)).append("}]" + end), random);
+    }
+    ASSERT_EQ(decode(body, quick), decode(body, full)) << body;
+  }
+}
+
+TEST(Shortcut, TakesTheTailOfAnotherAnswer) {
+  const auto pattern_of = [](const std::string& text) {
+    protocol::EventPattern pattern;
+    pattern.learn(text, json::parse(text), chunk_from_json(json::parse(text)));
+    return pattern;
+  };
+  protocol::PatternCache cache;
+  cache.add(pattern_of(R"({"id":"old","choices":[{"delta":{"content":"a"}}]})"));
+  protocol::EventPattern own =
+      pattern_of(R"({"id":"newer","choices":[{"delta":{"role":"assistant"}}]})");
+  const std::string next = R"({"id":"newer","choices":[{"delta":{"content":"bc"}}]})";
+  ChatChunk chunk;
+  ASSERT_TRUE(own.shares_head_with(next) && cache.match(own, next, chunk));
+  EXPECT_EQ(chunk, chunk_from_json(json::parse(next)));
+  EXPECT_TRUE(own.match(next, chunk));
 }
 
 TEST(Shortcut, IsTakenForTheUsualShapes) {
