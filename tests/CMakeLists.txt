@@ -2,9 +2,6 @@ find_package(GTest CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GoogleTest)
-# GoogleTest detects pthreads itself, and its definition on the command line would keep the tests
-# from sharing a precompiled header with the library.
-set_property(TARGET GTest::gtest PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})

@@ -12,4 +12,10 @@ void SpawnAwaiter::await_resume() {
   std::apply(Completion(), std::move(*result_));
 }
 
+boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state) {
+  if (!state->is_bound()) state->bind(co_await boost::asio::this_coro::executor);
+  if (!state->poll()) co_await async_settle<void>(*state, GeneratorState::OnCancel::stop_waiting);
+  if (!state->is_settled()) throw_aborted();
+}
+
 }  // namespace cochat::detail

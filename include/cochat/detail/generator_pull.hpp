@@ -16,8 +16,10 @@
 
 namespace cochat::detail {
 
-/// The operation that an Asio coroutine awaits until `state` has settled.
-inline auto async_settle(GeneratorState& state, GeneratorState::OnCancel on_cancel) {
+/// The operation that an Asio coroutine awaits until `state` has settled. It is a template
+/// only so that files which pull nothing do not compile it.
+template <class>
+auto async_settle(GeneratorState& state, GeneratorState::OnCancel on_cancel) {
   namespace asio = boost::asio;
   const auto start = [&state, on_cancel](auto handler) {
     const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
@@ -41,15 +43,11 @@ std::optional<T> take_item(GeneratorState& state) {
 template <class T>
 boost::asio::awaitable<std::optional<T>> pull(std::shared_ptr<GeneratorState> state) {
   if (!state->is_bound()) state->bind(co_await boost::asio::this_coro::executor);
-  if (!state->poll()) co_await async_settle(*state, GeneratorState::OnCancel::end_stream);
+  if (!state->poll()) co_await async_settle<T>(*state, GeneratorState::OnCancel::end_stream);
   co_return take_item<T>(*state);
 }
 
-inline boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state) {
-  if (!state->is_bound()) state->bind(co_await boost::asio::this_coro::executor);
-  if (!state->poll()) co_await async_settle(*state, GeneratorState::OnCancel::stop_waiting);
-  if (!state->is_settled()) throw_aborted();
-}
+boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state);
 
 /// One `async_next()`. `co_spawn` would be shorter, but in Boost 1.81 cancelling it before it has
 /// started throws out of `io_context::run()`.
