@@ -1,9 +1,9 @@
 #pragma once
 
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/detail/generator_promise.hpp>
 #include <cochat/detail/generator_pull.hpp>
 #include <cochat/detail/generator_state.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 // clang-format off
-#include <cochat/detail/awaitable.hpp>  // Before Beast, which may include Asio's.
+#include <boost/asio/awaitable.hpp>  // Before Beast, which may include Asio's.
 // clang-format on
 #include <boost/beast/core/stream_traits.hpp>
 #include <boost/beast/core/tcp_stream.hpp>

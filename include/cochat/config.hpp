@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/json/value.hpp>
 #include <chrono>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/observer.hpp>
 #include <cochat/options.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cochat/detail/awaitable.hpp>
+#include <boost/asio/awaitable.hpp>
 #include <cochat/detail/tool_handler.hpp>
 #include <cochat/request.hpp>
 #include <cochat/schema.hpp>

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/detail/outlet.hpp>
 #include <cstddef>
 #include <memory>

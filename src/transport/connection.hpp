@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/error.hpp>
 #include <cstddef>
 #include <memory>

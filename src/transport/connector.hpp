@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <cochat/config.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/address.hpp>
 #include <cochat/config.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <map>
 #include <memory>
 #include <mutex>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cochat/detail/awaitable.hpp>
+#include <boost/asio/awaitable.hpp>
 #include <cochat/detail/prefetch.hpp>
 #include <cochat/error.hpp>
 #include <cstddef>

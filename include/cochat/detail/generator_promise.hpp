@@ -1,10 +1,10 @@
 #pragma once
 
 #include <boost/asio/async_result.hpp>
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/system/system_error.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/detail/generator_pull.hpp>
 #include <cochat/detail/generator_state.hpp>
 #include <coroutine>

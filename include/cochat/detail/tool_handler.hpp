@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/json/value.hpp>
-#include <cochat/detail/awaitable.hpp>
 #include <cochat/json.hpp>
 #include <cochat/schema.hpp>
 #include <functional>

@@ -1,9 +1,6 @@
 // What a competent user writes with Beast, in its cheapest form: one async_read with a chunk
 // callback, one deadline for the whole call, and boost::json::parse for each event.
 
-// clang-format off
-#include <utility>  // Boost 1.81's awaitable.hpp needs it first.
-// clang-format on
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -14,6 +11,7 @@
 #include <cstdint>
 #include <exception>
 #include <limits>
+#include <utility>
 
 #include "answer.hpp"
 #include "data_lines.hpp"
