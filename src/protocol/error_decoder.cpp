@@ -199,6 +199,16 @@ bool says_something(const json::value* value) {
   return !text_of(value).empty();
 }
 
+/// Whether a reply that has no choices reports an error.
+bool is_error_report(const json::value& reply) {
+  if (const json::array* items = reply.if_array()) {
+    return !items->empty() && member(&items->front(), "error") != nullptr;
+  }
+  return says_something(member(&reply, "error")) || says_something(member(&reply, "errors")) ||
+         says_something(member(&reply, "detail")) || !text_of(member(&reply, "message")).empty() ||
+         text_of(member(&reply, "object")) == "error" || text_of(member(&reply, "type")) == "error";
+}
+
 }  // namespace
 
 bool looks_like_html(std::string_view text) noexcept { return trimmed(text).starts_with('<'); }
@@ -219,21 +229,10 @@ Error decode_stream_error(std::string_view text) {
 }
 
 std::optional<Error> find_error(const json::value& reply) {
-  if (reply.is_array()) {
-    const json::array& items = reply.get_array();
-    if (items.empty() || member(&items[0], "error") == nullptr) return std::nullopt;
-  } else if (const json::value* error = member(&reply, "error"); says_something(error)) {
-    if (member(&reply, "choices") != nullptr) return decode_stream_error(to_json(*error));
-  } else if (member(&reply, "choices") != nullptr) {
-    return std::nullopt;
-  } else if (text_of(member(&reply, "object")) != "error" &&
-             text_of(member(&reply, "type")) != "error" &&
-             !says_something(member(&reply, "detail")) &&
-             !says_something(member(&reply, "errors")) &&
-             text_of(member(&reply, "message")).empty()) {
-    return std::nullopt;
-  }
-  return decode_stream_error(to_json(reply));
+  const bool has_choices = member(&reply, "choices") != nullptr;
+  const json::value* part = has_choices ? member(&reply, "error") : &reply;
+  if (!(has_choices ? says_something(part) : is_error_report(reply))) return std::nullopt;
+  return decode_stream_error(to_json(*part));
 }
 
 }  // namespace cochat::protocol

@@ -53,7 +53,7 @@ std::size_t read_string(std::string_view text, std::string* out) {
         if (!sequence.is_valid || sequence.size == 1) return no_fit;
         size = sequence.size;
       }
-      if (out != nullptr) out->append(rest.data(), size);
+      if (out != nullptr) *out += rest.substr(0, size);
     }
     at += size;
   }

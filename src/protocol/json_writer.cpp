@@ -41,7 +41,7 @@ void append_json_string(std::string& out, std::string_view text) {
       clean += sequence.size;
       continue;
     }
-    out.append(text.data(), clean);
+    out += text.substr(0, clean);
     if (sequence.is_valid) {
       append_escape(out, text[clean]);
     } else {

@@ -143,7 +143,8 @@ void ReplyDecoder::decode_event(std::string_view data, bool is_ended) {
   chunks_.decode(parsed.value, ChunkDecoder::Form::event, queue_);
 
   // Where events never repeat, as with logprobs or a counter in each, learning is rarely tried.
-  const bool is_worth_learning = ++misses_ <= 4 || misses_ % 16 == 0;
+  ++misses_;
+  const bool is_worth_learning = misses_ <= 4 || misses_ % 16 == 0;
   if (patterns_ != nullptr && is_worth_learning && !is_mended && queue_.size() == 1) {
     pattern_.learn(data, parsed.value, queue_.front());
     if (has_new_tail) patterns_->add(pattern_);

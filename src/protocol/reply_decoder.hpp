@@ -36,7 +36,8 @@ class ReplyDecoder {
   const std::optional<Error>& failure() const noexcept { return failure_; }
   /// Starts to load what decoding a usual event needs.
   void prefetch() const noexcept {
-    detail::prefetch(this, sizeof events_ + sizeof pattern_ + sizeof queue_);
+    detail::prefetch(&events_, sizeof events_);
+    detail::prefetch(&pattern_, sizeof pattern_);
     pattern_.prefetch();
   }
 

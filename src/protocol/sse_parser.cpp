@@ -49,7 +49,7 @@ std::optional<SseEvent> SseParser::next(std::string_view& input) {
       hold(std::exchange(input, {}));
       break;
     }
-    const std::string_view line(input.data(), end);
+    const std::string_view line = input.substr(0, end);
     is_after_cr_ = input[end] == '\r';
     input.remove_prefix(end + 1);
     if (!line_.empty()) {
@@ -95,7 +95,7 @@ void SseParser::read_line(std::string_view line) {
     line.remove_prefix(byte_order_mark.size());
   }
   const std::size_t colon = line.starts_with("data:") ? 4 : std::min(line.find(':'), line.size());
-  const std::string_view field(line.data(), colon);
+  const std::string_view field = line.substr(0, colon);
   std::string_view value = line.substr(std::min(colon + 1, line.size()));
   if (value.starts_with(' ')) value.remove_prefix(1);
 

@@ -18,7 +18,7 @@ TEST(RelayAndSdks, PythonGetsCleanAnswersFromQuirkyReplies) {
   COCHAT_NEEDS(python_sdk);
   const Finished python =
       run_program({peer_path("bin/python"), source_path("tests/interop/relay/python_cases.py"),
-                   program_path("cochat"), source_path("tests/interop/relay/cases")});
+                   program_path("cochat"), source_path("tests/unit/protocol/replies")});
   EXPECT_EQ(python.status, 0) << python.out << python.err;
 }
 
