@@ -111,12 +111,13 @@ TEST(Stream, ReadsEveryFramingOfHttp) {
   const std::string body = text_event("hi", "stop");
   std::ostringstream size;
   size << std::hex << body.size();
-  const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + size.str();
+  const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + size.str() +
+                              ";a=b\r\n" + body + "\r\n0\r\nTrailer: t\r\n\r\n";
   for (const std::string& reply : {"HTTP/1.0 200 OK\r\n\r\n" + body,
                                    "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: "
                                    "x\r\n\r\nHTTP/1.1 200 OK\r\n\r\n" +
                                        body,
-                                   chunked + ";a=b\r\n" + body + "\r\n0\r\nTrailer: t\r\n\r\n"}) {
+                                   chunked}) {
     const ScriptServer server([&](Exchange& exchange) {
       for (const char byte : reply) exchange.send({&byte, 1});
     });

@@ -92,7 +92,7 @@ TEST(End, ChunksBeforeAFailureComeFirst) {
         event(R"({"error":{"message":"x"},"choices":[{"delta":{"content":"b"}}]})"),
         text_event("b") + "event: error\ndata: plain words\n\n",
         text_event("b") + "error: {\"message\":\"x\"}\n\n"}) {
-    const Decoded decoded = decode(text_event("a") + failure + done_event);
+    const Decoded decoded = decode(text_event("a").append(failure).append(done_event));
     EXPECT_EQ(decoded.answer().text(), "ab") << failure;
     EXPECT_EQ(decoded.error, ErrorKind::server) << failure;
   }
