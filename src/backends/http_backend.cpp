@@ -113,8 +113,9 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
 
   async_generator<transport::Lease> connect() {
     detail::GeneratorState* const generator = co_await detail::this_generator;
-    transport::Deadlines deadlines(generator->executor(), Timeouts(), upstream_.config.timeouts,
-                                   [generator] { generator->interrupt(); });
+    transport::Deadlines deadlines(
+        generator->executor(), Timeouts(), upstream_.config.timeouts,
+        [generator] { generator->interrupt(); }, nullptr);
     try {
       transport::Lease lease =
           co_await upstream_.http.connect(upstream_.endpoint.usual(), deadlines);

@@ -14,8 +14,9 @@ using transport::Clock;
 
 HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions&& options,
                    detail::GeneratorState& generator)
-    : deadlines_(generator.executor(), options.timeouts, upstream.config.timeouts,
-                 [&generator] { generator.interrupt(); }),
+    : deadlines_(
+          generator.executor(), options.timeouts, upstream.config.timeouts,
+          [&generator] { generator.interrupt(); }, upstream.spare_timer),
       upstream_(&upstream),
       generator_(&generator),
       request_(std::move(request)),

@@ -28,6 +28,8 @@ struct Upstream {
   const Endpoint endpoint;
   transport::HttpClient http;
   protocol::PatternCache patterns;
+  std::shared_ptr<transport::Watchdog::Spare> spare_timer =
+      std::make_shared<transport::Watchdog::Spare>();
 };
 
 /// The steps of one call with its retries, for the generator in whose frame it lives.

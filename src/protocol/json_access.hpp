@@ -56,7 +56,9 @@ inline bool is_one_of(std::string_view name, Names names) noexcept {
 inline json::object other_members(const json::object& object, Names modelled) {
   json::object others;
   for (const auto& [name, value] : object) {
-    if (!value.is_null() && !is_one_of(name, modelled)) others.emplace(name, value);
+    if (value.is_null() || is_one_of(name, modelled)) continue;
+    if (others.empty()) others.reserve(4);
+    others.emplace(name, value);
   }
   return others;
 }

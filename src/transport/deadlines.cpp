@@ -8,9 +8,10 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 
 Deadlines::Deadlines(const boost::asio::any_io_executor& executor, const Timeouts& call,
-                     const Timeouts& client, std::function<void()> interrupt)
+                     const Timeouts& client, std::function<void()> interrupt,
+                     std::shared_ptr<Watchdog::Spare> spare)
     : idle_(call.idle.value_or(client.idle.value_or(seconds(300)))),
-      watchdog_(executor, std::move(interrupt)),
+      watchdog_(executor, std::move(interrupt), std::move(spare)),
       connect_(call.connect.value_or(client.connect.value_or(seconds(10)))),
       first_token_(call.first_token.value_or(client.first_token.value_or(seconds(600)))),
       total_(call.total.value_or(client.total.value_or(Timeouts::never))) {

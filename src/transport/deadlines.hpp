@@ -15,7 +15,8 @@ class Deadlines {
  public:
   /// The timeouts of `call` replace those of `client`. The total one starts now.
   Deadlines(const boost::asio::any_io_executor& executor, const Timeouts& call,
-            const Timeouts& client, std::function<void()> interrupt);
+            const Timeouts& client, std::function<void()> interrupt,
+            std::shared_ptr<Watchdog::Spare> spare);
 
   /// Starts the connect timeout, in place of the one that was running.
   void begin_connecting();

@@ -31,20 +31,37 @@ std::optional<IoExecutor> io_context_under(const asio::any_io_executor& executor
 }  // namespace
 
 struct Watchdog::Timer {
-  Timer(Watchdog& owner, const asio::any_io_executor& executor)
-      : owner(&owner),
-        executor(executor),
+  explicit Timer(const asio::any_io_executor& executor)
+      : executor(executor),
         io(io_context_under(executor)),
         timer(io ? asio::any_io_executor(*io) : executor) {}
 
-  Watchdog* owner;
-  asio::any_io_executor executor;
-  std::optional<IoExecutor> io;
+  Watchdog* owner = nullptr;
+  Clock::time_point left_armed_for = Clock::time_point::max();  // While it has no owner.
+  const asio::any_io_executor executor;
+  const std::optional<IoExecutor> io;
   asio::steady_timer timer;
 };
 
-Watchdog::Watchdog(const asio::any_io_executor& executor, std::function<void()> on_expiry)
-    : on_expiry_(std::move(on_expiry)), timer_(std::make_shared<Timer>(*this, executor)) {}
+Watchdog::Watchdog(const asio::any_io_executor& executor, std::function<void()> on_expiry,
+                   std::shared_ptr<Spare> spare)
+    : on_expiry_(std::move(on_expiry)), spare_(std::move(spare)) {
+  if (spare_) {
+    const std::lock_guard lock(spare_->mutex_);
+    if (spare_->timer_ && spare_->timer_->executor == executor) timer_ = std::move(spare_->timer_);
+  }
+  if (!timer_) timer_ = std::make_shared<Timer>(executor);
+  timer_->owner = this;
+  armed_for_ = timer_->left_armed_for;
+}
+
+Watchdog::~Watchdog() {
+  timer_->owner = nullptr;
+  timer_->left_armed_for = armed_for_;
+  if (!spare_ || !timer_->io) return;  // Without an `io_context` its wait counts as work.
+  const std::lock_guard lock(spare_->mutex_);
+  spare_->timer_.swap(timer_);
+}
 
 void Watchdog::arm() {
   armed_for_ = deadline_;
@@ -57,7 +74,9 @@ void Watchdog::arm() {
     if (error) return;
     asio::dispatch(executor, [weak] {
       const auto timer = weak.lock();
-      if (timer) timer->owner->fired();
+      if (!timer) return;
+      timer->left_armed_for = Clock::time_point::max();
+      if (timer->owner != nullptr) timer->owner->fired();
     });
   });
   if (timer_->io) timer_->io->on_work_finished();

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <mutex>
 
 namespace cochat::transport {
 
@@ -19,10 +20,22 @@ inline Clock::time_point after(Clock::time_point start, std::chrono::millisecond
 /// timer catches up when it fires, so a stream's reads cost no timer operation. It does not keep
 /// `io_context::run()` from returning. Use it on its executor.
 class Watchdog {
+  struct Timer;
+
  public:
-  Watchdog(const boost::asio::any_io_executor& executor, std::function<void()> on_expiry);
+  /// Where a watchdog leaves its timer running for the next on the same executor, which then
+  /// starts none: calls in a row cost no timer operation either. Thread-safe.
+  class Spare {
+    friend Watchdog;
+    std::mutex mutex_;
+    std::shared_ptr<Timer> timer_;
+  };
+
+  Watchdog(const boost::asio::any_io_executor& executor, std::function<void()> on_expiry,
+           std::shared_ptr<Spare> spare = nullptr);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
 
   void expire_at(Clock::time_point deadline) {
     deadline_ = deadline;
@@ -30,7 +43,6 @@ class Watchdog {
   }
 
  private:
-  struct Timer;
   void arm();
   void fired();
 
@@ -38,6 +50,7 @@ class Watchdog {
   Clock::time_point armed_for_ = Clock::time_point::max();
   std::function<void()> on_expiry_;
   std::shared_ptr<Timer> timer_;
+  std::shared_ptr<Spare> spare_;
 };
 
 }  // namespace cochat::transport

@@ -161,6 +161,24 @@ TEST(Timeout, TotalEndsAnEndlessAnswerAndACallsOwnBeatsTheClients) {
   EXPECT_THAT(failure_of(config, options).what(), HasSubstr("total timeout (0.05 s)"));
 }
 
+TEST(Timeout, HoldsAfterACallWhoseTimerIsStillRunningOrHasFired) {
+  const ScriptServer server([](Exchange& exchange) {
+    (exchange.number % 2 == 1 ? answer_with("hi") : stall_after(text_event("a")))(exchange);
+  });
+  asio::io_context io;
+  const Client client(io.get_executor(), server.config());
+  CallOptions impatient;
+  impatient.timeouts.idle = 20ms;
+  for (const bool has_fired : {false, true}) {
+    CallOptions earlier;
+    if (has_fired) earlier.timeouts.connect = 300ms;
+    EXPECT_EQ(ask(io, client, earlier), "hi");
+    asio::steady_timer pause(io, has_fired ? 350ms : 0ms);
+    run(io, pause.async_wait(asio::use_awaitable));
+    EXPECT_THAT(error_of([&] { ask(io, client, impatient); }).what(), HasSubstr("idle timeout"));
+  }
+}
+
 TEST(Timeout, TimeBetweenPullsIsNotIdle) {
   std::promise<void> was_read;
   std::promise<void> was_sent;
