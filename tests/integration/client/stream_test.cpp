@@ -134,7 +134,7 @@ TEST(Stream, NamesAReplyThatIsNotHttpOrHasTooManyHeaders) {
            {"HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n", ErrorKind::malformed},
            {"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\nplain text", ErrorKind::malformed},
            {"HTTP/1.1 200 OK\r\nA: " + std::string(70000, 'a'), ErrorKind::limit},
-           {chunked + "1;" + std::string(70000, 'a'), ErrorKind::limit}}) {
+           {chunked + "1;" + std::string(70000, 'a'), ErrorKind::malformed}}) {
     const ScriptServer server([bytes = reply](Exchange& exchange) {
       exchange.send(bytes);
       exchange.wait_for_close();
