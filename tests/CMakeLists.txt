@@ -97,6 +97,9 @@ function(expect_diagnostic name pattern)
 endfunction()
 expect_diagnostic(discarded_pull "discarded_pull.cpp:5:[^\n]*nodiscard")
 expect_diagnostic(unsupported_field "field_has_schema<&Visit::stays>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  expect_diagnostic(owning_lambda "GCC 12 destroys a lambda's copies twice")
+endif()
 
 # Only Clang has `for co_await`, which C++20 dropped.
 file(GLOB for_co_await CONFIGURE_DEPENDS compile/for_co_await.cpp)

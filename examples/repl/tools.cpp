@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cmath>
 #include <ctime>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -66,18 +65,18 @@ class Calculator {
     return found;
   }
   [[noreturn]] void fail() const {
-    throw std::runtime_error(rest_.empty() ? "the expression ends too soon"
-                                           : "cannot read \"" + std::string(rest_) + '"');
+    throw cochat::ToolError(rest_.empty() ? "the expression ends too soon"
+                                          : "cannot read \"" + std::string(rest_) + '"');
   }
 
   std::string_view rest_;
 };
 
-// What a handler throws goes back to the model, which can then try again.
+// The text of a ToolError goes back to the model, which can then try again.
 std::string calculate(const Calculation& calculation) {
-  if (calculation.expression.size() > 1000) throw std::runtime_error("the expression is too long");
+  if (calculation.expression.size() > 1000) throw cochat::ToolError("the expression is too long");
   const double value = Calculator(calculation.expression).whole();
-  if (!std::isfinite(value)) throw std::runtime_error("the result is not a finite number");
+  if (!std::isfinite(value)) throw cochat::ToolError("the result is not a finite number");
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
                                      std::chars_format::general, 15)

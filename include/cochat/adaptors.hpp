@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -16,16 +17,22 @@ namespace cochat {
 // neither the standard algorithms nor a program's own stages, unless it asks for them.
 namespace adaptors {
 
-/// Gives the result of `function` for each item. The result must not refer to the item, which may
-/// be gone before it is used: return a `std::string`, not a view. If `function` throws, the
-/// sequence ends with that exception.
+/// Gives the result of `function` for each item. A result that refers to the item or to `function`,
+/// such as a view, is valid until the next pull. If `function` throws, the sequence ends with that
+/// exception.
 /// @runs_when_pulled
 template <class T, std::invocable<T> Function,
           class Result = std::remove_cvref_t<std::invoke_result_t<Function&, T>>>
 async_generator<Result> transform(async_generator<T> source, Function function) {
+  // A cancel destroys this frame, and may come while the consumer still holds a result.
+  const auto held =
+      std::make_shared<std::pair<Function, std::optional<T>>>(std::move(function), std::nullopt);
+  const GeneratorControl self = co_await this_generator;
+  self.on_cancel([self, held] { detail::GeneratorAccess::state(self).lend(held); });
   COCHAT_FOR_CO_AWAIT(T&& item, source) {
-    Result result = std::invoke(function, std::move(item));
+    Result result = std::invoke(held->first, std::move(held->second.emplace(std::move(item))));
     co_yield std::move(result);
+    held->second.reset();
   }
 }
 
@@ -53,9 +60,8 @@ async_generator<T> take(async_generator<T> source, std::size_t count) {
 
 /// Gives the items of all `sources`, in the order in which they come. The sources run side by side
 /// from the first pull, each at most one item ahead of the consumer. The first error ends the
-/// sequence, and cancels the other sources. Neither an error nor a cancellation waits for the
-/// sources to stop. So a source's work, such as a tool's handler, may end after the last pull, and
-/// what it refers to must live until then.
+/// sequence, and cancels the other sources. After an error or a cancellation, a pull completes only
+/// once all of them have stopped, and with them such work as a tool's handlers.
 /// @runs_when_pulled
 template <class T>
 async_generator<T> merge(std::vector<async_generator<T>> sources) {
@@ -64,7 +70,11 @@ async_generator<T> merge(std::vector<async_generator<T>> sources) {
     for (async_generator<T>& source : sources) source.cancel();
   });
   detail::ReadyQueue ready(self);
-  for (std::size_t id = 0; id < sources.size(); ++id) ready.watch(sources[id], id);
+  for (std::size_t id = 0; id < sources.size(); ++id) {
+    using Access = detail::GeneratorAccess;
+    Access::state(self).add_kept_source(Access::state(sources[id]));
+    ready.watch(sources[id], id);
+  }
   for (std::size_t running = sources.size(); running > 0;) {
     const std::optional<std::size_t> id = ready.pop();
     if (!id) {

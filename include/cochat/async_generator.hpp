@@ -18,10 +18,6 @@
 
 namespace cochat {
 
-namespace detail {
-struct GeneratorAccess;
-}
-
 /// A lazy sequence of any movable `T`, made by a coroutine that uses `co_yield`.
 ///
 /// The coroutine's code is called the body, and asking for an item is a pull. The body may
@@ -33,7 +29,9 @@ struct GeneratorAccess;
 /// and is destroyed before its `io_context`.
 ///
 /// A cancelled body is destroyed, not resumed: clean up in destructors, not in `catch` blocks.
-/// Generators that are its parameters or variables are cancelled in the same moment.
+/// Generators that are its parameters or variables are cancelled in the same moment. However a body
+/// ends, a pull gives the end or the error only once the generators that ended with it have
+/// stopped.
 template <class T>
 class [[nodiscard]] async_generator {
  public:

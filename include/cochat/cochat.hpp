@@ -35,6 +35,7 @@
 #include <cochat/rate_limit.hpp>
 #include <cochat/request.hpp>
 #include <cochat/router.hpp>
+#include <cochat/run_blocking.hpp>
 #include <cochat/saved_chat.hpp>
 #include <cochat/schema.hpp>
 #include <cochat/server.hpp>

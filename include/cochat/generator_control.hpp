@@ -6,6 +6,10 @@
 
 namespace cochat {
 
+namespace detail {
+struct GeneratorAccess;
+}
+
 /// What the body of an `async_generator` can ask of the machinery that runs it. It is valid in that
 /// body, which gets it from `co_await this_generator`.
 class GeneratorControl {
@@ -34,6 +38,8 @@ class GeneratorControl {
   }
 
  private:
+  friend detail::GeneratorAccess;
+
   detail::GeneratorState* state_;
 };
 

@@ -21,7 +21,8 @@ namespace cochat {
 
 /// Gives a type of your own a form in JSON. Specialise it with the members below, before `T` is
 /// used with cochat. It takes precedence over any other form of `T`. What `read` throws becomes a
-/// mismatch at the value's path.
+/// mismatch at the value's path. Its text says why the value is bad, and a model that wrote the
+/// value is told so.
 ///
 ///     static boost::json::object schema();
 ///     static T read(const boost::json::value& json);

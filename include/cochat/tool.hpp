@@ -6,10 +6,19 @@
 #include <cochat/request.hpp>
 #include <cochat/schema.hpp>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
 namespace cochat {
+
+/// What a handler throws to tell the model why its call failed. The text of any other exception may
+/// hold a secret, so the model is not sent that.
+class ToolError : public std::runtime_error {
+ public:
+  /// The model is sent "Error: " and `message`.
+  explicit ToolError(const std::string& message) : runtime_error(message) {}
+};
 
 /// A function that the model may call, with the code that runs it. Copies share the handler.
 ///
@@ -17,7 +26,7 @@ namespace cochat {
 /// take the `ToolCall`, for its id. It returns its result, or an `asio::awaitable` of it. A text
 /// goes to the model as it is, and so does a `ContentPart`, such as an image, or a vector of them.
 /// `void` is sent as "done". JSON, and any type that `schema_of()` takes, is sent as JSON text. A
-/// handler runs on the tool loop's executor, so a plain handler must not block.
+/// handler runs on the tool loop's executor, so it does work that blocks through `run_blocking()`.
 class Tool {
  public:
   /// A tool whose schema comes from the handler's parameter, a described struct or an object with

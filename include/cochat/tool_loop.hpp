@@ -26,8 +26,12 @@ struct ToolResult {
   ToolCall call;          ///< The call.
   std::string content;    ///< The text that goes back to the model. Images are in the transcript.
   bool is_error = false;  ///< The call was bad or denied, or the handler threw or timed out.
+  std::exception_ptr exception;  ///< What the handler threw, or null.
 
-  bool operator==(const ToolResult&) const = default;
+  /// Compares all but the exception.
+  bool operator==(const ToolResult& other) const {
+    return call == other.call && content == other.content && is_error == other.is_error;
+  }
 };
 
 /// One step of a tool loop. At most one of the three pointers is not null; later releases may add
@@ -105,8 +109,8 @@ struct ToolLoopOptions {
   std::function<boost::asio::awaitable<void>(int round, ChatRequest& chat,
                                              std::vector<Tool>& tools)>
       before_round;
-  /// Gives the whole text that the model is sent when a handler throws. By default, that is "Error:
-  /// " and the exception's `what()`.
+  /// Gives the whole text that the model is sent when a handler throws. By default, it hears the
+  /// text of a `ToolError`, and of any other exception only that the tool failed.
   std::function<std::string(const ToolCall&, std::exception_ptr)> describe_error;
 };
 

@@ -49,7 +49,7 @@ GeneratorState::GeneratorState(std::coroutine_handle<> frame,
 GeneratorState::~GeneratorState() {
   if (!frame_) return;
   const std::lock_guard guard(*this);
-  finish();
+  destroy_frame();
 }
 
 void GeneratorState::set_handle(const void* handle) noexcept {
@@ -154,7 +154,7 @@ void GeneratorState::add_new_source(GeneratorState& source) {
 
 // One that the body has only borrowed may go on with another consumer.
 void GeneratorState::cancel_sources() noexcept {
-  for (const std::weak_ptr<GeneratorState>& each : std::exchange(sources_, {})) {
+  for (const std::weak_ptr<GeneratorState>& each : std::vector(sources_)) {
     const auto source = each.lock();
     if (source && is_in_frame(source->handle_.load(std::memory_order_relaxed))) source->cancel();
   }
@@ -231,7 +231,7 @@ void GeneratorState::operation_completed() {
   };
   const TimerStop stop{this, std::exchange(completing_in_thread, this)};
   if (stop_requested_) cancel();
-  if (frame_) run();
+  frame_ ? run() : await_sources();
   if (waiter_ && is_settled()) call_waiter();
 }
 
@@ -241,6 +241,7 @@ void GeneratorState::operation_dropped() noexcept {
   if (is_running_) return;  // The initiation threw, or gave up; the body hears of either.
   // The consumer's frame owns this state, which owns the consumer's frame through the waiter.
   const UniqueCallback waiter = std::move(waiter_);
+  const UniqueCallback stage = std::move(on_end_);
   cancel();
   finish();
 }
@@ -260,6 +261,39 @@ void GeneratorState::run() {
 
 void GeneratorState::finish() noexcept {
   if (!frame_) return;
+  std::vector<std::shared_ptr<GeneratorState>> sources;
+  if (is_cancelled_) {
+    for (const auto& each : sources_) {
+      if (auto source = each.lock()) sources.push_back(std::move(source));
+    }
+  }
+  destroy_frame();
+  for (const auto& source : sources) {
+    const std::lock_guard guard(*source);
+    lent_.insert(lent_.end(), source->lent_.begin(), source->lent_.end());
+  }
+  await_sources();
+}
+
+// A cancelled source lives on until what it awaits has ended, and that may use the consumer's data.
+void GeneratorState::await_sources() noexcept {
+  while (!sources_.empty() && is_bound_) {
+    const std::shared_ptr<GeneratorState> source = sources_.back().lock();
+    sources_.pop_back();
+    if (!source) continue;
+    const std::lock_guard guard(*source);
+    const bool is_ending = (source->is_cancelled_ || !source->frame_) && !source->is_settled();
+    if (!is_ending || source->on_end_) continue;
+    source->on_end_ = UniqueCallback([resume = Resumer(*this)]() mutable {
+      const asio::any_io_executor home = resume.plain_executor();
+      asio::post(home, std::move(resume));
+    });
+    return;
+  }
+  if (on_end_) on_end_();
+}
+
+void GeneratorState::destroy_frame() noexcept {
   if (is_cancelled_ && !frame_.done()) {
     error_ = std::make_exception_ptr(Error(ErrorKind::cancelled, "the stream was cancelled"));
   }

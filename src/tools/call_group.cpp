@@ -28,6 +28,16 @@ std::string no_such_tool(std::span<const Tool> tools, const std::string& name) {
   return message;
 }
 
+std::string text_for_model(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ToolError& meant) {
+    return meant.what();
+  } catch (...) {
+    return "the tool failed.";
+  }
+}
+
 Message error_output(const std::string& cause) { return Message::tool("", "Error: " + cause); }
 
 }  // namespace
@@ -140,12 +150,13 @@ void CallGroup::fail(Job& job, const std::exception_ptr& thrown) {
            true);
   } else if (stop_->is_due() && error.kind() == ErrorKind::cancelled) {
     return;
-  } else if (options_->describe_error) {
-    settle(job, error_output("the tool failed."), true);  // It stands if the next line throws.
-    settle(job, Message::tool("", options_->describe_error(job.result->call, thrown)), true);
   } else {
-    settle(job, error_output(error.what()), true);
+    settle(job, error_output(text_for_model(thrown)), true);  // It stands if the next line throws.
+    if (options_->describe_error) {
+      settle(job, Message::tool("", options_->describe_error(job.result->call, thrown)), true);
+    }
   }
+  job.result->exception = thrown;
 }
 
 void CallGroup::settle(Job& job, Message output, bool is_error) {

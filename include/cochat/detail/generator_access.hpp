@@ -2,13 +2,15 @@
 
 #include <cochat/async_generator.hpp>
 
-/// The only way into a generator from outside, for `ReadyQueue`, `CallInitiation` and what
-/// async/reader.hpp offers.
+/// The only way into a generator from outside, for the adaptors, `ReadyQueue`, `CallInitiation` and
+/// what async/reader.hpp offers.
 struct cochat::detail::GeneratorAccess {
   template <class T>
   static GeneratorState& state(async_generator<T>& generator) {
     return *generator.state();
   }
+
+  static GeneratorState& state(const GeneratorControl& body) { return *body.state_; }
 
   /// Gives up the handle without cancelling. The body ends with the state's last owner.
   template <class T>

@@ -50,8 +50,9 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   /// Runs the body if it can, and returns `is_settled()`. Now and then it declines, so that the
   /// `wait()` that follows gives other handlers a turn.
   bool poll();
-  /// Whether an item, the end or an error is there to take.
-  bool is_settled() const noexcept { return item_ != nullptr || !frame_; }
+  /// Whether an item, the end or an error is there to take. The last two come only once the sources
+  /// that ended with the frame are gone too.
+  bool is_settled() const noexcept { return item_ != nullptr || (!frame_ && !is_waiting_); }
   /// Calls `waiter` on `home` once settled, and never from inside this call.
   void wait(UniqueCallback waiter, const boost::asio::any_io_executor& home,
             boost::asio::cancellation_slot slot, OnCancel on_cancel);
@@ -80,6 +81,11 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   void add_source(GeneratorState& source) {
     if (source.reader_ != this) add_new_source(source);
   }
+  /// Takes note of one that the body keeps elsewhere and cancels itself, and has not noted before.
+  void add_kept_source(GeneratorState& source) { sources_.push_back(source.weak_from_this()); }
+  /// Holds what the latest item may refer to, though the frame is about to go. A stage that ends
+  /// with this generator holds it from then on.
+  void lend(std::shared_ptr<const void> owner) { lent_.push_back(std::move(owner)); }
   void yield(void* item) noexcept { item_ = item; }
   void fail(std::exception_ptr error) noexcept { error_ = std::move(error); }
   /// Counts one step taken without waiting. False when other handlers are due a turn.
@@ -107,6 +113,8 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   void run();
   void interrupt();
   void finish() noexcept;
+  void destroy_frame() noexcept;
+  void await_sources() noexcept;
   void watch(Attachment& attachment);
   void wait_cancelled(boost::asio::cancellation_type type, OnCancel on_cancel);
 
@@ -131,6 +139,8 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   std::atomic<const void*> handle_ = nullptr;
   const GeneratorState* reader_ = nullptr;  // Who noted it since it was moved; only compared.
   std::vector<std::weak_ptr<GeneratorState>> sources_;
+  std::vector<std::shared_ptr<const void>> lent_;
+  UniqueCallback on_end_;  // That of a stage which has ended but for this source.
 };
 
 /// The base of each handler that resumes a generator's body.

@@ -1,10 +1,11 @@
-// The snippets of docs/{tools,typed-output}.md. They stand outside the namespace cochat, as a
+// The snippets of docs/tools.md. They stand outside the namespace cochat, as a
 // user's code does.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <cochat/cochat.hpp>
 #include <map>
 #include <stdexcept>
@@ -142,6 +143,22 @@ TEST_F(ToolsManual, HasTheAnswerThatDidNotFit) {
   }
   EXPECT_EQ(chat->messages.at(0).content, completion.text());
   EXPECT_EQ(chat->messages.at(1).content, "Try again: $.amount: an amount is at least 1 cent");
+}
+
+struct Query {
+  std::string customer;
+};
+BOOST_DESCRIBE_STRUCT(Query, (), (customer))
+
+int count(const Query& query) { return static_cast<int>(query.customer.size()); }
+
+TEST(ToolsManual, AHandlerBlocksOnAPool) {
+  asio::thread_pool pool(4);
+  cochat::Tool orders("orders", "Counts orders", [&](const Query& query) -> asio::awaitable<int> {
+    co_return co_await cochat::run_blocking(pool.get_executor(), [&] { return count(query); });
+  });
+  asio::io_context io;
+  EXPECT_EQ(cochat::test::run(io, orders.call(R"({"customer":"Ann"})")), "3");
 }
 
 }  // namespace tools_manual

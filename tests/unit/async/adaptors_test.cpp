@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
@@ -80,6 +82,79 @@ TEST(Adaptors, MergeCancelsItsSourcesAtOnceWhenItIsCancelledOrOneFails) {
   all = merge(telling_of_cancel(timer, cancels), transform(count_to(1), fail));
   EXPECT_EQ(error_of(io, all.next()).kind(), ErrorKind::quota);
   EXPECT_EQ(cancels, 3);
+}
+
+/// Ignores a cancellation until `timer` is cancelled.
+async_generator<int> stubborn(asio::steady_timer& timer, Witness& witness) {
+  const std::shared_ptr<int> held = witness.token;
+  auto deaf = asio::bind_cancellation_slot(asio::cancellation_slot(), asio::use_awaitable);
+  co_await timer.async_wait(deaf);
+}
+
+TEST(Adaptors, NoPullGivesTheEndWhileASourceOfAMergeStillRuns) {
+  enum Ending { error, cancel_in_pull, cancel_between_pulls, taken, stage_throws };
+  for (const Ending ending : {error, cancel_in_pull, cancel_between_pulls, taken, stage_throws}) {
+    SCOPED_TRACE(ending);
+    asio::io_context io;
+    std::array timers{endless_timer(io), endless_timer(io)};
+    Witness witness;
+    const auto one_or_throw = [](int item) { return item == 1 ? 1 : throw std::range_error("2"); };
+    auto numbers = count_to(ending == error || ending == stage_throws ? 2 : 1);
+    if (ending == error) numbers = transform(std::move(numbers), one_or_throw);
+    auto all = merge(stubborn(timers[0], witness), merge(stubborn(timers[1], witness)),
+                     std::move(numbers));
+    all = transform(take(std::move(all), ending == taken ? 1 : 9), one_or_throw);
+    EXPECT_EQ(run(io, all.next()), 1);
+    if (ending == cancel_between_pulls) all.cancel();
+    Pulled pulled;
+    all.async_next(io.get_executor(), pulled.handler());
+    poll(io);
+    if (ending == cancel_in_pull) all.cancel();
+    for (asio::steady_timer& timer : timers) {
+      poll(io);
+      EXPECT_FALSE(pulled.has_ended);
+      timer.cancel();
+    }
+    poll(io);
+    EXPECT_TRUE(pulled.has_ended);
+    EXPECT_EQ(pulled.failure == nullptr, ending == taken);
+    EXPECT_EQ(witness.frames(), 0);
+  }
+}
+
+asio::awaitable<void> take_one_of_two(Witness& witness) {
+  const std::shared_ptr<int> held = witness.token;
+  asio::steady_timer timer(co_await asio::this_coro::executor, std::chrono::hours(1));
+  Witness unused;
+  auto first = take(merge(stubborn(timer, unused), count_to(1)), 1);
+  co_await to_vector(std::move(first));
+}
+
+TEST(Adaptors, AContextMayGoWhileAnEndWaitsForASource) {
+  Witness witness;
+  {
+    asio::io_context doomed;
+    asio::co_spawn(doomed, take_one_of_two(witness), [](const std::exception_ptr&) {});
+    doomed.poll();
+    EXPECT_EQ(witness.frames(), 1);
+  }
+  EXPECT_EQ(witness.frames(), 0);
+}
+
+TEST(Adaptors, WhatATransformGivesMayReferToItsItemUntilTheNextPull) {
+  asio::io_context io;
+  for (const bool is_cancelled : {false, true}) {
+    Witness witness;
+    auto owners = transform(count_to(3), [&](int) { return witness.token; });
+    auto views = transform(std::move(owners), [](const auto& owner) { return &owner; });
+    auto last = take(merge(transform(std::move(views), std::identity())), is_cancelled ? 9 : 1);
+    const std::shared_ptr<int>* view = run(io, last.next()).value();
+    if (is_cancelled) last.cancel();
+    ASSERT_EQ(witness.frames(), 1);
+    EXPECT_EQ(*view, witness.token);
+    last = from_vector(std::vector{view});
+    EXPECT_EQ(witness.frames(), 0);
+  }
 }
 
 async_generator<int> hopping(int first, int count) {

@@ -1,3 +1,4 @@
+#include <cochat/adaptors.hpp>
 #include <stop_token>
 
 #include "tool_fixture.hpp"
@@ -141,6 +142,22 @@ TEST_F(ToolCancel, AContextDestroyedWhileHandlersRunLeavesNothingBehind) {
     EXPECT_EQ(chat->messages.size(), 4U);
   }
   EXPECT_EQ(chat.use_count(), 1);
+}
+
+TEST_F(ToolCancel, AMergeThrowsOnlyOnceItsLoopsHandlersHaveEnded) {
+  script_calls({"write"});
+  const DryRunGate gate;
+  DryRunConfig failing;
+  failing.script = {DryRunReply().hold(gate).fail(Error(ErrorKind::quota, "broke"))};
+  const Client other(std::make_shared<DryRunBackend>(failing));
+  Consumer consumer(io, merge(loop(), run_tools(other, std::make_shared<ChatRequest>(*chat), {})));
+  gate.release();
+  consumer.advance();
+  EXPECT_FALSE(consumer.has_ended);
+  let_end("write");
+  consumer.advance();
+  EXPECT_EQ(consumer.failure, ErrorKind::quota);
+  EXPECT_THAT(transcript(), ElementsAre(testing::_, "tool: write is done"));
 }
 
 }  // namespace cochat::test::tool_cancel_test

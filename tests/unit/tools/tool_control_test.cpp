@@ -180,4 +180,17 @@ TEST_F(ToolControl, CitationsPointIntoTheJoinedText) {
   EXPECT_EQ(to_json(answer.extra.at("citations")), R"(["u"])");
 }
 
+TEST_F(ToolLoop, TheProgramAndNotTheModelGetsTheTextOfAnException) {
+  tools.emplace_back("query", "", [] { throw std::runtime_error("password=hunter2"); });
+  tools.emplace_back("call", "", [] { throw Error(ErrorKind::server, "password=hunter2"); });
+  script_calls({"query", "call"});
+  for (const ToolEvent& event : run(io, to_vector(loop()))) {
+    if (event.result() == nullptr) continue;
+    log.emplace_back(Error::from(event.result()->exception).what());
+    EXPECT_EQ(event.result()->content, "Error: the tool failed.");
+  }
+  EXPECT_THAT(log, testing::ElementsAre("password=hunter2", "password=hunter2"));
+  EXPECT_EQ(to_json(backend->calls().at(1).request).find("hunter2"), std::string::npos);
+}
+
 }  // namespace cochat::test::tool_control_test

@@ -81,7 +81,7 @@ TEST_F(ToolLoop, RunsCallsTogetherButAnExclusiveOneAloneAndKeepsTheirOrder) {
 }
 
 TEST_F(ToolLoop, TellsTheModelWhatWentWrongInATranscriptThatServersAccept) {
-  tools.emplace_back("fail", "", []() -> int { throw std::runtime_error("out of paper"); });
+  tools.emplace_back("fail", "", []() -> int { throw ToolError("out of paper"); });
   script({DryRunReply()
               .tool_call("nope", "{}")
               .tool_call("add", R"({"a":1,"b":"2"})")
