@@ -18,6 +18,9 @@ inline void check_turn(std::string_view dialect, std::string_view body) {
   if (body.size() % 7 == 0) delivery.limits.event_bytes = 1500;
   const test::Decoded decoded = decode_both_ways(body, delivery);
   decode_both_ways(with_variations(body), delivery);
+  // A prefix that ended in order could pass for a whole answer, whose last character is then
+  // mended.
+  delivery.failure.emplace(ErrorKind::connection, "cut off");
   const test::Decoded start =
       test::decode(body.substr(0, body.rfind("\n\n", body.size() / 2) + 2), delivery);
 
