@@ -159,9 +159,10 @@ cochat::Client with_failover(asio::io_context& io, const char* main_url, const c
     config.base_url = url;
     routes.upstreams.emplace_back(name, cochat::Client(io.get_executor(), config));
     routes.upstreams.back().takes_call_keys = true;
+    routes.upstreams.back().provider = "ours";  // Both take the tenants' keys.
   }
   routes.models[chat_model] = {{"main"}, {"spare", "", 1}};
-  routes.models[embedding_model] = routes.models[chat_model];  // Each has its own breakers.
+  routes.models[embedding_model] = routes.models[chat_model];
   routes.total_timeout = std::chrono::minutes(2);
   return cochat::Client(std::make_shared<cochat::Router>(routes));
 }

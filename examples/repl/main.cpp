@@ -29,7 +29,7 @@ bool is_set(const char* variable) {
 
 bool names_a_server(const cochat::ClientConfig& config) {
   const bool is_messages = config.api == cochat::Api::messages;
-  return is_set("OPENAI_BASE_URL") || !config.api_key.empty() ||
+  return is_set("OPENAI_BASE_URL") || !config.api_key.empty() || !config.bearer_token.empty() ||
          is_set(is_messages ? "ANTHROPIC_BASE_URL" : "AZURE_OPENAI_ENDPOINT");
 }
 

@@ -74,7 +74,9 @@ struct BatchOptions {
   /// How many results may wait behind a slow call, in input order, before new calls wait too.
   std::size_t max_waiting = 1024;
   OutagePolicy outage;  ///< When to pause.
-  CallOptions call;     ///< The options of each call. Its stop token cancels the whole batch.
+  /// The options of each call. Its stop token cancels the calls in flight and starts no more. The
+  /// batch gives every result that it has by then, and throws an `Error` of kind `cancelled`.
+  CallOptions call;
 };
 
 /// Makes a `complete()` call for each request, several at once on the consumer's executor, and

@@ -27,9 +27,9 @@ struct CircuitBreakerConfig {
 };
 
 /// Makes a client that passes calls to `inner`, but fails them at once while the server seems to be
-/// down. Only the server's faults count as failures: `server`, `connection`, `tls`, `timeout`,
-/// `truncated` and `malformed`. A refused call throws an `Error` of kind `connection`, with the
-/// `provider_code` "circuit_open" and a `retry_after`.
+/// down. An error counts as a failure if its `fault()` is `upstream` or `uncertain`, and a lost
+/// connection counts once for all its calls. A refused call throws an `Error` of kind `connection`,
+/// with the `provider_code` "circuit_open" and a `retry_after`.
 Client with_circuit_breaker(Client inner, CircuitBreakerConfig breaker = CircuitBreakerConfig());
 
 }  // namespace cochat

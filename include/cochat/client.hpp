@@ -123,6 +123,7 @@ class Client {
   std::shared_ptr<const Observer> observer_;
   std::optional<std::chrono::milliseconds> total_timeout_;  // For a wrapper, whose wait counts too.
   std::string model_;                                       // For observers.
+  std::string address_;  // An HTTP client's "host:port", for a router.
 };
 
 /// Pulls `stream` to its end and merges its chunks. Throws what the stream throws; to keep the

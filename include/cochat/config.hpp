@@ -60,9 +60,9 @@ struct ClientConfig {
   /// of kind `invalid_request` that names a variable with a bad value.
   static ClientConfig from_env();
   /// Reads the environment as `from_env()` does, but for the dialect `api`, whatever `COCHAT_API`
-  /// says. `base_url` is used unless it is empty. For `Api::messages`, `ANTHROPIC_BASE_URL` and
-  /// `ANTHROPIC_API_KEY` take precedence. One provider's key is never sent to the other's default
-  /// URL.
+  /// says. `base_url` is used unless it is empty. For `Api::messages`, `ANTHROPIC_BASE_URL` takes
+  /// precedence, with `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`. One provider's key is
+  /// never sent to the other's URL, whether that is a default or a variable.
   static ClientConfig from_env_for(Api api, std::string_view base_url = "");
 
   /// The dialect. `from_env()` reads it from `COCHAT_API`: "chat", "responses" or "messages".
@@ -71,6 +71,8 @@ struct ClientConfig {
   std::string base_url = "https://api.openai.com/v1";
   /// The API key, if the server needs one. Space around it is trimmed.
   std::string api_key;
+  /// Is sent as `Authorization: Bearer` in any dialect, if there is no `api_key`.
+  std::string bearer_token;
   /// Where your users set the key, such as the name of a variable. The message of an HTTP 401 sends
   /// them there. If it is empty, the message names the dialect's usual variable.
   std::string api_key_source;
@@ -89,8 +91,12 @@ struct ClientConfig {
   /// For cochat's own use.
   detail::AzureVariables azure_variables;
 
-  /// Headers to send with every request. Each replaces cochat's own header of the same name.
+  /// Headers to send with every request. Each replaces cochat's own header of the same name. A call
+  /// that has its own key leaves out those for which `is_secret_name()`.
   Headers headers;
+  /// More headers, whose values are hidden like a key whatever their names. They also go with a
+  /// call that has its own key, so use them for a gateway in front of the provider.
+  Headers secret_headers;
   /// Members of every chat request's body that the request does not set itself.
   boost::json::object extra_body;
   /// Whether streams ask for usage, through `stream_options.include_usage`.

@@ -3,6 +3,7 @@
 #include <boost/system/error_code.hpp>
 #include <boost/system/system_error.hpp>
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <iosfwd>
 #include <memory>
@@ -40,6 +41,24 @@ std::ostream& operator<<(std::ostream& out, ErrorKind kind);
 /// Makes `ErrorKind` an error condition.
 boost::system::error_condition make_error_condition(ErrorKind kind) noexcept;
 
+/// Whose fault an error is, which decides what it says about the health of a server.
+enum class Fault {
+  /// This process's: it lacks descriptors or memory, held the call in a queue, cancelled it, or
+  /// threw in a callback.
+  process,
+  /// The request's: the server refused it, the model botched it, or it set itself a shorter timeout
+  /// than the client's.
+  request,
+  account,   ///< The account's: a wrong key, no credit, or too many calls.
+  upstream,  ///< The server's: it cannot be reached, or it answers 502, 503 or 504.
+  /// Either the server's or the request's: any other 5xx, a lost connection, or a reply that is
+  /// late, cut off or malformed.
+  uncertain,
+};
+
+/// The enumerator's name, such as "upstream".
+std::string_view to_string(Fault fault) noexcept;
+
 /// What an `Error` may know besides its kind and message.
 struct ErrorDetails {
   ErrorDetails() = default;
@@ -53,8 +72,15 @@ struct ErrorDetails {
   std::optional<std::chrono::milliseconds> retry_after;  ///< How long the server asked to wait.
   /// Whether a retry may help. If it is unset, the kind and status decide.
   std::optional<bool> retryable;
-  /// Whether the error arose in this program, as in a callback, and so says nothing of the server.
-  /// Such an error is not retryable.
+  /// Whose fault it is. If it is unset, the kind and status decide.
+  std::optional<Fault> fault;
+  /// Whether any of the call's requests went out. If it is unset, the kind and status decide.
+  std::optional<bool> was_sent;
+  /// If it is not 0, errors with the same number have one cause, such as the loss of a connection
+  /// that their calls shared. They count as one failure of the server.
+  std::uint64_t incident = 0;
+  /// Whether this program's own code threw it, as a callback may. Such an error is the process's
+  /// fault and is not retryable.
   bool is_local = false;
   /// The first 16 KiB of the body or event in which the server reported the error, or empty.
   std::string body;
@@ -80,6 +106,10 @@ class Error : public boost::system::system_error {
   int status() const noexcept { return details().status; }
   /// Whether sending the same request again may help.
   bool retryable() const noexcept;
+  /// Whose fault it is.
+  Fault fault() const noexcept;
+  /// Whether any of the call's requests went out, so that the provider may count it.
+  bool was_sent() const noexcept;
   /// Everything else that is known.
   const ErrorDetails& details() const noexcept;
 

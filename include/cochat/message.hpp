@@ -17,6 +17,8 @@ struct Roles {
   static constexpr std::array<std::string_view, other> names{"",     "developer", "system",
                                                              "user", "assistant", "tool"};
 };
+
+struct PartAccess;
 }  // namespace detail
 
 /// Who speaks in a message. It compares and switches like an enum, and `name()` gives its text on
@@ -77,6 +79,8 @@ class ContentPart {
   }
 
  private:
+  friend detail::PartAccess;
+
   ContentPart(boost::json::object attributes, std::string data);
 
   Kind kind_ = Kind::other;

@@ -5,11 +5,16 @@
 #include <cochat/observer.hpp>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 
 namespace cochat {
+
+namespace detail {
+class UpstreamClock;
+}
 
 /// How long a call may wait. A timeout that a call's options leave unset is taken from the client,
 /// and has its default if it is unset there too. Comments and pings that the server sends to keep a
@@ -35,8 +40,10 @@ struct Timeouts {
 struct CallOptions {
   CallOptions() = default;
 
-  Headers headers;                 ///< More headers. Each replaces the client's of that name.
-  Timeouts timeouts;               ///< Those that are set replace the client's.
+  Headers headers;  ///< More headers. Each replaces the client's of that name.
+  /// Those that are set replace the client's. If one that is shorter than the client's passes, that
+  /// is the request's fault, and counts against no server.
+  Timeouts timeouts;
   std::optional<int> max_retries;  ///< If it is set, it replaces the client's.
   Observer observer;               ///< Is told of this call, after the client's observer.
   /// A stop request, from any thread, ends the call with an `Error` of kind `cancelled`. It does
@@ -45,14 +52,18 @@ struct CallOptions {
   /// Lets calls share a memory budget. It is told how many bytes the call holds, or is about to
   /// hold, whenever that changes. A call holds its request until the first output, and a large
   /// event while it arrives and is decoded. Up to 32 KiB count as 0. If it throws, the call ends
-  /// with that exception.
+  /// with that exception, unless it asked only for larger buffers to read a fast stream with.
   std::function<void(std::size_t)> on_buffer;
-  /// A key to send in place of the client's `api_key` or `api_key_provider`, on the same
-  /// connections. If it is set but empty, no key is sent.
+  /// A key to send in place of the client's, on the same connections. If it is set but empty, no
+  /// key is sent. A call that has it, or an `Authorization` or API key header, carries nothing of
+  /// the client's account: no key, organisation, project, login in the URL, or header with a secret
+  /// name.
   std::optional<std::string> api_key;
   /// A label, such as a conversation's id. A `Router` keeps calls that have the same label on one
   /// upstream. It is not sent.
   std::string affinity;
+  /// For cochat's own use: it lets a `Router` tell a slow upstream from a queue in this process.
+  std::shared_ptr<detail::UpstreamClock> upstream_clock;
 };
 
 }  // namespace cochat

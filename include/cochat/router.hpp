@@ -21,14 +21,18 @@ struct RouterConfig {
     Upstream(std::string name, Client client, bool takes_call_keys = false)
         : name(std::move(name)), client(std::move(client)), takes_call_keys(takes_call_keys) {}
 
-    std::string name;  ///< Its name, which no other upstream may have.
+    /// Its name, which no other upstream may have. If it is empty, an HTTP client's "host:port".
+    std::string name;
     /// A client of any dialect or backend. Its `max_retries` applies only to `embed()` in several
     /// batches.
     Client client;
-    /// Whether it takes calls that bring their own key. A call with a key of its own, in
-    /// `CallOptions::api_key` or in an `Authorization` or API key header, goes only to upstreams
-    /// that have this set.
+    /// Whether it takes calls that bring their own credentials: a `CallOptions::api_key`, or a
+    /// header for which `is_secret_name()`. Such a call goes only to upstreams that have this set,
+    /// and those that serve one model must belong to one provider.
     bool takes_call_keys;
+    /// Any name for the provider, to say that upstreams on different hosts may be given the same
+    /// keys. By default it is an HTTP client's host, and any other client is a provider by itself.
+    std::string provider;
   };
 
   /// One way to serve a model.
@@ -40,6 +44,9 @@ struct RouterConfig {
     std::string upstream;  ///< The name of one of `upstreams`.
     std::string model;     ///< What that upstream is asked for. By default, the request's model.
     int tier;              ///< A route is used only when none of a lower tier can be.
+    /// The model whose vectors the route gives, if the upstream has another name for it, such as a
+    /// deployment's. By default it is the model that the upstream is asked for.
+    std::string embedding_model;
   };
 
   RouterConfig() = default;
@@ -49,10 +56,13 @@ struct RouterConfig {
   /// The routes of each model that a request may name. Those of "*" serve any other request. If
   /// there are no models, all upstreams share all requests.
   std::map<std::string, std::vector<Route>> models;
-  /// This many faults of the server in a row open a route's circuit, so that calls avoid the route.
+  /// This many independent failures in a row open a route's circuit, so that calls avoid the route.
   int failure_threshold = 5;
   /// How long a circuit stays open before one call may try.
   std::chrono::milliseconds cooldown = std::chrono::seconds(30);
+  /// Whether a call stays unsent while all its routes are down or cooling down. If this is false it
+  /// tries them all the same, and a model's only route is called as if there were no router.
+  bool fail_fast = true;
   /// If a stream has had no output for this long, the next route is tried beside the first, and the
   /// one that loses is cancelled. This is called hedging, and is off by default.
   std::optional<std::chrono::milliseconds> hedge_after;
@@ -66,17 +76,24 @@ struct RouterConfig {
 /// A backend over several clients. A call goes to the route of the lowest tier whose upstream has
 /// the fewest calls in flight, or to the one that its `CallOptions::affinity` picks.
 ///
-/// After a server's fault, a rate limit, a lack of quota or a refused key, the call goes to the
-/// next route at once. It never moves on after the caller's own mistake, or once it has given
-/// output. A route rests, taking no calls, for as long as `Retry-After` asks, and has a circuit
-/// breaker. If all fail, the `Error` says how each did, and has the kind and details of the one
-/// that may recover first.
+/// A call goes to the next route at once if another may do better: after a failure of the server or
+/// the account, or if the route lacks the model or cannot express the request. It never moves on
+/// after the caller's own mistake, or once it has given output. If all routes fail, the `Error`
+/// says how each did, and has the kind and details of the one that may recover first.
+///
+/// Each route has a circuit breaker, and cools down for as long as `Retry-After` asks. Both go by
+/// `Error::fault()`. Failures that a request may have caused make calls prefer other routes, but
+/// never keep them from their last one.
 ///
 /// Any threads may use it at once.
 class Router : public Backend {
  public:
   /// Makes a router. Throws an `Error` of kind `invalid_request` that names a bad setting.
   explicit Router(RouterConfig config);
+  /// Makes a router with the settings of `sibling`, for another `io_context`. The two share what
+  /// they learn of each route's health and load. `clients` take the place of those of its
+  /// upstreams, in order.
+  Router(const Router& sibling, const std::vector<Client>& clients);
 
   /// Streams the chunks of exactly one upstream. Chunks that come before its first output are held
   /// back until that output arrives. A model with no route is an `Error` of kind `not_found` that
@@ -88,14 +105,15 @@ class Router : public Backend {
   boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
                                                   CallOptions options) override;
   /// Turns texts into vectors, and is routed like `complete()`. All of a call's vectors come from
-  /// one upstream.
+  /// one upstream. Vectors of different models cannot be compared, so it uses only the routes with
+  /// the `embedding_model` of the first, in the order of tiers, that has embeddings.
   /// @runs_when_awaited
   boost::asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override;
   /// The names in `RouterConfig::models`, and for "*" what one of its upstreams lists.
   /// @runs_when_awaited
   boost::asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override;
   /// Counts tokens, and is routed like `complete()`. Its success or failure does not affect a
-  /// route's rest or circuit.
+  /// route's health.
   /// @runs_when_awaited
   boost::asio::awaitable<std::int64_t> count_tokens(ChatRequest request,
                                                     CallOptions options) override;
@@ -103,7 +121,7 @@ class Router : public Backend {
   /// @runs_when_awaited
   boost::asio::awaitable<void> warm_up(std::size_t calls) override;
 
-  /// Whether any route would take a call now: one that neither rests nor has an open circuit.
+  /// False only while every route is out by its server's or its account's fault.
   bool is_ready() const;
 
  private:

@@ -4,15 +4,10 @@
 #include <functional>
 #include <utility>
 
+#include "base/error_details.hpp"
 #include "base/memory.hpp"
 
 namespace cochat::inline base {
-
-inline Error as_local(const Error& error) {
-  ErrorDetails details = error.details();
-  details.is_local = true;
-  return {error.kind(), error.what(), std::move(details)};
-}
 
 /// Calls a user's function, if there is one. What it throws is no failure of the server.
 template <class Callback, class Argument>

@@ -46,6 +46,28 @@ boost::system::error_code code_of(ErrorKind kind, const ErrorDetails& details) {
   return {static_cast<int>(kind), error_category};
 }
 
+Fault usual_fault(ErrorKind kind, int status) {
+  switch (kind) {
+    case ErrorKind::cancelled:
+      return Fault::process;
+    case ErrorKind::authentication:
+    case ErrorKind::quota:
+    case ErrorKind::rate_limit:
+      return Fault::account;
+    case ErrorKind::connection:
+    case ErrorKind::tls:
+      return Fault::upstream;
+    case ErrorKind::server:
+    case ErrorKind::timeout:
+      return status >= 502 && status <= 504 ? Fault::upstream : Fault::uncertain;
+    case ErrorKind::truncated:
+    case ErrorKind::malformed:
+      return Fault::uncertain;
+    default:
+      return Fault::request;
+  }
+}
+
 /// Valid UTF-8 with no secret, in which each run of white space is one space.
 std::string safe_line(std::string_view text) {
   std::string line;
@@ -70,6 +92,12 @@ std::string_view to_string(ErrorKind kind) noexcept {
       "cancelled"};
   const auto index = static_cast<std::size_t>(kind);
   return names[index < names.size() ? index : 0];
+}
+
+std::string_view to_string(Fault fault) noexcept {
+  static constexpr std::array<std::string_view, 5> names{"process", "request", "account",
+                                                         "upstream", "uncertain"};
+  return names[static_cast<std::size_t>(fault) % names.size()];
 }
 
 std::ostream& operator<<(std::ostream& out, ErrorKind kind) { return out << to_string(kind); }
@@ -117,6 +145,25 @@ Error Error::from(const std::exception_ptr& failure) {
 ErrorKind Error::kind() const noexcept { return data_->kind; }
 
 const char* Error::what() const noexcept { return data_->message.c_str(); }
+
+bool Error::retryable() const noexcept {
+  using enum ErrorKind;
+  const bool may_pass = kind() == rate_limit || kind() == server || kind() == connection ||
+                        kind() == timeout || status() == 408 || status() == 409;
+  return !details().is_local && details().retryable.value_or(may_pass);
+}
+
+Fault Error::fault() const noexcept {
+  if (details().is_local) return Fault::process;
+  return details().fault.value_or(usual_fault(kind(), status()));
+}
+
+bool Error::was_sent() const noexcept {
+  using enum ErrorKind;
+  const bool precedes_sending = details().is_local || kind() == invalid_request ||
+                                kind() == authentication || kind() == connection || kind() == tls;
+  return details().was_sent.value_or(status() != 0 || !precedes_sending);
+}
 
 const ErrorDetails& Error::details() const noexcept { return data_->details; }
 

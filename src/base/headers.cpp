@@ -47,6 +47,12 @@ bool is_key_header(std::string_view name) noexcept {
   return is_one_of_in_any_case(name, {"Authorization", "api-key", "x-api-key", "x-goog-api-key"});
 }
 
+bool is_account_header(std::string_view name) {
+  return is_secret_name(name) ||
+         is_one_of_in_any_case(name, {"OpenAI-Organization", "OpenAI-Project",
+                                      "anthropic-workspace-id", "x-goog-user-project"});
+}
+
 std::optional<std::string_view> find_header(const Headers& headers,
                                             std::string_view name) noexcept {
   for (const auto& [key, value] : headers) {
@@ -56,3 +62,12 @@ std::optional<std::string_view> find_header(const Headers& headers,
 }
 
 }  // namespace cochat::inline base
+
+bool cochat::is_secret_name(std::string_view name) {
+  const std::string lower = lower_case(name);
+  // Such as x-ratelimit-remaining-tokens, WWW-Authenticate and Idempotency-Key.
+  const bool only_sounds_so = contains_any(lower, {"ratelimit-", "idempotency"}) ||
+                              is_one_of(lower, {"www-authenticate", "proxy-authenticate"});
+  return !only_sounds_so && contains_any(lower, {"auth", "key", "token", "secret", "cookie", "sig",
+                                                 "passw", "credential"});
+}

@@ -24,6 +24,9 @@ void set_bearer(Headers& headers, std::string_view token);
 /// Whether providers take their key in a header of this name.
 bool is_key_header(std::string_view name) noexcept;
 
+/// Whether a header of this name can decide whose account a call is made on.
+bool is_account_header(std::string_view name);
+
 /// The value of the first header of this name, in any case.
 std::optional<std::string_view> find_header(const Headers& headers, std::string_view name) noexcept;
 

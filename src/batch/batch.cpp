@@ -27,7 +27,11 @@ class BatchRun {
   BatchSchedule& schedule() { return schedule_; }
   async::TaskGroup& tasks() { return tasks_; }
 
-  void start_what_may() {
+  void advance() {
+    if (options_.call.stop_token.stop_requested()) {
+      tasks_.cancel();
+      return schedule_.cancel();
+    }
     while (true) {
       if (!is_fetching_ && schedule_.wants_request()) tasks_.spawn(fetch());
       std::optional<BatchJob> job = schedule_.next_job(std::chrono::steady_clock::now());
@@ -68,6 +72,7 @@ class BatchRun {
     } catch (...) {
       result.emplace(job.index, Error::from(std::current_exception()));
     }
+    if (result->error() != nullptr && options_.call.stop_token.stop_requested()) co_return;
     schedule_.finish(std::move(job), std::move(*result), std::chrono::steady_clock::now());
   }
 
@@ -82,10 +87,13 @@ class BatchRun {
 async_generator<BatchResult> run_batch(Client client, async_generator<ChatRequest> requests,
                                        BatchOptions options) {
   const GeneratorControl self = co_await this_generator;
+  const std::stop_token stop = options.call.stop_token;
   BatchRun run(self.executor(), std::move(client), std::move(requests), std::move(options));
   self.on_cancel([&run] { run.tasks().cancel(); });
+  // Cancelling this generator would lose the answers that wait behind a slow call.
+  const std::stop_callback on_stop(stop, [&run] { run.tasks().wake(); });
   BatchSchedule& schedule = run.schedule();
-  for (run.start_what_may(); !schedule.is_done(); run.start_what_may()) {
+  for (run.advance(); !schedule.is_done(); run.advance()) {
     if (std::optional<BatchResult> result = schedule.take()) {
       co_yield std::move(*result);
     } else {
@@ -108,11 +116,7 @@ async_generator<BatchResult> batch(Client client, async_generator<ChatRequest> r
   if (options.concurrency == 0) {
     throw Error(ErrorKind::invalid_request, "a batch's concurrency must be at least 1");
   }
-  std::stop_token stop = std::exchange(options.call.stop_token, {});
-  async_generator<BatchResult> results =
-      batching::run_batch(std::move(client), std::move(requests), std::move(options));
-  results.cancel_on(std::move(stop));
-  return results;
+  return batching::run_batch(std::move(client), std::move(requests), std::move(options));
 }
 
 }  // namespace cochat

@@ -3,8 +3,6 @@
 #include <string>
 #include <utility>
 
-#include "policy/fault.hpp"
-
 namespace cochat::batching {
 namespace {
 
@@ -12,17 +10,22 @@ namespace {
 constexpr int max_outages_per_job = 2;
 
 /// Whether the server is away, whatever the request was.
-bool says_server_is_away(const Error& error) {
-  return policy::fault_of(error) == policy::Fault::away;
-}
+bool says_server_is_away(const Error& error) { return error.fault() == Fault::upstream; }
 
 bool may_be_outage(const Error& error) {
-  return policy::is_servers_fault(error) &&
-         (policy::fault_of(error) != policy::Fault::alien || error.retryable());
+  // Waiting does not mend a wrong certificate, or a server of another kind.
+  if (error.kind() == ErrorKind::tls || error.kind() == ErrorKind::malformed) {
+    return error.retryable();
+  }
+  // All calls have the batch's timeouts, so those do not set one request apart.
+  return says_server_is_away(error) || error.fault() == Fault::uncertain ||
+         (error.fault() == Fault::request && error.kind() == ErrorKind::timeout);
 }
 
 bool dooms_every_call(const Error& error) {
-  return policy::fault_of(error) == policy::Fault::account;
+  // Too little credit for one request will soon be too little for all.
+  if (error.kind() == ErrorKind::quota && error.fault() == Fault::request) return true;
+  return error.fault() == Fault::account && error.kind() != ErrorKind::rate_limit;
 }
 
 BatchJob pop_job(std::deque<BatchJob>& jobs) {
@@ -38,6 +41,14 @@ void BatchSchedule::stop(std::exception_ptr reason) {
   pause_.reset();
   report_all(held_);
   report_all(put_back_);
+}
+
+void BatchSchedule::cancel() {
+  is_cancelled_ = true;
+  running_ = 0;
+  held_.clear();
+  put_back_.clear();
+  stop(std::make_exception_ptr(Error(ErrorKind::cancelled, "the batch was cancelled")));
 }
 
 std::optional<BatchJob> BatchSchedule::next_job(TimePoint now) {
@@ -82,8 +93,10 @@ void BatchSchedule::finish(BatchJob job, BatchResult result, TimePoint now) {
   if (stop_reason_) {
     report(std::move(result));
   } else if (error == nullptr || !may_be_outage(*error)) {
+    const bool is_witness =
+        job.serial >= first_witness_ && (error == nullptr || error->fault() != Fault::process);
     report(std::move(result));
-    if (job.serial >= first_witness_ || job.is_probe) server_answered();
+    if (is_witness || job.is_probe) server_answered();
   } else {
     job.error = *error;
     hold(std::move(job), now);
@@ -158,6 +171,7 @@ void BatchSchedule::report_all(std::deque<BatchJob>& jobs) {
 }
 
 std::optional<BatchResult> BatchSchedule::take() {
+  if (is_cancelled_ && !ready_.empty()) given_ = ready_.begin()->first;
   auto node = ready_.extract(given_);
   if (!node) return std::nullopt;
   ++given_;

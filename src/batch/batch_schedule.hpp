@@ -37,6 +37,8 @@ class BatchSchedule {
   void end_input() { has_input_ended_ = true; }
   /// Starts nothing more.
   void stop(std::exception_ptr reason);
+  /// Gives up on the calls that have not ended. The results that waited behind them are still due.
+  void cancel();
 
   /// A call to start now, which must be passed to `finish()` later.
   std::optional<BatchJob> next_job(TimePoint now);
@@ -80,6 +82,7 @@ class BatchSchedule {
   std::size_t first_witness_ = 0;  // Calls with a lower serial prove nothing about the server now.
   std::size_t resumed_at_ = 0;     // The first serial after the last pause.
   bool has_input_ended_ = false;
+  bool is_cancelled_ = false;
   std::optional<Pause> pause_;
   std::exception_ptr stop_reason_;
 };

@@ -27,10 +27,22 @@ double logged_ms(std::chrono::nanoseconds time) {
 }
 
 /// Whether the message is cochat's own. The other kinds may quote a provider, and so the prompt.
-bool has_loggable_message(const Error& error) {
-  const ErrorKind kind = error.kind();
+bool has_own_words(ErrorKind kind) {
   return kind == ErrorKind::connection || kind == ErrorKind::tls || kind == ErrorKind::limit ||
-         (kind == ErrorKind::timeout && error.status() == 0);
+         kind == ErrorKind::timeout;
+}
+
+/// A router's error lists each route's as "name: kind: message". This ends before the first that a
+/// provider may have written.
+std::string_view own_part(std::string_view message) {
+  for (auto kind = ErrorKind::authentication; kind <= ErrorKind::cancelled;
+       kind = static_cast<ErrorKind>(static_cast<int>(kind) + 1)) {
+    const std::string label = fmt::format(": {}: ", to_string(kind));
+    const std::size_t at = message.find(label);
+    if (at != message.npos && !has_own_words(kind))
+      message = message.substr(0, at + label.size() - 2);
+  }
+  return message;
 }
 
 boost::json::object log_entry(const ServedCall& call, std::optional<double> cost) {
@@ -53,7 +65,9 @@ boost::json::object log_entry(const ServedCall& call, std::optional<double> cost
   if (call.end.outcome == Outcome::cancelled) entry["chunks"] = call.chunks;
   if (const std::optional<Error>& error = call.end.error) {
     entry["error"] = to_string(error->kind());
-    if (has_loggable_message(*error)) entry["message"] = printable(error->what());
+    const bool is_reported = error->kind() == ErrorKind::timeout && error->status() != 0;
+    if (has_own_words(error->kind()) && !is_reported)
+      entry["message"] = printable(own_part(error->what()));
   }
   if (call.first_token) entry["ttft_ms"] = logged_ms(*call.first_token);
   entry["duration_ms"] = logged_ms(call.duration);

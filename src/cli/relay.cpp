@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -7,7 +6,6 @@
 #include "client_flags.hpp"
 #include "command.hpp"
 #include "prices_flag.hpp"
-#include "reachability.hpp"
 #include "serve.hpp"
 #include "upstreams_file.hpp"
 
@@ -38,35 +36,41 @@ std::map<std::string, std::string> parse_model_map(const std::vector<std::string
   return map;
 }
 
-int relay_to_one(const RelayFlags& flags, const ClientConfig& upstream, ServerConfig config,
-                 Offer offer) {
-  Reachability reachability;
-  offer.make_client = [&](const boost::asio::any_io_executor& executor) {
-    return flags.upstream.client(executor, upstream);
+/// A single upstream is a router with one route. It refuses no call, as there is no other to take
+/// it.
+Upstreams only_upstream(const ClientFlags& flags, const ClientConfig& settings) {
+  Upstreams upstreams;
+  upstreams.routing.fail_fast = false;
+  upstreams.names = {flags.dry_run ? "dry-run" : ""};
+  upstreams.make_clients = [flags, settings](const boost::asio::any_io_executor& executor) {
+    return std::vector{flags.client(executor, settings)};
   };
-  offer.models = {upstream.model};
-  config.on_call = [&](const ServedCall& call) { reachability.add(call); };
-  config.is_ready = [&] { return reachability.is_ready(); };
-  return serve(flags.server, std::move(config), std::move(offer));
+  upstreams.models = {settings.model};
+  return upstreams;
 }
 
-int relay_to_several(const RelayFlags& flags, const UpstreamsFile& file, ServerConfig config,
-                     Offer offer) {
-  std::vector<std::weak_ptr<Router>> routers;  // None may outlive its thread's context.
+/// Each thread has its own clients, and all share what they learn of the routes.
+int relay_to(const Upstreams& upstreams, const ServerFlags& flags, const Observer& observer,
+             ServerConfig config, Offer offer) {
+  std::weak_ptr<Router> first;  // It must not outlive its thread's context.
   offer.make_client = [&](const boost::asio::any_io_executor& executor) {
-    const std::shared_ptr<Router> router = file.router(executor);
-    routers.push_back(router);
-    return Client(router);
+    const std::vector<Client> clients = upstreams.make_clients(executor);
+    if (const auto sibling = first.lock())
+      return Client(std::make_shared<Router>(*sibling, clients), observer);
+    RouterConfig routing = upstreams.routing;
+    for (std::size_t i = 0; i < clients.size(); ++i) {
+      routing.upstreams.emplace_back(upstreams.names[i], clients[i]);
+    }
+    const auto router = std::make_shared<Router>(std::move(routing));
+    first = router;
+    return Client(router, observer);
   };
-  offer.models = file.models();
-  // A thread that has had no calls knows nothing, so the word of one that is not ready counts.
+  offer.models = upstreams.models;
   config.is_ready = [&] {
-    return std::ranges::all_of(routers, [](const std::weak_ptr<Router>& each) {
-      const std::shared_ptr<Router> router = each.lock();
-      return router && router->is_ready();
-    });
+    const std::shared_ptr<Router> router = first.lock();
+    return router && router->is_ready();
   };
-  return serve(flags.server, std::move(config), std::move(offer));
+  return serve(flags, std::move(config), std::move(offer));
 }
 
 int run_relay(const RelayFlags& flags) {
@@ -75,13 +79,13 @@ int run_relay(const RelayFlags& flags) {
   ClientConfig upstream = flags.upstream.config();
   upstream.include_usage = !flags.no_usage;
   upstream.reasoning_replay = ReasoningReplay::always;  // The caller has chosen what to send.
+  const Observer observer = std::exchange(upstream.observer, {});  // All attempts are one call.
   Offer offer;
   offer.prices = flags.prices.table();
-  if (!flags.upstreams_path) {
-    return relay_to_one(flags, upstream, std::move(config), std::move(offer));
-  }
-  const UpstreamsFile file(*flags.upstreams_path, flags.upstream, upstream);
-  return relay_to_several(flags, file, std::move(config), std::move(offer));
+  const Upstreams upstreams = flags.upstreams_path
+                                  ? read_upstreams(*flags.upstreams_path, flags.upstream, upstream)
+                                  : only_upstream(flags.upstream, upstream);
+  return relay_to(upstreams, flags.server, observer, std::move(config), std::move(offer));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "allocator.hpp"
 #include "call_log.hpp"
 #include "descriptors.hpp"
 #include "interrupt.hpp"
@@ -52,14 +53,14 @@ Server listen_on(boost::asio::io_context& io, Client client, ServerConfig config
 }  // namespace
 
 int serve(const ServerFlags& flags, ServerConfig config, Offer offer) {
+  tune_allocator_for_serving();
   raise_descriptor_limit();       // A relayed call takes two.
   std::signal(SIGPIPE, SIG_IGN);  // The log's reader may go away.
   for (const auto& [asked, sent] : config.model_map) offer.models.insert(asked);
   Metrics metrics(offer.models);
   const CallLog log;
   config.metrics = [&metrics](const ServerLoad& load) { return metrics.text(load); };
-  config.on_call = [&, first = config.on_call](const ServedCall& call) {
-    if (first) first(call);
+  config.on_call = [&](const ServedCall& call) {
     const std::optional<Usage>& usage = call.end.usage;
     const auto cost = usage ? offer.prices.cost(call.sent_model, *usage) : std::nullopt;
     metrics.add(call, cost);

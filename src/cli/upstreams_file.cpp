@@ -8,9 +8,11 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
+#include <map>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -23,6 +25,7 @@ namespace {
 constexpr std::string_view key_advice =
     "put the key in an environment variable, and that variable's name in \"key_env\"";
 
+/// Narrower than `is_secret_name()`, which would refuse URLs in files that people have stored.
 bool names_a_credential(std::string_view name) {
   return std::ranges::any_of(
       std::array{"key", "token", "secret", "password", "authorization", "cookie"},
@@ -116,21 +119,26 @@ void refuse_repeated_names(std::string_view json) {
   }
 }
 
-/// `config` with only the headers of `--header`, and none of the environment's credentials.
-ClientConfig for_any_provider(ClientConfig config, const ClientFlags& flags) {
+/// `config` with none of the environment's credentials.
+ClientConfig for_any_provider(ClientConfig config) {
   config.api = Api::chat_completions;
-  config.api_key = config.model = config.organization = config.project = "";
+  config.api_key = config.bearer_token = config.model = config.organization = config.project = "";
   config.azure_api_version.clear();
   config.azure_variables = {};
-  config.headers.erase(config.headers.begin(), config.headers.end() - std::ssize(flags.headers));
-  for (const auto& [name, value] : config.headers) {
-    if (!names_a_credential(name)) continue;
-    throw UsageError(fmt::format("--header {} would go to every upstream; {}", name, key_advice));
-  }
   return config;
 }
 
-std::string key_named_by(const Setting& setting) {
+void refuse_secret_headers(const Headers& of_flags, std::size_t upstreams) {
+  for (const auto& [name, value] : of_flags) {
+    if (upstreams > 1 ? !is_secret_name(name) : !names_a_credential(name)) continue;
+    throw UsageError(fmt::format(
+        "--header {} would go to every upstream; put the key in an environment variable, and that "
+        R"(variable's name in one upstream's "key_env", or in its "headers_env": {{"{}": "VARIABLE"}})",
+        name, name));
+  }
+}
+
+std::string secret_named_by(const Setting& setting) {
   const std::string name = setting.text();
   const char* key = std::getenv(name.c_str());
   if (key != nullptr && !boost::all(key, boost::is_space())) return key;
@@ -138,7 +146,9 @@ std::string key_named_by(const Setting& setting) {
   if (boost::all(name, boost::is_upper() || boost::is_digit() || boost::is_any_of("_"))) {
     setting.refuse("the environment variable " + name + " is not set");
   }
-  setting.refuse(fmt::format("no environment variable has that name; {}", key_advice));
+  setting.refuse(
+      "no environment variable has that name; put the key in an environment variable, and that "
+      "variable's name here");
 }
 
 std::string url_without_key(const Setting& setting) {
@@ -154,7 +164,7 @@ std::string url_without_key(const Setting& setting) {
 }
 
 ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
-  upstream.allow({"base_url", "api", "key_env", "drop"});
+  upstream.allow({"base_url", "api", "key_env", "headers_env", "drop"});
   config.base_url = url_without_key(upstream.at("base_url"));
   if (const auto api = upstream.find("api")) {
     const auto named = api_names.find(boost::to_lower_copy(api->text()));
@@ -163,8 +173,13 @@ ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
   }
   config.api_key_source = "the upstream's key_env";
   if (const auto variable = upstream.find("key_env")) {
-    config.api_key = key_named_by(*variable);
+    config.api_key = secret_named_by(*variable);
     config.api_key_source = variable->text();
+  }
+  if (const auto headers = upstream.find("headers_env")) {
+    for (const auto& [name, variable] : headers->members()) {
+      config.secret_headers.emplace_back(name, boost::trim_copy(secret_named_by(variable)));
+    }
   }
   if (const auto drop = upstream.find("drop")) {
     for (const Setting& name : drop->items()) config.drop_unsupported.push_back(name.text());
@@ -176,13 +191,14 @@ std::vector<RouterConfig::Route> read_routes(const Setting& model,
                                              const std::map<std::string, ClientConfig>& upstreams) {
   std::vector<RouterConfig::Route> routes;
   for (const Setting& item : model.items()) {
-    item.allow({"upstream", "model", "tier"});
+    item.allow({"upstream", "model", "tier", "embedding_model"});
     RouterConfig::Route& route = routes.emplace_back(item.at("upstream").text());
     if (!upstreams.contains(route.upstream)) {
       item.at("upstream").refuse('"' + route.upstream + "\" is not among the upstreams");
     }
     if (const auto sent = item.find("model")) route.model = sent->text();
     if (const auto tier = item.find("tier")) route.tier = tier->count();
+    if (const auto vectors = item.find("embedding_model")) route.embedding_model = vectors->text();
   }
   if (routes.empty()) model.refuse("is empty");
   return routes;
@@ -190,44 +206,43 @@ std::vector<RouterConfig::Route> read_routes(const Setting& model,
 
 }  // namespace
 
-UpstreamsFile::UpstreamsFile(std::string path, ClientFlags flags, ClientConfig common)
-    : path_(std::move(path)), flags_(std::move(flags)) {
-  common = for_any_provider(std::move(common), flags_);
-  routing_.max_retries = common.max_retries;
-  routing_.total_timeout = common.timeouts.total;
-  reading(path_, [&] {
-    const std::string text = decode_text(read_input(path_));
+Upstreams read_upstreams(const std::string& path, const ClientFlags& flags, ClientConfig common) {
+  common = for_any_provider(std::move(common));
+  Upstreams all;
+  all.routing.max_retries = common.max_retries;
+  all.routing.total_timeout = common.timeouts.total;
+  std::map<std::string, ClientConfig> settings;
+  reading(path, [&] {
+    const std::string text = decode_text(read_input(path));
     const boost::json::value json = parse_json(text);
     refuse_repeated_names(text);
     const Setting top(json, "");
     top.allow({"upstreams", "models"});
     for (const auto& [name, upstream] : top.at("upstreams").members()) {
-      upstreams_[name] = read_upstream(upstream, common);
+      settings[name] = read_upstream(upstream, common);
     }
     if (const auto models = top.find("models")) {
       for (const auto& [name, model] : models->members()) {
-        routing_.models[name] = read_routes(model, upstreams_);
+        all.routing.models[name] = read_routes(model, settings);
+        all.models.insert(name);
       }
     }
   });
-}
+  refuse_secret_headers(common.headers, settings.size());
 
-std::shared_ptr<Router> UpstreamsFile::router(const boost::asio::any_io_executor& executor) const {
-  RouterConfig config = routing_;
-  for (const auto& [name, settings] : upstreams_) {
-    try {
-      config.upstreams.emplace_back(name, flags_.client(executor, settings));
-    } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}: upstreams.{}: {}", path_, name, error.what()));
+  for (const auto& [name, config] : settings) all.names.push_back(name);
+  all.make_clients = [path, flags, settings](const boost::asio::any_io_executor& executor) {
+    std::vector<Client> clients;
+    for (const auto& [name, config] : settings) {
+      try {
+        clients.push_back(flags.client(executor, config));
+      } catch (const UsageError& error) {
+        throw UsageError(fmt::format("{}: upstreams.{}: {}", path, name, error.what()));
+      }
     }
-  }
-  return std::make_shared<Router>(std::move(config));
-}
-
-std::set<std::string> UpstreamsFile::models() const {
-  std::set<std::string> names;
-  for (const auto& [name, routes] : routing_.models) names.insert(name);
-  return names;
+    return clients;
+  };
+  return all;
 }
 
 }  // namespace cochat::cli

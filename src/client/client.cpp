@@ -12,10 +12,20 @@ namespace {
 
 namespace asio = boost::asio;
 
+/// Whether it has any of those that only a client can call.
+bool follows_whole_call(const Observer& observer) noexcept {
+  return observer.on_start || observer.on_first_output || observer.on_usage || observer.on_end;
+}
+
 bool has_callback(const Observer& observer) noexcept {
-  return observer.on_start || observer.on_attempt || observer.on_wire || observer.on_response ||
-         observer.on_retry || observer.on_adapt || observer.on_first_output || observer.on_usage ||
-         observer.on_end;
+  return follows_whole_call(observer) || observer.on_attempt || observer.on_wire ||
+         observer.on_response || observer.on_retry || observer.on_adapt;
+}
+
+/// A router's attempt is part of a call that is traced already, so its events can pass straight on.
+bool needs_tracer(const CallOptions& options) noexcept {
+  return options.upstream_clock ? follows_whole_call(options.observer)
+                                : has_callback(options.observer);
 }
 
 // These hold the backend while it works.
@@ -197,7 +207,7 @@ async_generator<T> Client::call(Request& request, CallOptions& options) const {
   if (!options.timeouts.total) options.timeouts.total = total_timeout_;
   using Observed = ObservedCall<T, Request>;
   async_generator<T> items =
-      observer_ || has_callback(options.observer)
+      observer_ || needs_tracer(options)
           ? Observed::run(std::make_shared<Observed>(observer_, model_, backend(),
                                                      std::move(request), std::move(options)))
           : items_from<T>(backend(), std::move(request), std::move(options));
@@ -210,7 +220,7 @@ async_generator<ChatChunk> Client::stream(ChatRequest request, CallOptions optio
 }
 
 asio::awaitable<ChatCompletion> Client::complete(ChatRequest request, CallOptions options) const {
-  if (observer_ || has_callback(options.observer) || options.stop_token.stop_possible()) {
+  if (observer_ || needs_tracer(options) || options.stop_token.stop_possible()) {
     return async::only_item(call<ChatCompletion>(request, options));
   }
   if (!options.timeouts.total) options.timeouts.total = total_timeout_;

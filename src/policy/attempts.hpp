@@ -21,9 +21,11 @@ class Attempts {
   /// Whether the call must stay with this attempt, since some of its answer has been given out.
   bool is_committed() const noexcept { return is_committed_; }
 
+  bool has_retries_left() const noexcept { return !is_committed_ && retries_ < max_retries_; }
+
   /// Whether `error` would be followed by another attempt, if there is time for one.
   bool would_retry(const Error& error) const noexcept {
-    return !is_committed_ && retries_ < max_retries_ && error.retryable();
+    return has_retries_left() && error.retryable();
   }
 
   /// The retry that follows `error`, or none if that is the call's end. `jitter` is random, from 0

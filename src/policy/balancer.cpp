@@ -6,7 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "policy/fault.hpp"
+#include "policy/wrapper.hpp"
 
 namespace cochat::policy {
 namespace {
@@ -24,21 +24,33 @@ std::uint64_t claim_of(std::uint64_t key, std::uint64_t route) noexcept {
   return bits ^ (bits >> 31);
 }
 
-/// How long a route is left alone after `error`. One wrong header must not take it out for days.
-std::chrono::milliseconds rest_after(const Error& error) {
-  using namespace std::chrono_literals;
-  const Fault fault = fault_of(error);
-  if (fault == Fault::none) return 0s;
-  if (const auto asked = error.details().retry_after) {
-    return std::min<std::chrono::milliseconds>(*asked, 1h);
+/// Empty if nothing is known of it.
+std::string provider_of(const RouterConfig::Upstream& upstream) {
+  const std::string& address = detail::ClientAccess::address_of(upstream.client);
+  return upstream.provider.empty() ? address.substr(0, address.rfind(':')) : upstream.provider;
+}
+
+/// A key does not say whom it is for, so any choice between two providers could give it away.
+void check_one_provider(const std::string& model, const std::vector<Balancer::Route>& routes,
+                        const RouterConfig& config) {
+  const RouterConfig::Upstream* first = nullptr;
+  for (const Balancer::Route& route : routes) {
+    const RouterConfig::Upstream& other = config.upstreams[route.upstream];
+    if (!other.takes_call_keys) continue;
+    if (first == nullptr) first = &other;
+    if (first == &other) continue;
+    if (!provider_of(other).empty() && provider_of(other) == provider_of(*first)) continue;
+    throw bad_router_setting("would send a call's own key for the model \"" + model +
+                             "\" to both \"" + first->name + "\" and \"" + other.name +
+                             "\": set takes_call_keys on only one, or give them the same provider "
+                             "if they take the same keys");
   }
-  if (fault == Fault::account) return 10s;
-  return fault == Fault::busy ? 1s : 0s;
 }
 
 }  // namespace
 
-Balancer::Balancer(const RouterConfig& config) : in_flight_(config.upstreams.size()) {
+Balancer::Balancer(const RouterConfig& config)
+    : fails_fast_(config.fail_fast), in_flight_(config.upstreams.size()) {
   if (config.upstreams.empty()) throw bad_router_setting("has no upstream");
   std::set<std::string> names;
   std::vector<RouterConfig::Route> all;
@@ -65,11 +77,13 @@ void Balancer::add_model(const std::string& name, const std::vector<RouterConfig
     }
     const auto upstream = static_cast<std::size_t>(found - config.upstreams.begin());
     const std::string& model = route.model.empty() ? name : route.model;
-    const Health fresh{Circuit(config.failure_threshold, config.cooldown)};
-    Health& health = healths_.try_emplace({upstream, model}, fresh).first->second;
+    const Target fresh{Health(config.failure_threshold, config.cooldown), model == "*"};
+    Target& target = targets_.try_emplace({upstream, model}, fresh).first->second;
     const std::uint64_t seed = stable_hash(route.upstream + '\n' + model);
-    routes_[name].push_back({upstream, route.model, route.tier, seed, &health});
+    routes_[name].push_back(
+        {upstream, route.model, route.embedding_model, route.tier, seed, &target});
   }
+  check_one_provider(name, routes_[name], config);
 }
 
 const std::vector<Balancer::Route>& Balancer::routes_of(const std::string& model) const {
@@ -81,86 +95,86 @@ const std::vector<Balancer::Route>& Balancer::routes_of(const std::string& model
   ErrorDetails details;
   details.provider_code = "model_not_found";
   details.param = "model";
+  details.was_sent = false;
   throw Error(ErrorKind::not_found,
               "there is no model \"" + excerpt(model) + "\"; the models are " + known, details);
 }
 
+Health::Caller Balancer::Target::view_of(const Caller& caller) const {
+  return {is_for_any_model ? stable_hash(caller.model) : 0, caller.has_own_account};
+}
+
 std::optional<Balancer::Lease> Balancer::take(std::span<const Route* const> candidates,
-                                              const Caller& caller, Clock::time_point now) {
+                                              const Caller& caller, bool is_last_resort,
+                                              Clock::time_point now) {
   const std::uint64_t key = stable_hash(caller.affinity);
   const std::lock_guard lock(mutex_);
+  const auto standing_of = [&](const Route* route) {
+    return route->target->health.standing(route->target->view_of(caller), now);
+  };
   const auto rank = [&](const Route* route) {
     const std::uint64_t within_tier =
         caller.affinity.empty() ? in_flight_[route->upstream] : claim_of(key, route->seed);
-    return std::tuple(!route->health->can_be_used(caller, now), route->tier, within_tier,
-                      route->health->last_turn);
+    return std::tuple(standing_of(route), route->tier, within_tier, route->target->last_turn);
   };
   const auto best = std::ranges::min_element(candidates, {}, rank);
-  if (best == candidates.end() || !(*best)->health->can_be_used(caller, now)) return std::nullopt;
+  if (best == candidates.end()) return std::nullopt;
+  const Health::Standing standing = standing_of(*best);
+  if (is_last_resort ? is_firm(standing) : standing != Health::Standing::good) return std::nullopt;
+
   const Route& route = **best;
-  if (caller.proves_health) route.health->circuit.refusal(now);  // It may make this the trial.
-  route.health->last_turn = ++turns_;
+  std::optional<Health::Ticket> ticket;
+  if (caller.proves_health) ticket = route.target->health.admit(route.target->view_of(caller), now);
+  route.target->last_turn = ++turns_;
   ++in_flight_[route.upstream];
-  return Lease(*this, route, caller);
+  return Lease(*this, route, ticket);
 }
 
-std::optional<Error> Balancer::refusal(const Route& route, const Caller& caller,
-                                       Clock::time_point now) const {
-  std::unique_lock lock(mutex_);
-  const Health health = *route.health;
-  lock.unlock();
-  if (health.can_be_used(caller, now)) return std::nullopt;
-  if (const auto wait = health.circuit.wait(now)) return open_circuit_error(*wait);
-  ErrorDetails details;
-  details.retry_after = std::chrono::ceil<std::chrono::milliseconds>(health.rests_until - now);
-  return Error(health.rests_after, "it is resting after an earlier call", details);
+std::optional<Balancer::Refusal> Balancer::refusal(const Route& route, const Caller& caller,
+                                                   Clock::time_point now) const {
+  const Health::Caller view = route.target->view_of(caller);
+  const std::lock_guard lock(mutex_);
+  const Health& health = route.target->health;
+  const Health::Standing standing = health.standing(view, now);
+  if (standing == Health::Standing::good) return std::nullopt;
+  const std::optional<Error> cooldown = health.cooldown(view, now);
+  return Refusal{cooldown ? *cooldown : health.open_circuit(now).value(), is_firm(standing)};
 }
 
 bool Balancer::is_ready(Clock::time_point now) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(healths_,
-                             [&](const auto& each) { return each.second.can_be_used({}, now); });
+  return std::ranges::any_of(targets_,
+                             [&](const auto& each) { return each.second.health.is_ready(now); });
 }
-
-Balancer::Lease::Lease(Balancer& balancer, const Route& route, const Caller& caller)
-    : balancer_(&balancer),
-      route_(&route),
-      epoch_(route.health->circuit.epoch()),
-      has_own_key_(caller.has_own_key),
-      proves_health_(caller.proves_health) {}
 
 Balancer::Lease::Lease(Lease&& other) noexcept
     : balancer_(std::exchange(other.balancer_, nullptr)),
       route_(other.route_),
-      epoch_(other.epoch_),
-      has_own_key_(other.has_own_key_),
-      proves_health_(other.proves_health_) {}
+      ticket_(other.ticket_) {}
 
 Balancer::Lease::~Lease() {
   if (balancer_ == nullptr) return;
   const std::lock_guard lock(balancer_->mutex_);
-  // This frees a trial's place.
-  if (proves_health_) route_->health->circuit.record(epoch_, Circuit::Evidence::none, {});
+  if (ticket_) route_->target->health.leave(*ticket_);
   --balancer_->in_flight_[route_->upstream];
 }
 
-void Balancer::Lease::record(Circuit::Evidence evidence, Clock::time_point now) {
-  if (!proves_health_) return;
+void Balancer::Lease::note_output() {
   const std::lock_guard lock(balancer_->mutex_);
-  epoch_ = route_->health->circuit.record(epoch_, evidence, now);
+  if (ticket_) route_->target->health.note_output(*ticket_);
 }
 
-void Balancer::Lease::fail(const Error& error, Clock::time_point now) {
-  if (!proves_health_) return;
+void Balancer::Lease::note_success() {
   const std::lock_guard lock(balancer_->mutex_);
-  Health& health = *route_->health;
-  // A trial that proved nothing keeps its place until the lease ends, which frees it just once.
-  if (is_servers_fault(error))
-    epoch_ = health.circuit.record(epoch_, Circuit::Evidence::fault, now);
-  const std::chrono::milliseconds rest = rest_after(error);
-  if (has_own_key_ || rest.count() <= 0 || now + rest <= health.rests_until) return;
-  health.rests_until = now + rest;
-  health.rests_after = error.kind();
+  if (ticket_) route_->target->health.note_success(*ticket_);
+}
+
+void Balancer::Lease::note_failure(const Error& error, bool& has_counted, Clock::time_point now) {
+  if (!ticket_) return;
+  const std::lock_guard lock(balancer_->mutex_);
+  ticket_->has_counted = has_counted;
+  route_->target->health.note_failure(*ticket_, error, now);
+  has_counted = ticket_->has_counted;
 }
 
 }  // namespace cochat::policy

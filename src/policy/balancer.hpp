@@ -12,32 +12,39 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "policy/circuit.hpp"
+#include "policy/health.hpp"
 
 namespace cochat::policy {
 
 /// What the calls of a router know together: which routes serve a model, and how busy and how
 /// healthy each is. It has no clock and no I/O. Thread-safe.
 class Balancer {
-  struct Health;
+  struct Target;
 
  public:
   struct Route {
     std::size_t upstream;  ///< Its place in `RouterConfig::upstreams`.
     std::string model;
+    std::string embedding_model;
     int tier;
     /// From the names alone, so that every process gives a key the same route.
     std::uint64_t seed;
-    Health* health;
+    Target* target;
   };
 
   /// What the choice of a route depends on, besides the model.
   struct Caller {
     std::string affinity;
-    /// A provider limits each key by itself, so such a call neither causes a rest nor keeps one.
-    bool has_own_key = false;
+    std::string model;  ///< The one that the request names.
+    bool has_own_account = false;
     /// If false, the call is never a circuit's trial, and how it ends changes no route's health.
     bool proves_health = true;
+  };
+
+  /// Why a call should keep away from a route.
+  struct Refusal {
+    Error error;   ///< It has a `retry_after`, and nothing of another call's error.
+    bool is_firm;  ///< If not, the call may still use the route as its last resort.
   };
 
   /// One call in flight on a route. If it is told of no end, it was cancelled.
@@ -48,18 +55,19 @@ class Balancer {
     ~Lease();
 
     const Route& route() const noexcept { return *route_; }
-    void record(Circuit::Evidence evidence, Clock::time_point now);
-    void fail(const Error& error, Clock::time_point now);
+    void note_output();
+    void note_success();
+    /// `has_counted` says whether the call has counted as a failure of this route, and is updated.
+    void note_failure(const Error& error, bool& has_counted, Clock::time_point now);
 
    private:
     friend Balancer;
-    Lease(Balancer& balancer, const Route& route, const Caller& caller);
+    Lease(Balancer& balancer, const Route& route, std::optional<Health::Ticket> ticket)
+        : balancer_(&balancer), route_(&route), ticket_(ticket) {}
 
     Balancer* balancer_;  // Null after a move.
     const Route* route_;
-    Circuit::Epoch epoch_;
-    bool has_own_key_;
-    bool proves_health_;
+    std::optional<Health::Ticket> ticket_;  // None if the call proves nothing.
   };
 
   /// Throws an `Error` that names a bad setting.
@@ -69,33 +77,36 @@ class Balancer {
   const std::vector<Route>& routes_of(const std::string& model) const;
   bool serves_any_model() const { return routes_.contains("*"); }
 
-  /// Begins a call on the best of `candidates` that can be used, if any can.
+  /// Begins a call on the best of `candidates` that has no refusal. Failing that, with
+  /// `is_last_resort`, it takes the best whose refusal is not firm.
   std::optional<Lease> take(std::span<const Route* const> candidates, const Caller& caller,
-                            Clock::time_point now);
-  /// Why `route` cannot be used, with a `retry_after`. It holds nothing of another call's error.
-  std::optional<Error> refusal(const Route& route, const Caller& caller,
-                               Clock::time_point now) const;
+                            bool is_last_resort, Clock::time_point now);
+  std::optional<Refusal> refusal(const Route& route, const Caller& caller,
+                                 Clock::time_point now) const;
   bool is_ready(Clock::time_point now) const;
 
  private:
-  /// That of one model at one upstream: providers limit, and lose, each model by itself.
-  struct Health {
-    bool can_be_used(const Caller& caller, Clock::time_point now) const {
-      return !circuit.wait(now) && (caller.has_own_key || now >= rests_until);
-    }
+  /// One model at one upstream: providers limit, and lose, each model by itself.
+  struct Target {
+    /// The caller as `health` knows it.
+    Health::Caller view_of(const Caller& caller) const;
 
-    Circuit circuit;
-    Clock::time_point rests_until = Clock::time_point::min();
-    ErrorKind rests_after = ErrorKind::rate_limit;
+    Health health;
+    bool is_for_any_model;
     std::uint64_t last_turn = 0;
   };
+
+  bool is_firm(Health::Standing standing) const noexcept {
+    return fails_fast_ && standing == Health::Standing::out;
+  }
 
   void add_model(const std::string& name, const std::vector<RouterConfig::Route>& routes,
                  const RouterConfig& config);
 
   std::map<std::string, std::vector<Route>> routes_;
+  bool fails_fast_;
   mutable std::mutex mutex_;
-  std::map<std::pair<std::size_t, std::string>, Health> healths_;
+  std::map<std::pair<std::size_t, std::string>, Target> targets_;
   std::vector<std::uint64_t> in_flight_;
   std::uint64_t turns_ = 0;
 };

@@ -12,10 +12,18 @@ namespace cochat::policy {
 /// awaits is cancelled, and `explain()` turns that into the timeout's error.
 class CallTimer {
  public:
-  CallTimer(GeneratorControl generator, const Timeouts& timeouts)
-      : deadlines_(timeouts, Clock::now()), generator_(generator) {
+  /// `of_router` is the call's `CallOptions::upstream_clock`, which must outlive the timer.
+  CallTimer(GeneratorControl generator, const Timeouts& of_call, const Timeouts& of_client = {},
+            detail::UpstreamClock* of_router = nullptr)
+      : deadlines_(of_call, of_client, Clock::now()),
+        generator_(generator),
+        upstream_(of_router != nullptr ? of_router : &own_clock_) {
     watch();
   }
+
+  /// These two stand around a wait in this process.
+  void begin_local_wait() { upstream_->stop(); }
+  void end_local_wait() { upstream_->restart(Clock::now()); }
 
   /// Returns when the time for that is up.
   Clock::time_point begin_connecting() {
@@ -50,7 +58,7 @@ class CallTimer {
   void begin_wait() {
     const Clock::time_point now = Clock::now();
     deadlines_.begin_wait(now);
-    if (now >= watch()) throw deadlines_.error();
+    if (now >= watch()) throw deadlines_.error(*upstream_);
   }
 
   /// A body that is really cancelled is not resumed, so a cancellation that it sees is a timeout.
@@ -58,7 +66,7 @@ class CallTimer {
     const Error error = Error::from(failure);
     const bool is_timeout =
         error.kind() == ErrorKind::cancelled && Clock::now() >= deadlines_.nearest();
-    return is_timeout ? deadlines_.error() : error;
+    return is_timeout ? deadlines_.error(*upstream_) : error;
   }
 
   std::chrono::milliseconds time_left() const { return deadlines_.time_left(Clock::now()); }
@@ -72,6 +80,8 @@ class CallTimer {
   Deadlines deadlines_;
   std::optional<Clock::time_point> paused_at_;
   GeneratorControl generator_;
+  detail::UpstreamClock own_clock_{Clock::time_point::min()};
+  detail::UpstreamClock* upstream_;
 };
 
 }  // namespace cochat::policy

@@ -1,25 +1,18 @@
 #include <cochat/circuit_breaker.hpp>
 #include <mutex>
 
-#include "policy/circuit.hpp"
-#include "policy/fault.hpp"
+#include "policy/health.hpp"
 #include "policy/wrapper.hpp"
 
 namespace cochat {
 namespace policy {
 namespace {
 
-using Evidence = Circuit::Evidence;
-
-Evidence evidence_in(const std::exception_ptr& failure) {
-  return is_servers_fault(Error::from(failure)) ? Evidence::fault : Evidence::none;
-}
-
 class Guarded final : public Wrapper {
  public:
   Guarded(std::shared_ptr<Backend> inner, CircuitBreakerConfig breaker)
       : Wrapper(std::move(inner)),
-        circuit_(breaker.failure_threshold, breaker.cooldown),
+        health_(breaker.failure_threshold, breaker.cooldown),
         on_change_(std::move(breaker.on_change)) {}
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
@@ -27,14 +20,14 @@ class Guarded final : public Wrapper {
     try {
       COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
                           inner().stream(std::move(request), std::move(options))) {
-        if (chunk.has_output()) pass.record(Evidence::answering);
+        if (chunk.has_output()) pass.note_output();
         co_yield std::move(chunk);
       }
     } catch (...) {
-      pass.record(evidence_in(std::current_exception()));
+      pass.note_failure(Error::from(std::current_exception()));
       throw;
     }
-    pass.record(Evidence::success);
+    pass.note_success();
   }
 
   boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
@@ -55,57 +48,60 @@ class Guarded final : public Wrapper {
     Pass pass(*this);
     try {
       Result result = co_await (inner().*call)(std::move(request), std::move(options));
-      pass.record(Evidence::success);
+      pass.note_success();
       co_return result;
     } catch (...) {
-      pass.record(evidence_in(std::current_exception()));
+      pass.note_failure(Error::from(std::current_exception()));
       throw;
     }
   }
 
-  /// One call's way through the circuit. A trial that is cancelled makes room for another.
+  /// One call's way through the circuit.
   class Pass {
    public:
     explicit Pass(Guarded& guard) : guard_(&guard) {
-      std::optional<std::chrono::milliseconds> wait;
-      guard.update([&](Circuit& circuit, Circuit::TimePoint now) {
-        wait = circuit.refusal(now);
-        epoch_ = circuit.epoch();
+      guard.update([this](Health& health) {
+        const Clock::time_point now = Clock::now();
+        if (const std::optional<Error> refusal = health.open_circuit(now)) throw Error(*refusal);
+        ticket_ = health.admit({}, now);
       });
-      if (wait) throw open_circuit_error(*wait);
     }
     Pass(const Pass&) = delete;
     Pass& operator=(const Pass&) = delete;
     ~Pass() {
-      if (!last_) record(Evidence::none);
+      guard_->update([this](Health& health) { health.leave(ticket_); });
     }
 
-    void record(Evidence evidence) {
-      if (std::exchange(last_, evidence) == evidence) return;
-      guard_->update([&](Circuit& circuit, Circuit::TimePoint now) {
-        epoch_ = circuit.record(epoch_, evidence, now);
-      });
+    void note_output() {
+      if (std::exchange(has_output_, true)) return;
+      guard_->update([this](Health& health) { health.note_output(ticket_); });
+    }
+    void note_success() {
+      guard_->update([this](Health& health) { health.note_success(ticket_); });
+    }
+    void note_failure(const Error& error) {
+      guard_->update([&](Health& health) { health.note_failure(ticket_, error, Clock::now()); });
     }
 
    private:
     Guarded* guard_;
-    Circuit::Epoch epoch_ = 0;
-    std::optional<Evidence> last_;
+    Health::Ticket ticket_;
+    bool has_output_ = false;
   };
 
   /// Runs `change` under the lock, and reports a new state outside it.
   template <class Change>
   void update(Change change) {
     std::unique_lock lock(mutex_);
-    const CircuitState before = circuit_.state();
-    change(circuit_, std::chrono::steady_clock::now());
-    const CircuitState state = circuit_.state();
+    const CircuitState before = health_.state();
+    change(health_);
+    const CircuitState state = health_.state();
     lock.unlock();
     if (state != before && on_change_) on_change_(state);
   }
 
   std::mutex mutex_;
-  Circuit circuit_;
+  Health health_;
   std::function<void(CircuitState)> on_change_;
 };
 

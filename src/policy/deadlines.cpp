@@ -6,13 +6,6 @@ namespace cochat::policy {
 
 using std::chrono::milliseconds;
 
-constexpr std::string_view no_connection = "no connection was made";
-
-bool is_connect_timeout(const Error& error) noexcept {
-  return error.kind() == ErrorKind::timeout &&
-         std::string_view(error.what()).starts_with(no_connection);
-}
-
 Timeouts with_fallback(Timeouts timeouts, const Timeouts& fallback) {
   for (const auto each :
        {&Timeouts::connect, &Timeouts::first_token, &Timeouts::idle, &Timeouts::total}) {
@@ -21,12 +14,12 @@ Timeouts with_fallback(Timeouts timeouts, const Timeouts& fallback) {
   return timeouts;
 }
 
-Deadlines::Deadlines(const Timeouts& timeouts, Clock::time_point now)
-    : idle_(timeouts.idle.value_or(Timeouts::never)),
-      connect_(timeouts.connect.value_or(Timeouts::never)),
-      first_token_(timeouts.first_token.value_or(Timeouts::never)),
-      total_(timeouts.total.value_or(Timeouts::never)) {
-  total_due_ = after(now, total_);
+Deadlines::Deadlines(const Timeouts& of_call, const Timeouts& of_client, Clock::time_point now)
+    : idle_(of_call.idle, of_client.idle),
+      connect_(of_call.connect, of_client.connect),
+      first_token_(of_call.first_token, of_client.first_token),
+      total_(of_call.total, of_client.total) {
+  total_due_ = after(now, total_.span);
 }
 
 void Deadlines::begin_phase(Clock::time_point due, bool awaits_output) {
@@ -37,11 +30,11 @@ void Deadlines::begin_phase(Clock::time_point due, bool awaits_output) {
 }
 
 void Deadlines::begin_connecting(Clock::time_point now) {
-  begin_phase(after(now, connect_), false);
+  begin_phase(after(now, connect_.span), false);
 }
 
 void Deadlines::begin_request(Clock::time_point now) {
-  begin_phase(after(now, first_token_), true);
+  begin_phase(after(now, first_token_.span), true);
 }
 
 void Deadlines::end_attempt() { begin_phase(end_of_time, false); }
@@ -59,17 +52,29 @@ milliseconds Deadlines::time_left(Clock::time_point now) const {
                                    : std::chrono::floor<milliseconds>(total_due_ - now);
 }
 
-Error Deadlines::error() const {
-  const auto passed = [](std::string_view what, std::string_view name, milliseconds span) {
-    std::ostringstream message;
-    message << what << " within the " << name << " timeout ("
-            << std::chrono::duration<double>(span).count() << " s)";
-    return Error(ErrorKind::timeout, message.view());
+Error Deadlines::Timeout::error(std::string_view what, std::string_view name, Fault fault) const {
+  std::ostringstream message;
+  message << what << " within the " << name << " timeout ("
+          << std::chrono::duration<double>(span).count() << " s)";
+  ErrorDetails details;
+  details.fault = is_shortened && fault != Fault::process ? Fault::request : fault;
+  return {ErrorKind::timeout, message.view(), details};
+}
+
+Error Deadlines::error(const detail::UpstreamClock& upstream) const {
+  const auto unless_held_up = [&](const Timeout& timeout, Fault fault) {
+    return upstream.is_to_blame_for(timeout.span, nearest()) ? fault : Fault::process;
   };
-  if (nearest() == total_due_) return passed("the call did not end", "total", total_);
-  if (nearest() == idle_due_) return passed("no more of the answer came", "idle", idle_);
-  if (!awaits_output_) return passed(no_connection, "connect", connect_);
-  return passed("no output came", "first-token", first_token_);
+  if (nearest() == total_due_) {
+    // After output, the answer is long or its consumer is slow.
+    return total_.error("the call did not end", "total",
+                        has_output_ ? Fault::request : unless_held_up(total_, Fault::uncertain));
+  }
+  if (nearest() == idle_due_)
+    return idle_.error("no more of the answer came", "idle", Fault::uncertain);
+  if (awaits_output_) return first_token_.error("no output came", "first-token", Fault::uncertain);
+  return connect_.error("no connection was made", "connect",
+                        unless_held_up(connect_, Fault::upstream));
 }
 
 }  // namespace cochat::policy

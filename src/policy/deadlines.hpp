@@ -6,20 +6,19 @@
 #include <cochat/options.hpp>
 
 #include "base/time.hpp"
+#include "policy/upstream_clock.hpp"
 
 namespace cochat::policy {
 
 /// `timeouts`, with those of `fallback` where it has none.
 Timeouts with_fallback(Timeouts timeouts, const Timeouts& fallback);
 
-/// Whether `error` is what `Deadlines::error()` gives for the connect timeout.
-bool is_connect_timeout(const Error& error) noexcept;
-
 /// The four timeouts of one call. It has no clock and no timer: `CallTimer` adds those.
 class Deadlines {
  public:
-  /// Those that are unset do not apply. The total one starts `now`.
-  Deadlines(const Timeouts& timeouts, Clock::time_point now);
+  /// The call's own timeouts replace the client's. Those that are unset in both do not apply. The
+  /// total one starts `now`.
+  Deadlines(const Timeouts& of_call, const Timeouts& of_client, Clock::time_point now);
 
   /// Starts the connect timeout, in place of the one that was running.
   void begin_connecting(Clock::time_point now);
@@ -33,6 +32,7 @@ class Deadlines {
   bool hand_over(const ChatChunk& chunk) noexcept {
     if (awaits_output_ && chunk.has_output()) {
       awaits_output_ = false;
+      has_output_ = true;
       phase_due_ = end_of_time;
     }
     has_new_data_ = has_new_data_ || !chunk.choices().empty() || chunk.usage();
@@ -44,7 +44,7 @@ class Deadlines {
 
   /// Comes before each wait for more, and starts the idle timeout again if data has come.
   void begin_wait(Clock::time_point now) noexcept {
-    if (std::exchange(has_new_data_, false)) idle_due_ = after(now, idle_);
+    if (std::exchange(has_new_data_, false)) idle_due_ = after(now, idle_.span);
   }
 
   Clock::time_point nearest() const noexcept {
@@ -54,21 +54,35 @@ class Deadlines {
   /// What is left of the total timeout.
   std::chrono::milliseconds time_left(Clock::time_point now) const;
 
-  /// Names the nearest timeout.
-  Error error() const;
+  /// Names the nearest timeout, and says whose fault it is.
+  Error error(const detail::UpstreamClock& upstream) const;
 
  private:
+  struct Timeout {
+    Timeout(std::optional<std::chrono::milliseconds> of_call,
+            std::optional<std::chrono::milliseconds> of_client)
+        : span(of_call.value_or(of_client.value_or(Timeouts::never))),
+          is_shortened(span < of_client.value_or(Timeouts::never)) {}
+
+    /// `fault` is that of a timeout which the call did not shorten.
+    Error error(std::string_view what, std::string_view name, Fault fault) const;
+
+    std::chrono::milliseconds span;
+    bool is_shortened;
+  };
+
   void begin_phase(Clock::time_point due, bool awaits_output);
 
   Clock::time_point phase_due_ = end_of_time;  // Connect or first token.
   Clock::time_point idle_due_ = end_of_time;
   Clock::time_point total_due_;
   bool awaits_output_ = false;
+  bool has_output_ = false;
   bool has_new_data_ = false;
-  std::chrono::milliseconds idle_;
-  std::chrono::milliseconds connect_;
-  std::chrono::milliseconds first_token_;
-  std::chrono::milliseconds total_;
+  Timeout idle_;
+  Timeout connect_;
+  Timeout first_token_;
+  Timeout total_;
 };
 
 }  // namespace cochat::policy

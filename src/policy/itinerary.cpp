@@ -3,27 +3,42 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/headers.hpp"
-#include "policy/fault.hpp"
+#include "base/error_details.hpp"
+#include "policy/credentials.hpp"
+#include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat::policy {
 namespace {
 
-bool has_own_key(const CallOptions& options) {
-  return options.api_key ||
-         std::ranges::any_of(options.headers, is_key_header, &Headers::value_type::first);
+/// For a message: the first credential that the call brings, or nothing.
+std::string credential_of(const CallOptions& options) {
+  if (has_own_key(options)) return "a key of its own";
+  const auto found =
+      std::ranges::find_if(options.headers, is_secret_name, &Headers::value_type::first);
+  return found == options.headers.end() ? "" : "the secret header " + excerpt(found->first);
 }
 
 bool lacks_embeddings(const Error& error) noexcept {
   return error.details().provider_code == values::no_embeddings_code;
 }
 
-/// A 403, or a key provider that failed, says too little of the server to rest it, but another
-/// upstream has another key.
+/// Whether the route is the wrong one for this request, which says little about why a call failed.
+bool is_mismatch(const Error& error) noexcept {
+  const bool cannot_express =
+      error.kind() == ErrorKind::invalid_request && error.details().was_sent == false;
+  return cannot_express || lacks_embeddings(error) || error.kind() == ErrorKind::not_found;
+}
+
 bool may_pass_elsewhere(const Error& error) noexcept {
-  return fault_of(error) != Fault::none || error.retryable() || lacks_embeddings(error) ||
-         error.kind() == ErrorKind::permission || error.kind() == ErrorKind::authentication;
+  using enum ErrorKind;
+  // Another upstream has another key, which may be allowed more, or come from a provider that
+  // works.
+  if (error.kind() == permission || error.kind() == authentication) return true;
+  if (error.details().is_local) return false;
+  if (error.kind() == rate_limit || error.kind() == quota) return true;
+  return error.retryable() || is_mismatch(error) ||
+         (error.fault() != Fault::request && error.fault() != Fault::process);
 }
 
 /// An open circuit is there to fail fast.
@@ -37,21 +52,49 @@ std::string describe_failure(const std::string& upstream, const Error& error) {
   return "; " + upstream + ": " + std::string(to_string(error.kind())) + ": " + error.what();
 }
 
-Itinerary::Itinerary(Balancer& balancer, const RouterConfig& config, const std::string& model,
-                     const CallOptions& options, bool may_hedge, bool proves_health)
+Itinerary::Itinerary(Balancer& balancer, const RouterConfig& config, const CallTraits& call,
+                     const CallOptions& options)
     : balancer_(&balancer),
       config_(&config),
-      caller_{options.affinity, has_own_key(options), proves_health},
-      hedge_after_(may_hedge ? config.hedge_after.value_or(Timeouts::never) : Timeouts::never),
+      caller_{options.affinity, call.model, account_of(options) != 0, call.proves_health},
+      hedge_after_(call.may_hedge ? config.hedge_after.value_or(Timeouts::never) : Timeouts::never),
       rounds_(options.max_retries.value_or(config.max_retries)) {
-  for (const Balancer::Route& route : balancer.routes_of(model)) {
-    if (!caller_.has_own_key || config.upstreams[route.upstream].takes_call_keys) {
+  const std::string credential = credential_of(options);
+  const std::vector<Balancer::Route>& routes = balancer.routes_of(call.model);
+  is_passthrough_ = !config.fail_fast && routes.size() == 1;
+  for (const Balancer::Route& route : routes) {
+    if (!credential.empty() && !config.upstreams[route.upstream].takes_call_keys) continue;
+    if (call.is_embedding) {
+      other_embedding_models_.push_back(&route);
+    } else {
       stops_.push_back({&route, std::nullopt});
     }
   }
+  add_next_embedding_model();
   if (!stops_.empty()) return;
   throw Error(ErrorKind::invalid_request,
-              "the call has a key of its own, and no upstream of its model has takes_call_keys");
+              "the call has " + credential + ", and no upstream of its model has takes_call_keys");
+}
+
+const std::string& Itinerary::embedding_model_of(const Balancer::Route& route) const {
+  for (const std::string* name : {&route.embedding_model, &route.model, &caller_.model}) {
+    if (!name->empty()) return *name;
+  }
+  return detail::ClientAccess::model_of(config_->upstreams[route.upstream].client);
+}
+
+/// The choice depends on no route's health, so every call and every process makes the same.
+void Itinerary::add_next_embedding_model() {
+  if (other_embedding_models_.empty()) return;
+  const std::string& model = embedding_model_of(
+      **std::ranges::min_element(other_embedding_models_, {}, &Balancer::Route::tier));
+  for (const Balancer::Route* route : std::exchange(other_embedding_models_, {})) {
+    if (embedding_model_of(*route) == model) {
+      stops_.push_back({route, std::nullopt});
+    } else {
+      other_embedding_models_.push_back(route);
+    }
+  }
 }
 
 Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds time_left,
@@ -59,8 +102,9 @@ Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds
   Step step;
   if (mistake_ && running_ == 0) throw Error(*mistake_);
   if (now < due_) return step;
+  const bool is_last_resort = running_ == 0 && !will_retry_a_good_route(now);
   do {
-    if (std::optional<Balancer::Lease> hop = begin_hop(now)) {
+    if (std::optional<Balancer::Lease> hop = begin_hop(is_last_resort, now)) {
       if (untold_) step.retry.emplace(++retries_, std::chrono::milliseconds(0), *untold_);
       untold_.reset();
       step.hop.emplace(std::move(*hop));
@@ -68,9 +112,9 @@ Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds
     }
     due_ = end_of_time;
     if (running_ > 0) return step;
-  } while (!end_round(now));
+  } while (!end_round(is_last_resort, now));
 
-  const Stop& best = most_hopeful();
+  const Stop& best = most_hopeful(now);
   const Error error = summary(best, now);
   const bool has_hope = std::ranges::any_of(stops_, &Stop::is_in_round);
   if (has_hope) step.retry = rounds_.plan_retry(error, time_left, jitter);
@@ -84,12 +128,20 @@ Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds
   return step;
 }
 
-std::optional<Balancer::Lease> Itinerary::begin_hop(Clock::time_point now) {
+/// That is a better bet than a route whose circuit is open, which may hang.
+bool Itinerary::will_retry_a_good_route(Clock::time_point now) const {
+  return rounds_.has_retries_left() && std::ranges::any_of(stops_, [&](const Stop& stop) {
+           return stop.was_tried && stop.failure->retryable() && stop.not_before <= now &&
+                  !balancer_->refusal(*stop.route, caller_, now);
+         });
+}
+
+std::optional<Balancer::Lease> Itinerary::begin_hop(bool is_last_resort, Clock::time_point now) {
   std::vector<const Balancer::Route*> candidates;
   for (const Stop& stop : stops_) {
     if (stop.is_in_round && now >= stop.not_before) candidates.push_back(stop.route);
   }
-  std::optional<Balancer::Lease> hop = balancer_->take(candidates, caller_, now);
+  std::optional<Balancer::Lease> hop = balancer_->take(candidates, caller_, is_last_resort, now);
   if (!hop) return hop;
   Stop& stop = stop_of(*hop);
   stop.was_tried = true;
@@ -102,49 +154,60 @@ Itinerary::Stop& Itinerary::stop_of(const Balancer::Lease& hop) {
   return *std::ranges::find(stops_, &hop.route(), &Stop::route);
 }
 
+void Itinerary::note_failure(Balancer::Lease& hop, const Error& error, Clock::time_point now) {
+  hop.note_failure(error, stop_of(hop).has_counted, now);
+  was_sent_ = was_sent_ || error.was_sent();
+}
+
 void Itinerary::fail(Balancer::Lease hop, const Error& error, Clock::time_point now) {
-  hop.fail(error, now);
+  note_failure(hop, error, now);
   --running_;
   Stop& stop = stop_of(hop);
   stop.failure = untold_ = error;
   const auto asked = error.details().retry_after;
   stop.not_before = asked ? after(now, *asked) : Clock::time_point::min();
-  if (!mistake_ && !may_pass_elsewhere(error)) {
-    mistake_ = error;
+  if (!mistake_ && (is_passthrough_ || !may_pass_elsewhere(error))) {
+    mistake_ = with_detail(error, &ErrorDetails::was_sent, was_sent_);
     blamed_ = stop.route;
   }
   due_ = mistake_ ? end_of_time : now;
+  const auto cannot_embed = [](const Stop& each) {
+    return each.failure && lacks_embeddings(*each.failure);
+  };
+  if (std::ranges::all_of(stops_, cannot_embed)) add_next_embedding_model();
 }
 
 /// Puts the routes that are worth a wait into the next round. Returns false if another thread has
 /// just freed a route of this round.
-bool Itinerary::end_round(Clock::time_point now) {
-  std::vector<std::optional<Error>> refusals;
+bool Itinerary::end_round(bool is_last_resort, Clock::time_point now) {
+  std::vector<std::optional<Balancer::Refusal>> refusals;
   for (const Stop& stop : stops_) {
-    refusals.push_back(balancer_->refusal(*stop.route, caller_, now));
-    if (stop.is_in_round && now >= stop.not_before && !refusals.back()) return false;
+    const auto& refusal = refusals.emplace_back(balancer_->refusal(*stop.route, caller_, now));
+    const bool is_free = !refusal || (is_last_resort && !refusal->is_firm);
+    if (stop.is_in_round && now >= stop.not_before && is_free) return false;
   }
   for (std::size_t i = 0; i < stops_.size(); ++i) {
     Stop& stop = stops_[i];
-    const std::optional<Error>& refusal = refusals[i];
-    if (refusal && !stop.was_tried) stop.failure = refusal;
-    if (refusal) {
-      stop.not_before = std::max(stop.not_before, after(now, *refusal->details().retry_after));
-    }
-    stop.is_in_round = stop.failure->retryable() && (!refusal || is_worth_waiting_out(*refusal));
+    const std::optional<Balancer::Refusal>& refusal = refusals[i];
+    if (refusal && !stop.was_tried) stop.failure = refusal->error;
+    stop.is_in_round = stop.failure->retryable();
+    if (!refusal || !refusal->is_firm) continue;
+    stop.not_before = std::max(stop.not_before, after(now, *refusal->error.details().retry_after));
+    stop.is_in_round = stop.is_in_round && is_worth_waiting_out(refusal->error);
   }
   return true;
 }
 
-const Itinerary::Stop& Itinerary::most_hopeful() const {
-  return *std::ranges::min_element(stops_, {}, [](const Stop& stop) {
-    return std::tuple(!stop.is_in_round, !stop.failure->retryable(),
-                      lacks_embeddings(*stop.failure), stop.not_before);
+const Itinerary::Stop& Itinerary::most_hopeful(Clock::time_point now) const {
+  return *std::ranges::min_element(stops_, {}, [now](const Stop& stop) {
+    return std::tuple(!stop.is_in_round, !stop.failure->retryable(), is_mismatch(*stop.failure),
+                      std::max(stop.not_before, now), !stop.was_tried);
   });
 }
 
 Error Itinerary::summary(const Stop& best, Clock::time_point now) const {
   ErrorDetails details = best.failure->details();
+  details.was_sent = was_sent_;
   if (best.not_before != Clock::time_point::min()) {
     const Clock::duration wait = std::max(best.not_before, now) - now;
     details.retry_after = std::chrono::ceil<std::chrono::milliseconds>(wait);
@@ -152,13 +215,18 @@ Error Itinerary::summary(const Stop& best, Clock::time_point now) const {
   return with_history(Error(best.failure->kind(), "no upstream answered", std::move(details)));
 }
 
+std::string Itinerary::name_of(const Balancer::Route& route) const {
+  const std::string& upstream = config_->upstreams[route.upstream].name;
+  return route.model.empty() ? upstream : upstream + " (" + route.model + ')';
+}
+
 Error Itinerary::with_history(const Error& error) const {
   std::string message = error.what();
   for (const Stop& stop : stops_) {
-    if (!stop.failure) continue;
-    std::string name = config_->upstreams[stop.route->upstream].name;
-    if (!stop.route->model.empty()) name += " (" + stop.route->model + ')';
-    message += describe_failure(name, *stop.failure);
+    if (stop.failure) message += describe_failure(name_of(*stop.route), *stop.failure);
+  }
+  for (const Balancer::Route* route : other_embedding_models_) {
+    message += "; " + name_of(*route) + ": not used, since it has another embedding_model";
   }
   return {error.kind(), message, error.details()};
 }

@@ -14,6 +14,14 @@ namespace cochat::policy {
 /// One upstream's part in the message that says how each failed.
 std::string describe_failure(const std::string& upstream, const Error& error);
 
+/// What routing has to know of a call, besides its options.
+struct CallTraits {
+  std::string model;
+  bool may_hedge = false;
+  bool is_embedding = false;
+  bool proves_health = true;  ///< False for what a server can do while its models are down.
+};
+
 /// Decides the way of one call through a router until it has output: which route is tried next and
 /// when, and with what error the call gives up. It has no clock and no I/O.
 ///
@@ -27,10 +35,11 @@ class Itinerary {
   };
 
   /// Throws an `Error` if no route may take this call.
-  Itinerary(Balancer& balancer, const RouterConfig& config, const std::string& model,
-            const CallOptions& options, bool may_hedge, bool proves_health = true);
+  Itinerary(Balancer& balancer, const RouterConfig& config, const CallTraits& call,
+            const CallOptions& options);
 
-  const Balancer::Caller& caller() const noexcept { return caller_; }
+  /// Whether the call has one hop whatever happens, which therefore does its own retries.
+  bool is_passthrough() const noexcept { return is_passthrough_; }
 
   /// Throws the call's `Error` if no hop is running and none will follow. `time_left` and `jitter`
   /// are those of `Attempts::plan_retry()`.
@@ -43,6 +52,8 @@ class Itinerary {
 
   /// Ends a hop that gave no output.
   void fail(Balancer::Lease hop, const Error& error, Clock::time_point now);
+  /// Tells the health of the hop's route, and no more.
+  void note_failure(Balancer::Lease& hop, const Error& error, Clock::time_point now);
   /// `error` with how each route has failed so far added to its message.
   Error with_history(const Error& error) const;
 
@@ -51,14 +62,19 @@ class Itinerary {
     const Balancer::Route* route;
     std::optional<Error> failure;  // Its latest, or why it was passed over.
     bool was_tried = false;
+    bool has_counted = false;
     bool is_in_round = true;
     Clock::time_point not_before = Clock::time_point::min();
   };
 
   Stop& stop_of(const Balancer::Lease& hop);
-  std::optional<Balancer::Lease> begin_hop(Clock::time_point now);
-  bool end_round(Clock::time_point now);
-  const Stop& most_hopeful() const;
+  std::string name_of(const Balancer::Route& route) const;
+  const std::string& embedding_model_of(const Balancer::Route& route) const;
+  void add_next_embedding_model();
+  bool will_retry_a_good_route(Clock::time_point now) const;
+  std::optional<Balancer::Lease> begin_hop(bool is_last_resort, Clock::time_point now);
+  bool end_round(bool is_last_resort, Clock::time_point now);
+  const Stop& most_hopeful(Clock::time_point now) const;
   Error summary(const Stop& best, Clock::time_point now) const;
 
   Balancer* balancer_;
@@ -67,6 +83,9 @@ class Itinerary {
   std::chrono::milliseconds hedge_after_;
   Attempts rounds_;
   std::vector<Stop> stops_;
+  std::vector<const Balancer::Route*> other_embedding_models_;
+  bool is_passthrough_ = false;
+  bool was_sent_ = false;
   int running_ = 0;
   int retries_ = 0;
   Clock::time_point due_ = Clock::time_point::min();

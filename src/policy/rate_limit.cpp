@@ -16,11 +16,19 @@ namespace {
 
 namespace asio = boost::asio;
 
+/// A minute's tokens, or a longer burst's. Otherwise one request with a huge token limit would put
+/// everybody in debt for days.
+std::int64_t max_estimate_of(const RateLimitConfig& limit) {
+  const double minutes = std::max(limit.burst / std::chrono::duration<double>(60), 1.0);
+  return std::llround(std::min(limit.tokens_per_minute.value_or(1e18) * minutes, 1e18));
+}
+
 /// The two buckets, and the queue of calls that wait for them. Only the first watches the clock.
 struct Budget {
   explicit Budget(const RateLimitConfig& limit)
       : requests(limit.requests_per_minute, limit.burst, Clock::now()),
-        tokens(limit.tokens_per_minute, limit.burst, Clock::now()) {}
+        tokens(limit.tokens_per_minute, limit.burst, Clock::now()),
+        max_estimate(max_estimate_of(limit)) {}
 
   void wake_first() {
     if (!queue.empty()) queue.front()->notify();
@@ -29,14 +37,24 @@ struct Budget {
   std::mutex mutex;
   TokenBucket requests;
   TokenBucket tokens;
+  const std::int64_t max_estimate;
   std::list<std::shared_ptr<async::Wakeup>> queue;
 };
+
+Error held_too_long() {
+  ErrorDetails details;
+  details.fault = Fault::process;
+  details.was_sent = false;
+  return {ErrorKind::timeout, "the rate limit held the call past its total timeout", details};
+}
 
 /// One call's claim on the budget: first its place in the queue, then its charge.
 class Claim {
  public:
   Claim(Budget& budget, const Tally& tally, const Timeouts& timeouts)
-      : budget_(&budget), tally_(tally), deadlines_(timeouts, Clock::now()) {}
+      : budget_(&budget), tally_(tally), deadlines_(timeouts, Timeouts(), Clock::now()) {
+    tally_.cap_estimate(budget.max_estimate);
+  }
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
 
@@ -52,12 +70,12 @@ class Claim {
   /// Waits for the budget, and takes the time that it took from the total timeout in `options`.
   asio::awaitable<void> wait(CallOptions& options) {
     const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
+    if (options.upstream_clock) options.upstream_clock->stop();
     while (const std::optional<Clock::time_point> ready = try_take(wakeup)) {
-      if (Clock::now() >= deadlines_.nearest()) {
-        throw Error(ErrorKind::timeout, "the rate limit held the call past its total timeout");
-      }
+      if (Clock::now() >= deadlines_.nearest()) throw held_too_long();
       co_await wakeup->wait(std::min(*ready, deadlines_.nearest()));
     }
+    if (options.upstream_clock) options.upstream_clock->restart(Clock::now());
     if (deadlines_.nearest() != end_of_time) {
       options.timeouts.total = deadlines_.time_left(Clock::now()) + std::chrono::milliseconds(1);
     }
@@ -70,7 +88,8 @@ class Claim {
     const Error error = Error::from(std::current_exception());
     tally_.fail(error);
     if (error.kind() != ErrorKind::timeout || Clock::now() < deadlines_.nearest()) throw;
-    throw Error(error.kind(), deadlines_.error().what(), error.details());
+    const Error whole = deadlines_.error(detail::UpstreamClock(Clock::now()));
+    throw Error(error.kind(), whole.what(), error.details());
   }
 
  private:

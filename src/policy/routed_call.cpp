@@ -8,7 +8,6 @@
 
 #include "base/callbacks.hpp"
 #include "policy/call_timer.hpp"
-#include "policy/itinerary.hpp"
 
 namespace cochat::policy {
 namespace {
@@ -18,6 +17,7 @@ struct HopNotes {
   explicit HopNotes(std::shared_ptr<MemoryAccount> account) : memory(std::move(account)) {}
 
   Reservation memory;
+  detail::UpstreamClock clock{Clock::now()};
   std::string request_id;
   bool has_told_of_attempt = false;
 };
@@ -46,9 +46,9 @@ struct Hop {
   bool is_ending = false;
 };
 
-Timeouts only_total(std::optional<std::chrono::milliseconds> total, const RouterConfig& config) {
+Timeouts only_total(std::optional<std::chrono::milliseconds> total) {
   Timeouts timeouts;
-  timeouts.total = total.value_or(config.total_timeout.value_or(Timeouts::never));
+  timeouts.total = total;
   return timeouts;
 }
 
@@ -59,9 +59,8 @@ class RoutedCall {
       : config_(&routing.config),
         errand_(std::move(errand)),
         options_(std::move(options)),
-        itinerary_(routing.balancer, *config_, errand_.model, options_, errand_.may_hedge,
-                   errand_.proves_health),
-        timer_(body, only_total(options_.timeouts.total, *config_)),
+        itinerary_(*routing.balancer, *config_, errand_, options_),
+        timer_(body, only_total(options_.timeouts.total), only_total(config_->total_timeout)),
         memory_(options_.on_buffer
                     ? std::make_shared<BufferAccount>(std::exchange(options_.on_buffer, nullptr))
                     : nullptr),
@@ -72,9 +71,7 @@ class RoutedCall {
     // No hop has these two of its own: they hold for the whole call.
     options_.timeouts.total.reset();
     options_.stop_token = {};
-    if (!errand_.has_batches) options_.max_retries = 0;
-    // An empty key keeps the upstream's own from replacing the one in a header, or going beside it.
-    if (itinerary_.caller().has_own_key && !options_.api_key) options_.api_key.emplace();
+    if (!errand_.has_batches && !itinerary_.is_passthrough()) options_.max_retries = 0;
     body.on_cancel([this] {
       is_cancelled_ = true;
       for (auto& [id, hop] : hops_) hop.chunks.cancel();
@@ -104,20 +101,30 @@ class RoutedCall {
 
   /// Throws if the total timeout has passed, though the winner never had to wait.
   void check_time() {
-    if (has_deadline_) timer_.begin_wait();
+    if (total_ != Timeouts::never) timer_.begin_wait();
   }
 
   /// The call's error. It counts against the hops that are running, if it is of a kind that can.
   Error fail(const std::exception_ptr& failure) {
-    Error error = timer_.explain(failure);
+    const Error error = timer_.explain(failure);
     const bool has_winner = !errand_.send;
-    const bool is_out_of_time = timer_.time_left().count() <= 0;
-    if (has_winner && is_out_of_time) return error;  // A long answer, or a slow consumer.
-    for (auto& [id, hop] : hops_) hop.lease.fail(error, Clock::now());
-    if (!is_out_of_time || hops_.empty()) return error;
+    const Clock::time_point now = Clock::now();
+    if (timer_.time_left().count() > 0 || hops_.empty()) {
+      for (auto& [id, hop] : hops_) itinerary_.note_failure(hop.lease, error, now);
+      return error;
+    }
+    // A long answer, or a slow consumer.
+    if (has_winner) return with_detail(error, &ErrorDetails::fault, Fault::request);
+    bool is_blamed = false;
+    for (auto& [id, hop] : hops_) {
+      if (!hop.notes->clock.is_to_blame_for(total_, now)) continue;
+      is_blamed = true;
+      itinerary_.note_failure(hop.lease, error, now);
+    }
     const Hop& latest = hops_.rbegin()->second;
     if (has_raced_) name_again(latest.lease.route(), latest.notes->request_id);
-    return itinerary_.with_history(error);
+    return itinerary_.with_history(
+        is_blamed ? error : with_detail(error, &ErrorDetails::fault, Fault::process));
   }
 
  private:
@@ -154,7 +161,9 @@ class RoutedCall {
     auto notes = std::make_shared<HopNotes>(memory_);
     async_generator<ChatChunk> chunks =
         errand_.send(config_->upstreams[route.upstream].client,
-                     route.model.empty() ? errand_.model : route.model, options_for(route, notes));
+                     route.model.empty() ? errand_.model : route.model, options_for(route, notes),
+                     itinerary_.is_passthrough());
+    if (itinerary_.is_passthrough()) request_memory_.release();
     latest_route_ = &route;
     has_raced_ = has_raced_ || !hops_.empty();
     const std::size_t id = ++hop_count_;
@@ -166,6 +175,7 @@ class RoutedCall {
   CallOptions options_for(const Balancer::Route& route,
                           const std::shared_ptr<HopNotes>& notes) const {
     CallOptions options = options_;
+    options.upstream_clock = {notes, &notes->clock};
     if (memory_) {
       options.on_buffer = [notes, memory = memory_](std::size_t bytes) {
         notes->memory.resize(bytes);
@@ -204,16 +214,24 @@ class RoutedCall {
     return false;
   }
 
+  /// An upstream that hangs meets no timeout, since a later hop wins first.
+  void note_lost_hedge(Hop& hop) {
+    const Clock::time_point now = Clock::now();
+    if (!hop.notes->clock.has_run_for(config_->hedge_after.value() / 2, now)) return;
+    itinerary_.note_failure(hop.lease, Error(ErrorKind::timeout, "a later attempt won"), now);
+  }
+
   Hop& keep_only(std::size_t id) {
     // The loser's observers hear of its end here, and may cancel this call, which walks `hops_`.
     for (auto& [other, hop] : hops_) {
       if (other == id) continue;
+      if (other < id) note_lost_hedge(hop);
       hop.chunks.cancel();
       hop.notes->memory.release();
     }
     std::erase_if(hops_, [id](const auto& each) { return each.first != id; });
     Hop& winner = hops_.at(id);
-    winner.lease.record(Circuit::Evidence::answering, Clock::now());
+    winner.lease.note_output();
     errand_.send = nullptr;
     request_memory_.release();
     if (memory_) memory_->catch_up();
@@ -226,7 +244,7 @@ class RoutedCall {
   CallOptions options_;
   Itinerary itinerary_;
   CallTimer timer_;
-  bool has_deadline_ = timer_.time_left() != Timeouts::never;
+  std::chrono::milliseconds total_ = timer_.time_left();
   std::shared_ptr<BufferAccount> memory_;  // Null if nobody asks.
   Reservation request_memory_;
   GeneratorControl body_;
@@ -253,7 +271,7 @@ async_generator<ChatChunk> routed_call(std::shared_ptr<Routing> routing, Errand 
       co_yield std::move(chunk);
       call.check_time();
     }
-    winner->lease.record(Circuit::Evidence::success, Clock::now());
+    winner->lease.note_success();
   } catch (...) {
     throw call.fail(std::current_exception());
   }

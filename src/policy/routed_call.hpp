@@ -6,31 +6,28 @@
 #include <memory>
 #include <string>
 
-#include "policy/balancer.hpp"
+#include "policy/itinerary.hpp"
 
 namespace cochat::policy {
 
 /// What all calls of one router share.
 struct Routing {
-  explicit Routing(RouterConfig settings) : config(std::move(settings)), balancer(config) {}
-
   const RouterConfig config;
-  Balancer balancer;
+  const std::shared_ptr<Balancer> balancer;  ///< Siblings have the same.
 };
 
 /// A call of any kind, in the form in which it can be put to one upstream after another.
-struct Errand {
+struct Errand : CallTraits {
   Errand() = default;
 
-  std::string model;
-  /// Starts a hop. One that gives a whole result keeps that elsewhere, and ends with no chunk.
-  std::function<async_generator<ChatChunk>(const Client&, const std::string& model, CallOptions)>
+  /// Starts a hop. One that gives a whole result keeps that elsewhere, and ends with no chunk. If
+  /// `is_last`, the hop may take the request for itself.
+  std::function<async_generator<ChatChunk>(const Client&, const std::string& model, CallOptions,
+                                           bool is_last)>
       send;
   std::size_t bytes = 0;  ///< What `send` holds.
-  bool may_hedge = false;
   /// A hop is several requests, so it keeps its own retries: a new hop would repeat them all.
   bool has_batches = false;
-  bool proves_health = true;  ///< False for what a server can do while its models are down.
 };
 
 /// Runs the hops that an `Itinerary` asks for until one has output, and goes on with that one.

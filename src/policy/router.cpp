@@ -1,9 +1,10 @@
+#include <algorithm>
 #include <cochat/adaptors.hpp>
 #include <cochat/router.hpp>
 #include <functional>
 
-#include "policy/itinerary.hpp"
 #include "policy/routed_call.hpp"
+#include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
 
@@ -20,11 +21,12 @@ Errand errand_for(Request request, Send send) {
   errand.model = request.model;
   errand.bytes = values::weight_of(request);
   if constexpr (std::is_same_v<Request, EmbedRequest>) {
+    errand.is_embedding = true;
     errand.has_batches = request.texts.size() > 1 && values::batches_of(request).size() > 1;
   }
   errand.send = [request = std::move(request), send](const Client& client, const std::string& model,
-                                                     CallOptions options) {
-    Request copy = request;
+                                                     CallOptions options, bool is_last) mutable {
+    Request copy = is_last ? std::move(request) : request;
     copy.model = model;
     return std::invoke(send, client, std::move(copy), std::move(options));
   };
@@ -69,10 +71,31 @@ async_generator<Error> warm_up_failure(RouterConfig::Upstream upstream, std::siz
 }  // namespace policy
 
 struct Router::State : policy::Routing {
-  using Routing::Routing;
+  State(RouterConfig config, std::shared_ptr<policy::Balancer> balancer)
+      : Routing{std::move(config), std::move(balancer)} {}
 };
 
-Router::Router(RouterConfig config) : state_(std::make_shared<State>(std::move(config))) {}
+Router::Router(RouterConfig config) {
+  for (RouterConfig::Upstream& upstream : config.upstreams) {
+    if (upstream.name.empty()) upstream.name = detail::ClientAccess::address_of(upstream.client);
+  }
+  auto balancer = std::make_shared<policy::Balancer>(config);
+  state_ = std::make_shared<State>(std::move(config), std::move(balancer));
+}
+
+Router::Router(const Router& sibling, const std::vector<Client>& clients) {
+  RouterConfig config = sibling.state_->config;
+  const auto address_of = detail::ClientAccess::address_of;
+  if (!std::ranges::equal(
+          config.upstreams, clients, {},
+          [&](const auto& upstream) { return address_of(upstream.client); }, address_of)) {
+    throw Error(
+        ErrorKind::invalid_request,
+        "the router needs one client for each upstream of its sibling, at the same address");
+  }
+  for (std::size_t i = 0; i < clients.size(); ++i) config.upstreams[i].client = clients[i];
+  state_ = std::make_shared<State>(std::move(config), sibling.state_->balancer);
+}
 
 async_generator<ChatChunk> Router::stream(ChatRequest request, CallOptions options) {
   policy::Errand errand = policy::errand_for(std::move(request), &Client::stream);
@@ -99,11 +122,11 @@ boost::asio::awaitable<std::int64_t> Router::count_tokens(ChatRequest request,
 
 boost::asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions options) {
   std::vector<ModelInfo> listed;
-  if (state_->balancer.serves_any_model()) {
+  if (state_->balancer->serves_any_model()) {
     policy::Errand errand;
     errand.model = "*";
     errand.proves_health = false;
-    errand.send = [&listed](const Client& client, const std::string&, CallOptions of_hop) {
+    errand.send = [&listed](const Client& client, const std::string&, CallOptions of_hop, bool) {
       return policy::storing(client.list_models(std::move(of_hop)), listed);
     };
     auto hops = policy::routed_call(state_, std::move(errand), std::move(options));
@@ -132,6 +155,6 @@ boost::asio::awaitable<void> Router::warm_up(std::size_t calls) {
   }
 }
 
-bool Router::is_ready() const { return state_->balancer.is_ready(Clock::now()); }
+bool Router::is_ready() const { return state_->balancer->is_ready(Clock::now()); }
 
 }  // namespace cochat

@@ -1,9 +1,7 @@
 #include "policy/tally.hpp"
 
 #include <algorithm>
-#include <boost/asio/error.hpp>
 
-#include "policy/deadlines.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat::policy {
@@ -13,17 +11,6 @@ std::int64_t tokens_in(std::size_t bytes) { return static_cast<std::int64_t>((by
 
 int token_limit_of(const ChatRequest& request) {
   return std::max(request.max_tokens.value_or(0), 0);
-}
-
-/// Whether a call failed on this side, or on the way to a connection.
-bool precedes_sending(const Error& error) {
-  const boost::system::error_code& cause = error.details().cause;
-  if (error.status() != 0 || cause == boost::asio::error::eof ||
-      cause == boost::asio::error::connection_reset)
-    return false;
-  return error.details().is_local || is_connect_timeout(error) ||
-         error.kind() == ErrorKind::invalid_request || error.kind() == ErrorKind::authentication ||
-         error.kind() == ErrorKind::connection || error.kind() == ErrorKind::tls;
 }
 
 }  // namespace
@@ -67,7 +54,7 @@ void Tally::see(const std::optional<Usage>& usage) {
 
 void Tally::fail(const Error& error) noexcept {
   if (has_begun_) return;
-  was_sent_ = !precedes_sending(error);
+  was_sent_ = error.was_sent();
   was_run_ = was_sent_ && error.status() < 300;
 }
 

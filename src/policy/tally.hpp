@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cochat/chunk.hpp>
 #include <cochat/embeddings.hpp>
 #include <cochat/error.hpp>
@@ -17,6 +18,9 @@ class Tally {
  public:
   Tally(std::int64_t estimate, const ChatRequest& request);
   explicit Tally(const EmbedRequest& request);
+
+  /// Lowers the estimate to `most`. What the call really takes is still counted in full.
+  void cap_estimate(std::int64_t most) noexcept { estimate_ = std::min(estimate_, most); }
 
   void see(const ChatChunk& chunk);
   void see(const std::optional<Usage>& usage);

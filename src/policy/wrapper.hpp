@@ -13,6 +13,10 @@ struct cochat::detail::ClientAccess {
     client.backend_ = std::make_shared<Guard>(client.backend(), std::move(config));
     return client;
   }
+
+  /// Both are empty unless it is an HTTP client.
+  static const std::string& address_of(const Client& client) { return client.address_; }
+  static const std::string& model_of(const Client& client) { return client.model_; }
 };
 
 namespace cochat::policy {

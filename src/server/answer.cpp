@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "async/single.hpp"
+#include "base/error_details.hpp"
 #include "client/reporter.hpp"
 #include "server/answer_response.hpp"
 #include "server/answer_writer.hpp"
 #include "server/chat_call.hpp"
+#include "server/error_reply.hpp"
 
 namespace cochat {
 
@@ -46,7 +48,7 @@ async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks, Answe
       const Error error = Error::from(std::current_exception());
       is_last = true;
       reporter.fail(error);
-      encoder->fail(error, reporter.end().usage, frames);
+      encoder->fail(server::for_caller(error), reporter.end().usage, frames);
     }
     for (std::string_view rest = frames; !rest.empty();) {
       std::string frame(rest.substr(0, rest.find("\n\n") + 2));
@@ -66,7 +68,7 @@ boost::asio::awaitable<AnswerResult> detail::write_answer(std::unique_ptr<Answer
 }
 
 async_generator<ChatChunk> detail::failing_with(Error error) {
-  throw Error(std::move(error));
+  throw with_detail(error, &ErrorDetails::is_local, false);  // The program has chosen to send it.
   co_return;
 }
 

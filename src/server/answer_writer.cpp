@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "client/reporter.hpp"
 #include "server/answer_response.hpp"
+#include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
 #include "server/raw_socket.hpp"
 
@@ -126,7 +127,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   void fail(const Error& error) {
     chunks_.cancel();
     reporter_.fail(error);
-    response_.fail(error, reporter_.end().usage);
+    response_.fail(for_caller(error), reporter_.end().usage);
   }
 
   void flush() {

@@ -22,6 +22,11 @@ Error overloaded(std::string_view message) {
   return {ErrorKind::limit, message, std::move(details)};
 }
 
+Error for_caller(const Error& error) {
+  if (!error.details().is_local || error.status() != 0) return error;
+  return {error.kind(), "the server could not answer, because of an error of its own"};
+}
+
 Headers error_headers(const Error& error) {
   using std::chrono::milliseconds;
   const ErrorDetails& details = error.details();

@@ -5,6 +5,7 @@
 
 #include "server/cors.hpp"
 #include "server/dialects.hpp"
+#include "server/error_reply.hpp"
 #include "server/routes.hpp"
 #include "wire/error_status.hpp"
 
@@ -82,7 +83,7 @@ asio::awaitable<void> Exchange::refuse(Error error) {
   memory->release();
   std::string().swap(request().body);
   report();
-  co_await send(error_response(served_dialect(api), error, caller(), headers), "");
+  co_await send(error_response(served_dialect(api), for_caller(error), caller(), headers), "");
   if (!parser_.is_done()) co_await connection.linger();
 }
 

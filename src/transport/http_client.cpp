@@ -36,6 +36,13 @@ Url redirect_target(const Url& from, const Response& response, int redirects_don
   throw Error(ErrorKind::connection, from.origin() + " redirects " + flaw, details);
 }
 
+asio::awaitable<Semaphore::Permit> wait_for_place(Semaphore& pool, Progress& progress) {
+  progress.begin_local_wait();
+  Semaphore::Permit permit = co_await pool.acquire();
+  progress.end_local_wait();
+  co_return permit;
+}
+
 std::unique_ptr<Transport> make_transport(Connector& connector, const Settings& settings) {
   auto pooled = http1::make_transport(connector, settings);
 #ifdef COCHAT_HTTP2
@@ -61,12 +68,14 @@ HttpClient::HttpClient(const asio::any_io_executor& executor, const Settings& se
 
 asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Target& home,
                                                             std::string_view body,
-                                                            Progress& progress) {
+                                                            Progress& progress,
+                                                            std::shared_ptr<MemoryAccount> memory) {
   std::unique_ptr<const Target> moved;
   for (int redirects = 0;; ++redirects) {
     const Target& target = moved ? *moved : home;
     Admission admission(progress);
-    if (in_flight_) admission.permit = co_await in_flight_->acquire();
+    admission.memory = memory;
+    if (in_flight_) admission.permit = co_await wait_for_place(*in_flight_, progress);
     std::unique_ptr<Response> response = co_await below_->send(target, body, progress, admission);
     if (new_location(*response).empty()) co_return decompressed(std::move(response));
 
@@ -80,7 +89,7 @@ asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Target& home,
 asio::awaitable<std::shared_ptr<void>> HttpClient::reserve(const Target& target,
                                                            Progress& progress) {
   Admission admission(progress);
-  if (in_flight_) admission.permit = co_await in_flight_->acquire();
+  if (in_flight_) admission.permit = co_await wait_for_place(*in_flight_, progress);
   co_return co_await below_->reserve(target, admission);
 }
 

@@ -17,8 +17,9 @@ class HttpClient {
   HttpClient(const boost::asio::any_io_executor& executor, const Settings& settings,
              const ProxyRules& proxies, const Url& server);
 
-  boost::asio::awaitable<std::unique_ptr<Response>> send(const Target& home, std::string_view body,
-                                                         Progress& progress);
+  boost::asio::awaitable<std::unique_ptr<Response>> send(
+      const Target& home, std::string_view body, Progress& progress,
+      std::shared_ptr<MemoryAccount> memory = nullptr);
 
   boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Progress& progress);
 

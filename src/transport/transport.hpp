@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "base/time.hpp"
 #include "transport/net/connection.hpp"
 #include "transport/request.hpp"
@@ -41,6 +42,9 @@ class Progress {
   /// Returns when the time to get a connection is up.
   virtual Clock::time_point begin_connecting() = 0;
   virtual void begin_request() = 0;
+  /// These two stand around the wait for a place in a bounded pool.
+  virtual void begin_local_wait() {}
+  virtual void end_local_wait() {}
   virtual Clock::time_point now() const { return Clock::now(); }
 
  protected:
@@ -54,6 +58,7 @@ struct Admission {
   Clock::time_point deadline;
   Semaphore::Permit permit;  ///< Under `PoolConfig::max_connections`. The response takes it over.
   std::unique_ptr<Connection> connection;  ///< A new one, on which the server has chosen HTTP/1.1.
+  std::shared_ptr<MemoryAccount> memory;   ///< Where the response charges large buffers, or null.
 };
 
 /// One way to send requests, with the connections that it keeps for them. Thread-safe. Failures are

@@ -9,6 +9,7 @@
 #include <cochat/error.hpp>
 
 #include "base/base64.hpp"
+#include "base/text.hpp"
 
 namespace cochat::transport {
 namespace {
@@ -92,6 +93,19 @@ void Url::add_parameter(std::string_view name, std::string_view value) {
   urls::url url;
   if (!query.empty()) url.set_encoded_query(query);
   if (!url.params().contains(name)) url.params().append({name, value});
+  query = std::string_view(url.encoded_query());
+}
+
+void Url::remove_credentials() {
+  user.clear();
+  password.clear();
+  if (query.empty()) return;
+  urls::url url;
+  url.set_encoded_query(query);
+  for (const auto& [name, value] : parameters()) {
+    if (contains_any(lower_case(name), {"key", "token"}))
+      url.encoded_params().erase(urls::pct_string_view(name));
+  }
   query = std::string_view(url.encoded_query());
 }
 

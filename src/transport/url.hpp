@@ -33,6 +33,9 @@ struct Url {
 
   /// Adds to the query, unless that has a parameter of this name.
   void add_parameter(std::string_view name, std::string_view value);
+  /// Removes the user and password, and each parameter that is named as a key or token. A gateway's
+  /// signature stays.
+  void remove_credentials();
 };
 
 /// Throws an `Error` of kind `invalid_request` that calls the URL `subject`.

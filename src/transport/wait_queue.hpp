@@ -38,6 +38,9 @@ class WaitQueue {
       return wakeup_->wait(deadline);
     }
 
+    /// It needs the mutex.
+    bool is_queued() const noexcept { return turn_.has_value(); }
+
     /// Leaves the queue, with the grant if its turn has come.
     std::optional<Grant> leave() {
       const std::lock_guard lock(*mutex_);

@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::string_view full_context_reason = "model_context_window_exceeded";
 
+/// The server works, and the model could not write an answer to this prompt.
+bool is_botched(std::string_view reason) noexcept {
+  return is_one_of_in_any_case(reason, {"malformed_function_call", "malformed_tool_use",
+                                        "malformed_model_output", "unexpected_tool_call"});
+}
+
 int rank_of(const FinishReason& reason) noexcept {
   if (reason == FinishReason::none) return 0;
   const FinishClass kind = finish_class(reason.name());
@@ -31,9 +37,8 @@ FinishClass finish_class(std::string_view reason) noexcept {
           "image_recitation", "guardrail_intervened", "refusal", "error_toxic"})) {
     return FinishClass::filtered;
   }
-  if (is({"error", "abort", "aborted", "network_error", "malformed_function_call",
-          "malformed_tool_use", "malformed_model_output", "unexpected_tool_call",
-          "insufficient_system_resource"})) {
+  if (is({"error", "abort", "aborted", "network_error", "insufficient_system_resource"}) ||
+      is_botched(reason)) {
     return FinishClass::failed;
   }
   if (is({"incomplete", "max_messages", "max_tool_calls", "pause_turn"})) {
@@ -53,8 +58,11 @@ FinishReason read_finish_reason(std::string_view reason) {
 std::optional<Error> finish_error(std::string_view reason, bool has_output) {
   const bool is_full = !has_output && equal_in_any_case(reason, full_context_reason);
   if (!is_full && finish_class(reason) != FinishClass::failed) return std::nullopt;
+  ErrorDetails details;
+  if (is_botched(reason)) details.fault = Fault::request;
   return Error(is_full ? ErrorKind::context_length : ErrorKind::server,
-               "the server ended the answer with the finish reason \"" + std::string(reason) + '"');
+               "the server ended the answer with the finish reason \"" + std::string(reason) + '"',
+               details);
 }
 
 void take_reason(FinishReason& held, const FinishReason& later) {

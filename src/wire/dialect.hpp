@@ -23,6 +23,7 @@ struct RequestStyle {
   std::string_view token_limit_member = "max_tokens";
   bool insists_on_token_limit_member = false;  ///< Even if the request has the other name.
   bool takes_stream_options = true;
+  bool takes_cache_marks = true;                         ///< In chat completions.
   ReasoningDemand reasoning = ReasoningDemand::unknown;  ///< It outranks the next two.
   bool sends_reasoning_with_calls = true;
   bool sends_other_reasoning = true;
@@ -67,8 +68,9 @@ class Dialect {
   /// Where requests go, under the base URL.
   virtual std::string_view path() const noexcept = 0;
 
-  /// Sets the headers that every request needs, and that of `key` unless it is empty.
-  virtual void set_headers(Headers& headers, std::string_view key) const = 0;
+  /// Sets the headers that every request needs.
+  virtual void set_headers(Headers&) const {}
+  virtual void set_key(Headers& headers, std::string_view key) const = 0;
 
   /// The data of an image is copied once, into the result.
   virtual EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,

@@ -1,5 +1,7 @@
 #include "wire/error_kind.hpp"
 
+#include <array>
+#include <span>
 #include <string>
 
 #include "base/text.hpp"
@@ -40,20 +42,31 @@ ErrorKind kind_of_labels(std::string_view labels) {
   return ErrorKind::server;
 }
 
+constexpr std::array<std::string_view, 8> key_phrases{
+    "api key not valid",  "invalid api-key", "incorrect api key", "api key not found",
+    "api key is invalid", "api key expired", "invalid x-api-key", "valid api key"};
+
+constexpr std::array<std::string_view, 8> balance_phrases{
+    "insufficient balance", "insufficient credit",
+    "insufficient funds",   "insufficient account balance",
+    "balance is too low",   "balance is insufficient",
+    "out of credits",       "余额不足"};
+
+bool has_phrase(std::string_view message, std::span<const std::string_view> phrases) {
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return message.find(phrase) != message.npos; });
+}
+
 bool is_about_key(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"invalid_api_key", "api_key_invalid", "invalidapikey"}) ||
-         contains_any(message, {"api key not valid", "invalid api-key", "incorrect api key",
-                                "api key not found", "api key is invalid", "api key expired",
-                                "invalid x-api-key", "valid api key"});
+         has_phrase(message, key_phrases);
 }
 
 bool is_about_balance(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"insufficient_quota", "insufficient_credit", "insufficient_balance",
                                "insufficient_funds", "billing_", "exceeded_current_quota",
                                "credit_limit", "arrearage"}) ||
-         contains_any(message, {"insufficient balance", "insufficient credit", "insufficient funds",
-                                "insufficient account balance", "balance is too low",
-                                "balance is insufficient", "out of credits", "余额不足"});
+         has_phrase(message, balance_phrases);
 }
 
 /// DeepSeek, Mistral, OpenRouter and LiteLLM say so with a 400.
@@ -119,6 +132,12 @@ ErrorKind error_kind(std::string_view message, const ErrorDetails& details) {
   }
   if (is_about_context(labels, words, general)) return ErrorKind::context_length;
   return is_about_moderation(labels, words, general) ? ErrorKind::content_filter : general;
+}
+
+std::vector<std::string_view> account_phrases() {
+  std::vector<std::string_view> all(key_phrases.begin(), key_phrases.end());
+  all.insert(all.end(), balance_phrases.begin(), balance_phrases.end());
+  return all;
 }
 
 }  // namespace cochat::wire

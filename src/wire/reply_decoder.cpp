@@ -12,6 +12,8 @@ namespace {
 Error with_cause(const Error& cut, const Error& cause) {
   ErrorDetails details;
   details.cause = cause.details().cause;
+  details.incident = cause.details().incident;
+  if (cause.fault() == Fault::process) details.fault = Fault::process;
   details.retryable = true;
   return {ErrorKind::truncated, std::string(cut.what()) + ": " + cause.what(), details};
 }

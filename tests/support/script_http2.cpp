@@ -25,7 +25,7 @@ using Play = std::function<void(ScriptStream&, SeenRequest)>;
 /// Its mutex guards OpenSSL, nghttp2 and the streams.
 class Http2Connection {
  public:
-  Http2Connection(SSL* tls, const Play& play) : tls_(tls), play_(&play) {
+  Http2Connection(SSL* tls, int stream_limit, const Play& play) : tls_(tls), play_(&play) {
     SSL_clear_mode(tls, SSL_MODE_AUTO_RETRY);
     nghttp2_session_callbacks* callbacks = nullptr;
     nghttp2_session_callbacks_new(&callbacks);
@@ -37,9 +37,7 @@ class Http2Connection {
     nghttp2_session_server_new(&session, callbacks, this);
     nghttp2_session_callbacks_del(callbacks);
     session_.reset(session);
-    const nghttp2_settings_entry limit{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
-                                       script_stream_limit};
-    nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, &limit, 1);
+    set_stream_limit(stream_limit);
   }
 
   void run() {
@@ -98,6 +96,12 @@ class Http2Connection {
     void go_silent() override {
       const std::lock_guard lock(owner->mutex_);
       owner->is_silent_ = true;
+    }
+
+    void set_stream_limit(int limit) override {
+      const std::lock_guard lock(owner->mutex_);
+      owner->set_stream_limit(limit);
+      owner->flush();
     }
 
     void hang_up() override { shutdown(owner->socket_, SHUT_RDWR); }
@@ -173,6 +177,12 @@ class Http2Connection {
     return static_cast<ssize_t>(size);
   }
 
+  void set_stream_limit(int limit) {
+    const nghttp2_settings_entry entry{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
+                                       static_cast<std::uint32_t>(limit)};
+    nghttp2_submit_settings(session_.get(), NGHTTP2_FLAG_NONE, &entry, 1);
+  }
+
   /// A failure to write shows in the next read.
   void flush() {
     const std::uint8_t* bytes = nullptr;
@@ -196,6 +206,8 @@ class Http2Connection {
 
 }  // namespace
 
-void serve_http2(SSL* tls, const Play& play) { Http2Connection(tls, play).run(); }
+void serve_http2(SSL* tls, int stream_limit, const Play& play) {
+  Http2Connection(tls, stream_limit, play).run();
+}
 
 }  // namespace cochat::test

@@ -21,6 +21,7 @@ class ScriptStream {
   virtual void write(std::string_view bytes, bool is_last) = 0;
   virtual void refuse(bool requires_http1) = 0;
   virtual void go_silent() = 0;
+  virtual void set_stream_limit(int limit) = 0;
   /// Closes the whole connection, with no GOAWAY.
   virtual void hang_up() = 0;
   virtual void wait_for_close() = 0;
@@ -29,10 +30,8 @@ class ScriptStream {
   ~ScriptStream() = default;
 };
 
-/// How many streams it takes on a connection.
-inline constexpr int script_stream_limit = 8;
-
 /// Runs `play` on a thread for each request, until the connection has closed and all have returned.
-void serve_http2(SSL* tls, const std::function<void(ScriptStream&, SeenRequest)>& play);
+void serve_http2(SSL* tls, int stream_limit,
+                 const std::function<void(ScriptStream&, SeenRequest)>& play);
 
 }  // namespace cochat::test

@@ -176,6 +176,8 @@ void Exchange::refuse(bool requires_http1) { stream_->refuse(requires_http1); }
 
 void Exchange::go_silent() { stream_->go_silent(); }
 
+void Exchange::set_stream_limit(int limit) { stream_->set_stream_limit(limit); }
+
 void Exchange::reset() {
   if (stream_ != nullptr) return;
   connection_->reset_on_close();
@@ -193,7 +195,7 @@ class ScriptServer::Impl {
  public:
   Impl(Script script, const ServerTls& tls)
       : script_(std::move(script)),
-        ca_file_(tls.ca_file),
+        settings_(tls),
         tls_(server_context(tls)),
         listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     sockaddr_in address{};
@@ -230,16 +232,19 @@ class ScriptServer::Impl {
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
     for (int socket = 0; (socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
       const std::lock_guard lock(mutex_);
-      ++connections_;
-      open_[socket] = std::thread([this, socket] {
-        serve(socket);
+      open_[socket] = std::thread([this, socket, earlier = connections_++] {
+        serve(socket, earlier);
         retire(socket);
       });
     }
   }
 
-  void serve(int socket) {
+  void serve(int socket, std::size_t earlier) {
     try {
+      if (earlier < settings_.stuck_handshakes) {
+        for (ScriptConnection deaf(socket, nullptr); deaf.read_more();) continue;
+        return;
+      }
       ScriptConnection connection(socket, tls_.get());
       if (connection.is_resumed()) {
         const std::lock_guard lock(mutex_);
@@ -247,7 +252,9 @@ class ScriptServer::Impl {
       }
 #ifdef COCHAT_HTTP2
       if (SSL* tls = connection.http2()) {
-        return serve_http2(tls, [this](ScriptStream& stream, SeenRequest request) {
+        const std::vector<int>& limits = settings_.stream_limits;
+        const int limit = limits[std::min(earlier, limits.size() - 1)];
+        return serve_http2(tls, limit, [this](ScriptStream& stream, SeenRequest request) {
           play(stream, std::move(request));
         });
       }
@@ -295,7 +302,7 @@ class ScriptServer::Impl {
   }
 
   Script script_;
-  std::string ca_file_;
+  ServerTls settings_;
   std::shared_ptr<SSL_CTX> tls_;
   int listener_;
   unsigned short port_ = 0;
@@ -327,7 +334,7 @@ ClientConfig ScriptServer::config() const {
   config.base_url = url();
   config.model = "m";
   config.max_retries = 0;
-  config.tls.ca_file = impl_->ca_file_;
+  config.tls.ca_file = impl_->settings_.ca_file;
   return config;
 }
 

@@ -52,6 +52,8 @@ class Exchange {
   void refuse(bool requires_http1 = false);
   /// Makes a connection of HTTP/2 send nothing more, though it stays open.
   void go_silent();
+  /// Tells the client how many streams this connection of HTTP/2 takes from now on.
+  void set_stream_limit(int limit);
   /// Blocks until the client hangs up or resets the stream, or the server is destroyed.
   void wait_for_close();
 
@@ -67,13 +69,19 @@ class Exchange {
   bool keeps_open_ = false;
 };
 
-/// PEM files for a TLS server.
+/// How many streams a connection of HTTP/2 takes by default.
+inline constexpr int script_stream_limit = 8;
+
+/// The PEM files of a TLS server, and how it takes connections.
 struct ServerTls {
   std::string certificate_file;
   std::string key_file;
   std::string client_ca_file;  ///< If set, a client must show a certificate that this CA signed.
   std::string ca_file;         ///< If set, `ScriptServer::config()` trusts it.
   bool offers_http2 = false;
+  /// The stream limit of each connection in turn. The last holds for the rest.
+  std::vector<int> stream_limits{script_stream_limit};
+  std::size_t stuck_handshakes = 0;  ///< So many first connections get no answer.
 };
 
 /// An HTTP server on 127.0.0.1 that runs `script` for each request, on a thread for each

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "wire/echo.hpp"
 
 namespace cochat::backends {
 namespace {
@@ -46,6 +47,13 @@ bool rejects_reasoning(std::string_view words) {
          (rejects(words, {"reasoning"}) && mentions(words, {"messages", "message", "assistant"}));
 }
 
+bool may_reject_cache_marks(std::string_view words) {
+  return contains_any(
+      words, {"cache_control", "additional propert", "additionalpropert", "extra input",
+              "extra field", "extra_forbidden", "unknown field", "unknown propert", "unknown key",
+              "unrecognized key", "unexpected field", "unexpected propert", "match any variant"});
+}
+
 constexpr std::array adapt_rules{
     // It comes first, since its refusal also says what chat completions does not support.
     AdaptRule{
@@ -81,6 +89,9 @@ constexpr std::array adapt_rules{
               },
               [](Adaptations& next) { next.omits_summary = true; },
               "without a summary of the reasoning"},
+    AdaptRule{"cache marks",
+              [](std::string_view words) { return rejects(words, {"cache_control"}); },
+              [](Adaptations& next) { next.omits_cache_marks = true; }, "without cache marks"},
     AdaptRule{"reasoning refused", rejects_reasoning,
               [](Adaptations& next) { next.reasoning = wire::ReasoningDemand::none_at_all; },
               "without reasoning"},
@@ -91,6 +102,10 @@ constexpr std::array adapt_rules{
               },
               [](Adaptations& next) { next.reasoning = wire::ReasoningDemand::every_turn; },
               "with reasoning_content in every assistant message"},
+    // Some strict servers do not say which member they mean, so this guess comes last.
+    AdaptRule{"cache marks", may_reject_cache_marks,
+              [](Adaptations& next) { next.omits_cache_marks = true; }, "without cache marks",
+              false},
 };
 
 }  // namespace
@@ -102,11 +117,12 @@ wire::RequestStyle adapted(wire::RequestStyle style, const Adaptations& changes)
   }
   style.takes_stream_options = !changes.omits_stream_options;
   style.asks_for_summary = !changes.omits_summary;
+  style.takes_cache_marks = !changes.omits_cache_marks;
   style.reasoning = changes.reasoning;
   return style;
 }
 
-std::vector<const AdaptRule*> rules_for(const Error& refusal) {
+std::vector<const AdaptRule*> rules_for(const Error& refusal, std::string_view request) {
   std::vector<const AdaptRule*> rules;
   const int status = refusal.status();
   const bool is_about_form =
@@ -117,30 +133,38 @@ std::vector<const AdaptRule*> rules_for(const Error& refusal) {
   const ErrorDetails& details = refusal.details();
   // Servers send "unknown_error" and the like for any refusal.
   const bool is_telling = contains_any(details.provider_code, {"unsupported", "parameter"});
-  const std::string words = lower_case(refusal.what() + (' ' + details.param) + ' ' +
-                                       (is_telling ? details.provider_code : ""));
+  const std::string words =
+      lower_case(wire::own_words(refusal.what(), request) + ' ' + details.param + ' ' +
+                 (is_telling ? details.provider_code : ""));
   for (const AdaptRule& rule : adapt_rules) {
     if (rule.is_asked_by(words)) rules.push_back(&rule);
   }
   return rules;
 }
 
-Adaptations AdaptationMemory::recall(std::string_view model) const {
-  if (is_empty_) return {};
-  const std::lock_guard lock(mutex_);
-  const auto known = std::ranges::find(models_, model, &decltype(models_)::value_type::first);
-  return known != models_.end() ? known->second : Adaptations();
+auto AdaptationMemory::find(std::uint64_t account, std::string_view model) const
+    -> std::deque<Entry>::const_iterator {
+  return std::ranges::find_if(
+      entries_, [&](const Entry& each) { return each.account == account && each.model == model; });
 }
 
-void AdaptationMemory::remember(std::string_view model, const Adaptations& changes) {
-  // A relay's callers choose the names.
-  constexpr std::size_t max_models = 256;
+Adaptations AdaptationMemory::recall(std::uint64_t account, std::string_view model) const {
+  if (is_empty_) return {};
+  const std::lock_guard lock(mutex_);
+  const auto known = find(account, model);
+  return known != entries_.end() ? known->changes : Adaptations();
+}
+
+void AdaptationMemory::remember(std::uint64_t account, std::string_view model,
+                                const Adaptations& changes) {
+  // Callers choose the names and the keys.
+  constexpr std::size_t max_entries = 1024;
   constexpr std::size_t max_name_size = 512;
   if (model.size() > max_name_size) return;
   const std::lock_guard lock(mutex_);
-  std::erase_if(models_, [&](const auto& each) { return each.first == model; });
-  if (models_.size() == max_models) models_.pop_front();
-  models_.emplace_back(model, changes);
+  if (const auto known = find(account, model); known != entries_.end()) entries_.erase(known);
+  if (entries_.size() == max_entries) entries_.pop_front();
+  entries_.push_back({account, std::string(model), changes});
   is_empty_ = false;
 }
 

@@ -37,9 +37,8 @@ bool is_at_azure(const ClientConfig& config) {
 void leave_azure_if_elsewhere(ClientConfig& config) {
   if (config.azure_variables.endpoint.empty() || is_at_azure(config)) return;
   const detail::AzureVariables azure = std::exchange(config.azure_variables, {});
-  const bool had_token =
-      std::erase(config.headers, Headers::value_type("Authorization", "Bearer " + azure.secret)) >
-      0;
+  const bool had_token = config.bearer_token == azure.secret;
+  if (had_token) config.bearer_token.clear();
   if (config.api_key == (had_token ? "" : azure.secret)) config.api_key = azure.openai_key;
   if (config.azure_api_version == azure.api_version) config.azure_api_version.clear();
 }

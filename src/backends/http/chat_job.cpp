@@ -5,15 +5,15 @@
 
 namespace cochat::backends {
 
-transport::Request ChatJob::take_request(Upstream& upstream, const Headers& headers) {
+transport::Request ChatJob::take_request(Upstream& upstream, const CallOptions& options) {
   upstream_ = &upstream;
-  headers_ = &headers;
+  options_ = &options;
   if (request_->model.empty()) request_->model = upstream.config.model;
-  changes_ = model_changes_ = upstream.adaptations.recall(request_->model);
+  changes_ = model_changes_ =
+      upstream.adaptations.recall(policy::account_of(options), request_->model);
   ChatRequest request =
       upstream.config.adapt ? ChatRequest(*request_) : std::move(*std::exchange(request_, nullptr));
-  ChatExchange exchange =
-      upstream.endpoint.chat(std::move(request), headers, is_streamed_, changes_);
+  ChatExchange exchange = encode(std::move(request), changes_);
   dialect_ = exchange.dialect;
   expected_ = std::move(exchange.expected);
   return std::move(exchange.request);
@@ -21,12 +21,11 @@ transport::Request ChatJob::take_request(Upstream& upstream, const Headers& head
 
 std::optional<AdaptInfo> ChatJob::adapt(const Error& refusal, transport::Request& sent) {
   if (!request_) return std::nullopt;
-  for (const AdaptRule* rule : rules_for(refusal)) {
+  for (const AdaptRule* rule : rules_for(refusal, sent.body)) {
     if (std::ranges::count(adapted_subjects_, rule->subject) > 0) continue;
     Adaptations next = changes_;
     rule->apply(next);
-    ChatExchange exchange =
-        upstream_->endpoint.chat(ChatRequest(*request_), *headers_, is_streamed_, next);
+    ChatExchange exchange = encode(ChatRequest(*request_), next);
     if (exchange.request.body == sent.body) {
       if (rule->subject == "dialect" && !exchange.why_not_moved.empty()) {
         refusals_.append(" (not sent to /responses, since ").append(exchange.why_not_moved) += ')';
@@ -52,7 +51,9 @@ Error ChatJob::with_refusals(const Error& error) const {
 }
 
 void ChatJob::accept() {
-  if (!refusals_.empty()) upstream_->adaptations.remember(request_->model, model_changes_);
+  if (!refusals_.empty()) {
+    upstream_->adaptations.remember(policy::account_of(*options_), request_->model, model_changes_);
+  }
   refusals_.clear();
   request_.reset();
 }

@@ -22,8 +22,8 @@ class ChatJob {
   ChatJob(ChatRequest&& request, bool is_streamed)
       : request_(std::make_unique<ChatRequest>(std::move(request))), is_streamed_(is_streamed) {}
 
-  /// The first attempt's request. `upstream` and `headers` must outlive the job.
-  transport::Request take_request(Upstream& upstream, const Headers& headers);
+  /// The first attempt's request. `upstream` and `options` must outlive the job.
+  transport::Request take_request(Upstream& upstream, const CallOptions& options);
   /// Whether another request follows the one that was answered.
   static bool has_more() noexcept { return false; }
   /// If `refusal` asks for another spelling of `sent`, puts that in its place and says so.
@@ -40,8 +40,13 @@ class ChatJob {
                                   const std::shared_ptr<MemoryAccount>& memory) const;
 
  private:
+  ChatExchange encode(ChatRequest&& request, const Adaptations& changes) const {
+    return upstream_->endpoint_for(*options_).chat(std::move(request), options_->headers,
+                                                   is_streamed_, changes);
+  }
+
   Upstream* upstream_ = nullptr;
-  const Headers* headers_ = nullptr;
+  const CallOptions* options_ = nullptr;
   std::unique_ptr<ChatRequest> request_;  // Kept for as long as it may be spelled anew.
   bool is_streamed_;
   const wire::Dialect* dialect_ = nullptr;

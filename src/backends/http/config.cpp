@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "transport/url.hpp"
 
 namespace cochat {
 namespace {
@@ -33,7 +34,7 @@ void use_azure_from_env(ClientConfig& config) {
   azure.api_version = config.azure_api_version = variable("OPENAI_API_VERSION");
   azure.secret = token.empty() ? variable("AZURE_OPENAI_API_KEY") : token;
   azure.openai_key = std::exchange(config.api_key, token.empty() ? azure.secret : "");
-  if (!token.empty()) config.headers.emplace_back("Authorization", "Bearer " + token);
+  config.bearer_token = token;
 }
 
 /// `ALL_PROXY` often names a SOCKS proxy, which is for other programs.
@@ -54,24 +55,44 @@ Api api_from_env() {
 /// Anthropic's SDKs take the URL without its version.
 std::string anthropic_url_from_env() {
   std::string url = variable("ANTHROPIC_BASE_URL");
-  if (url.empty()) return variable("OPENAI_BASE_URL", "https://api.anthropic.com/v1");
+  if (url.empty()) return url;
   while (url.ends_with('/')) url.pop_back();
   const bool is_whole =
       url.ends_with("/v1") || url.ends_with("/messages") || url.find('?') != std::string::npos;
   return is_whole ? url : url + "/v1";
 }
 
-void use_anthropic_from_env(ClientConfig& config, std::string_view base_url) {
-  const auto is_anthropic = [](std::string_view url) {
-    return lower_case(url).find("//api.anthropic.com") != std::string::npos;
-  };
-  config.base_url = base_url.empty() ? anthropic_url_from_env() : base_url;
-  if (is_anthropic(config.base_url) && !is_anthropic(variable("OPENAI_BASE_URL"))) {
-    config.api_key.clear();
-  }
-  config.api_key = variable("ANTHROPIC_API_KEY", config.api_key);
+bool is_at_anthropic(std::string_view url) try {
+  return transport::parse_url(trimmed(url), "").host == "api.anthropic.com";
+} catch (const Error&) {
+  return false;  // The client says what is wrong with it.
+}
+
+/// A URL from the environment gets only the key that goes with it. One that is `given` may get
+/// either.
+void use_anthropic_from_env(ClientConfig& config, std::string_view given) {
   config.organization.clear();
   config.project.clear();
+  const std::string anthropic_url = anthropic_url_from_env();
+  const std::string openai_url = variable("OPENAI_BASE_URL");
+  const bool uses_openai_url = given.empty() && anthropic_url.empty() && !openai_url.empty();
+  config.base_url = uses_openai_url ? openai_url : anthropic_url;
+  if (!given.empty()) config.base_url = given;
+  if (config.base_url.empty()) config.base_url = "https://api.anthropic.com/v1";
+
+  const bool is_anthropic = is_at_anthropic(config.base_url);
+  if (uses_openai_url && !is_anthropic) {
+    config.api_key_source = "OPENAI_API_KEY, or use ANTHROPIC_BASE_URL for Anthropic's key";
+    return;
+  }
+  const bool may_get_openai_key =
+      uses_openai_url || (!given.empty() && (!is_anthropic || is_at_anthropic(openai_url)));
+  const std::string token = variable("ANTHROPIC_AUTH_TOKEN");
+  if (!may_get_openai_key || !token.empty()) config.api_key.clear();
+  config.api_key = variable("ANTHROPIC_API_KEY", config.api_key);
+  if (!config.api_key.empty() || token.empty()) return;
+  config.bearer_token = token;
+  config.api_key_source = "ANTHROPIC_AUTH_TOKEN";
 }
 
 }  // namespace

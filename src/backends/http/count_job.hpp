@@ -20,8 +20,8 @@ class CountJob : public PlainJob {
 
   explicit CountJob(ChatRequest&& request) : request_(std::move(request)) {}
 
-  transport::Request take_request(const Upstream& upstream, const Headers& headers) {
-    return upstream.endpoint.count(std::exchange(request_, {}), headers);
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    return upstream.endpoint_for(options).count(std::exchange(request_, {}), options.headers);
   }
   static bool has_more() { return false; }
   static std::size_t held_bytes() { return 0; }

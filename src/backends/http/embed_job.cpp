@@ -5,10 +5,10 @@
 
 namespace cochat::backends {
 
-transport::Request EmbedJob::take_request(const Upstream& upstream, const Headers& headers) {
+transport::Request EmbedJob::take_request(const Upstream& upstream, const CallOptions& options) {
   if (request_.model.empty()) request_.model = upstream.config.model;
   if (batches_.empty()) batches_ = values::batches_of(request_);
-  return {upstream.endpoint.embeddings(request_.model, headers),
+  return {upstream.endpoint_for(options).embeddings(request_.model, options.headers),
           wire::encode_embed_request(request_, batches_[taken_++])};
 }
 

@@ -23,7 +23,7 @@ class EmbedJob : public PlainJob {
       : request_(std::move(request)), request_bytes_(values::weight_of(request_)) {}
 
   /// The request of the next batch.
-  transport::Request take_request(const Upstream& upstream, const Headers& headers);
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options);
   bool has_more() const noexcept { return taken_ < batches_.size(); }
   /// After the first batch, that includes the vectors of all.
   std::size_t held_bytes() const noexcept {

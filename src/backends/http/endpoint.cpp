@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/http/secrets.hpp"
 #include "base/headers.hpp"
 #include "base/text.hpp"
 #include "values/embed_batches.hpp"
@@ -72,13 +71,15 @@ std::string_view checked_key(std::string_view key) {
 }
 
 Endpoint::Endpoint(const ClientConfig& config, const wire::Dialect& dialect,
-                   const transport::ProxyRules& proxies)
+                   const transport::ProxyRules& proxies, Account account)
     : api_(config.api),
       dialect_(&dialect),
       base_(transport::parse_url(trimmed(config.base_url), "the base URL")),
       is_azure_(!config.azure_api_version.empty() || !config.azure_variables.endpoint.empty()),
       model_(config.model),
-      key_setting_(key_setting_for(config, is_azure_)) {
+      key_setting_(account == Account::of_client ? key_setting_for(config, is_azure_)
+                                                 : "CallOptions::api_key") {
+  if (account == Account::of_caller) base_.remove_credentials();
   if (api_ == Api::messages && base_.host == "api.openai.com") {  // It would get Anthropic's key.
     throw Error(
         ErrorKind::invalid_request,
@@ -99,15 +100,14 @@ Endpoint::Endpoint(const ClientConfig& config, const wire::Dialect& dialect,
   set_header(headers_, "Accept", "application/json, text/event-stream");
   set_header(headers_, "Accept-Encoding", "identity");  // gzip would batch the tokens.
   set_header(headers_, "Content-Type", "application/json");
-  set_header(headers_, "Authorization", base_.basic_credentials());
-  const std::string_view key = config.api_key_provider ? "" : checked_key(config.api_key);
-  if (is_azure_) set_header(headers_, "api-key", key);
-  dialect.set_headers(headers_, is_azure_ ? "" : key);
-  set_header(headers_, "OpenAI-Organization", config.organization);
-  set_header(headers_, "OpenAI-Project", config.project);
-  for (const auto& [name, value] : config.headers) set_header(headers_, name, value);
+  dialect.set_headers(headers_);
+  if (account == Account::of_client) set_account(config);
+  for (const auto& [name, value] : config.headers) {
+    if (account == Account::of_client || !is_account_header(name))
+      set_header(headers_, name, value);
+  }
+  for (const auto& [name, value] : config.secret_headers) set_header(headers_, name, value);
   std::erase_if(headers_, [](const auto& header) { return header.second.empty(); });
-  proxy_config_ = config.proxy;
   proxy_ = proxies.proxy_for(base_);
   usual_ = target_for(base_, dialect.path(), {});
 
@@ -127,6 +127,22 @@ Endpoint::Endpoint(const ClientConfig& config, const wire::Dialect& dialect,
   style_.drop_unsupported = config.drop_unsupported;
   style_.default_max_tokens = config.default_max_tokens;
   style_.uses_thinking_budget = config.use_thinking_budget;
+}
+
+void Endpoint::set_key(Headers& headers, std::string_view key) const {
+  key = checked_key(key);
+  if (key.empty()) return;
+  is_azure_ ? set_header(headers, "api-key", key) : dialect_->set_key(headers, key);
+}
+
+void Endpoint::set_account(const ClientConfig& config) {
+  set_header(headers_, "Authorization", base_.basic_credentials());
+  if (!config.api_key_provider) {
+    set_key(headers_, config.api_key);
+    if (trimmed(config.api_key).empty()) set_bearer(headers_, checked_key(config.bearer_token));
+  }
+  set_header(headers_, "OpenAI-Organization", config.organization);
+  set_header(headers_, "OpenAI-Project", config.project);
 }
 
 std::shared_ptr<const transport::Target> Endpoint::target_for(transport::Url url,
@@ -214,30 +230,17 @@ std::shared_ptr<const transport::Target> Endpoint::embeddings(const std::string&
   return target_for(std::move(root), path_for(model, "/embeddings"), headers);
 }
 
-// A header with no value is not sent, so an empty key takes the client's away too.
 Headers Endpoint::with_key(std::string_view key, const Headers& headers) const {
-  key = checked_key(key);
   Headers all;
-  if (is_azure_ || api_ != Api::messages) {
-    set_header(all, "Authorization", base_.basic_credentials());
-  }
-  if (is_azure_ || api_ == Api::messages) {
-    set_header(all, is_azure_ ? "api-key" : "x-api-key", key);
-  } else {
-    set_bearer(all, key);
-  }
+  set_key(all, key);
   all.insert(all.end(), headers.begin(), headers.end());
   return all;
 }
 
-Error Endpoint::explain(const Error& error, const transport::Target& target,
-                        bool is_key_of_call) const {
-  const Error safe = Secrets(target, proxy_config_).redact(error);
-  std::string message = safe.what();
-  const std::string advice =
-      advice_for(error, target, is_key_of_call ? "CallOptions::api_key" : key_setting_);
-  if (!advice.empty()) message += " (" + advice + ")";
-  return {error.kind(), message, safe.details()};
+Error Endpoint::with_advice(const Error& error, const transport::Target& target) const {
+  const std::string advice = advice_for(error, target, key_setting_);
+  if (advice.empty()) return error;
+  return {error.kind(), error.what() + (" (" + advice + ')'), error.details()};
 }
 
 }  // namespace cochat::backends

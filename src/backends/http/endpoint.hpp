@@ -26,9 +26,12 @@ struct ChatExchange {
 /// Makes the HTTP requests for one server. Throws an `Error` of kind `invalid_request`.
 class Endpoint {
  public:
+  /// Whose account its requests are made on. Those for a caller's have nothing of the client's.
+  enum class Account { of_client, of_caller };
+
   /// `dialect` must outlive it.
   Endpoint(const ClientConfig& config, const wire::Dialect& dialect,
-           const transport::ProxyRules& proxies);
+           const transport::ProxyRules& proxies, Account account = Account::of_client);
 
   /// Where calls go that have no headers or deployment of their own.
   const transport::Target& usual() const noexcept { return *usual_; }
@@ -40,13 +43,16 @@ class Endpoint {
   std::shared_ptr<const transport::Target> embeddings(const std::string& model,
                                                       const Headers& headers) const;
 
-  /// A call's `headers`, after those that put `key` in the place of the client's.
+  /// A call's `headers`, after the one for `key`.
   Headers with_key(std::string_view key, const Headers& headers) const;
 
-  /// `error` without any credential of `target`, and with advice where the fix is a setting.
-  Error explain(const Error& error, const transport::Target& target, bool is_key_of_call) const;
+  /// `error` with advice, where the fix is a setting.
+  Error with_advice(const Error& error, const transport::Target& target) const;
 
  private:
+  void set_key(Headers& headers, std::string_view key) const;
+  void set_account(const ClientConfig& config);
+
   std::shared_ptr<const transport::Target> target_for(transport::Url url, std::string_view path,
                                                       const Headers& headers) const;
 
@@ -66,7 +72,6 @@ class Endpoint {
   std::string model_;
   std::string key_setting_;
   Headers headers_;
-  ProxyConfig proxy_config_;
   std::optional<transport::Url> proxy_;
   std::shared_ptr<const transport::Target> usual_;
   wire::RequestStyle style_;

@@ -20,8 +20,8 @@ namespace asio = boost::asio;
 struct ModelsJob : PlainJob {
   using Item = std::vector<ModelInfo>;
 
-  static transport::Request take_request(const Upstream& upstream, const Headers& headers) {
-    return upstream.endpoint.models(headers);
+  static transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    return upstream.endpoint_for(options).models(options.headers);
   }
   static bool has_more() { return false; }
   static std::size_t held_bytes() { return 0; }
@@ -36,6 +36,8 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
  public:
   HttpBackend(const asio::any_io_executor& executor, ClientConfig config)
       : upstream_(executor, std::move(config)) {}
+
+  std::string address() const { return upstream_.endpoint.usual().url.host_and_port(); }
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
     return call(ChatJob(std::move(request), true), std::move(options));
@@ -100,13 +102,22 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
     co_return places.size();
   }
 
+  /// Its errors say that nothing was sent, so that a router tries an upstream of another dialect.
+  template <class Job>
+  transport::Request first_request(Job& job, CallOptions& options) try {
+    if (options.api_key) {
+      options.headers = upstream_.endpoint_for(options).with_key(*options.api_key, options.headers);
+    }
+    return job.take_request(upstream_, options);
+  } catch (const Error& error) {
+    throw with_detail(error, &ErrorDetails::was_sent, false);
+  }
+
   /// The one coroutine of a call. All that follows a wait is plain code with no I/O.
   template <class Job>
   async_generator<typename Job::Item> call(Job job, CallOptions options) {
     const GeneratorControl self = co_await this_generator;
-    Headers& headers = options.headers;
-    if (options.api_key) headers = upstream_.endpoint.with_key(*options.api_key, headers);
-    transport::Request request = job.take_request(upstream_, headers);
+    transport::Request request = first_request(job, options);
     HttpCall steps(upstream_, std::move(request), options, self);
     while (true) {
       std::chrono::milliseconds delay{};
@@ -128,7 +139,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
         }
         steps.finish(self.executor());
         if (!job.has_more()) co_return;
-        steps.go_on(job.take_request(upstream_, headers));
+        steps.go_on(job.take_request(upstream_, options));
         continue;
       } catch (...) {
         const Error error = steps.end_attempt(std::current_exception());
@@ -146,7 +157,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
                                         std::vector<std::shared_ptr<void>>& places) {
     Upstream& upstream = backend->upstream_;
     const GeneratorControl self = co_await this_generator;
-    PhaseTimer timer(self, upstream.config.timeouts);
+    PhaseTimer timer(self, Timeouts(), upstream.config.timeouts);
     try {
       std::shared_ptr<void> place =
           co_await upstream.http.reserve(upstream.endpoint.usual(), timer);
@@ -167,4 +178,5 @@ cochat::Client::Client(const boost::asio::any_io_executor& executor, ClientConfi
     : Client(std::make_shared<backends::HttpBackend>(executor, config), config.observer) {
   total_timeout_ = config.timeouts.total;
   model_ = std::move(config.model);
+  address_ = static_cast<const backends::HttpBackend&>(*backend_).address();
 }

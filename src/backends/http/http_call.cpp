@@ -2,6 +2,7 @@
 
 #include "backends/http/wire_tap.hpp"
 #include "base/headers.hpp"
+#include "wire/blame.hpp"
 #include "wire/error_decoder.hpp"
 #include "wire/response_info.hpp"
 
@@ -14,7 +15,7 @@ HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions& 
     : memory_(options.on_buffer ? std::make_shared<BufferAccount>(std::move(options.on_buffer))
                                 : nullptr),
       attempts_(options.max_retries.value_or(upstream.config.max_retries)),
-      timer_(generator, policy::with_fallback(options.timeouts, upstream.config.timeouts)),
+      timer_(generator, options.timeouts, upstream.config.timeouts, options.upstream_clock.get()),
       upstream_(&upstream),
       request_(std::move(request)),
       request_memory_(memory_),
@@ -25,11 +26,11 @@ asio::awaitable<void> HttpCall::send() {
   if (observer.on_attempt) {
     call_back(observer.on_attempt, AttemptInfo(request_.target->url.host_and_port()));
   }
-  if (upstream_->config.api_key_provider && !options_->api_key) co_await fetch_key();
+  if (upstream_->config.api_key_provider && !policy::has_own_key(*options_)) co_await fetch_key();
   if (observer.on_wire) {
     co_await send_tapped();
   } else {
-    response_ = co_await upstream_->http.send(*request_.target, request_.body, timer_);
+    response_ = co_await upstream_->http.send(*request_.target, request_.body, timer_, memory_);
   }
   unread_ = {};
   waited();
@@ -38,9 +39,9 @@ asio::awaitable<void> HttpCall::send() {
 
 asio::awaitable<void> HttpCall::send_tapped() {
   const ClientConfig& config = upstream_->config;
-  WireTap tap(options_->observer.on_wire, Secrets(*request_.target, config.proxy));
+  WireTap tap(options_->observer.on_wire, Secrets(*request_.target, config));
   tap.show_request(request_);
-  response_ = co_await upstream_->http.send(*request_.target, request_.body, timer_);
+  response_ = co_await upstream_->http.send(*request_.target, request_.body, timer_, memory_);
   response_ = std::move(tap).follow(std::move(response_), config.limits.event_bytes);
 }
 
@@ -58,10 +59,12 @@ asio::awaitable<void> HttpCall::read_error_body() {
 
 asio::awaitable<void> HttpCall::fetch_key() {
   timer_.begin_connecting();
+  timer_.begin_local_wait();
   try {
     const transport::Target& old = *request_.target;
     Headers headers = old.headers;
     const std::string token = co_await upstream_->config.api_key_provider();
+    timer_.end_local_wait();
     set_bearer(headers, checked_key(token));
     request_.target = std::make_shared<transport::Target>(old.url, std::move(headers), old.proxy);
   } catch (const Error& error) {
@@ -121,11 +124,15 @@ void HttpCall::go_on(transport::Request request) {
 Error HttpCall::end_attempt(const std::exception_ptr& failure) {
   Error error = timer_.explain(failure);
   if (const auto response = std::move(response_); response && !error.details().is_local) {
+    error = wire::assign_blame(error, {request_.body, &request_.target->headers,
+                                       response->status() / 100 == 2, attempts_.is_committed()});
     const ResponseInfo head = wire::describe_response(response->status(), response->headers());
     error = wire::with_response(error, head, std::chrono::system_clock::now());
   }
   timer_.end_attempt();
-  return upstream_->endpoint.explain(error, *request_.target, options_->api_key.has_value());
+  error = with_detail(error, &ErrorDetails::was_sent, timer_.has_sent());
+  error = Secrets(*request_.target, upstream_->config).redact(error);
+  return upstream_->endpoint_for(*options_).with_advice(error, *request_.target);
 }
 
 std::chrono::milliseconds HttpCall::plan_retry(const Error& error) {

@@ -1,22 +1,14 @@
 #include "backends/http/secrets.hpp"
 
-#include <algorithm>
-#include <array>
 #include <string>
 #include <vector>
 
+#include "base/headers.hpp"
 #include "base/redaction.hpp"
 #include "base/text.hpp"
 
 namespace cochat::backends {
 namespace {
-
-bool sounds_secret(std::string_view name) {
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(
-      std::array{"auth", "key", "token", "secret", "cookie", "sig", "passw", "credential"},
-      [&](const char* word) { return lower.find(word) != std::string::npos; });
-}
 
 /// `value` without a leading "Bearer " or "Basic ". A key may hold spaces of its own.
 std::string without_scheme(const std::string& value) {
@@ -26,13 +18,14 @@ std::string without_scheme(const std::string& value) {
   return has_scheme ? value.substr(space + 1) : value;
 }
 
-std::vector<std::string> secrets_of(const transport::Target& target, const ProxyConfig& proxies) {
+std::vector<std::string> secrets_of(const transport::Target& target, const ClientConfig& config) {
   std::vector<std::string> secrets;
   const auto add_login = [&secrets](const transport::Url& url) {
     secrets.push_back(url.password.empty() ? url.user : url.password);  // A lone name is a token.
     secrets.push_back(without_scheme(url.basic_credentials()));
   };
   add_login(target.url);
+  const ProxyConfig& proxies = config.proxy;
   for (const std::string& text : {proxies.url, proxies.http, proxies.https}) {
     if (text.find('@') == std::string::npos) continue;
     try {
@@ -42,18 +35,20 @@ std::vector<std::string> secrets_of(const transport::Target& target, const Proxy
     }
   }
   for (const auto& [name, value] : target.headers) {
-    if (sounds_secret(name)) secrets.push_back(without_scheme(value));
+    if (is_secret_name(name) || find_header(config.secret_headers, name)) {
+      secrets.push_back(without_scheme(std::string(trimmed(value))));
+    }
   }
   for (const auto& [name, value] : target.url.parameters()) {
-    if (sounds_secret(name)) secrets.push_back(value);
+    if (is_secret_name(name)) secrets.push_back(value);
   }
   return secrets;
 }
 
 }  // namespace
 
-Secrets::Secrets(const transport::Target& target, const ProxyConfig& proxies)
-    : secrets_(secrets_of(target, proxies)) {}
+Secrets::Secrets(const transport::Target& target, const ClientConfig& config)
+    : secrets_(secrets_of(target, config)) {}
 
 std::string Secrets::redact(std::string text) const {
   for (const std::string& secret : secrets_) text = redact_secret(text, secret);
@@ -70,9 +65,7 @@ Error Secrets::redact(const Error& error) const {
 }
 
 std::string shown_header_value(std::string_view name, const std::string& value) {
-  // Such as x-ratelimit-remaining-tokens and WWW-Authenticate.
-  const bool only_sounds_so = contains_any(lower_case(name), {"ratelimit-", "-authenticate"});
-  if (only_sounds_so || !sounds_secret(name)) return value;
+  if (!is_secret_name(name)) return value;
   return value.substr(0, value.size() - without_scheme(value).size()).append(redacted);
 }
 

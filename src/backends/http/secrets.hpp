@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cochat/config.hpp>
 #include <cochat/error.hpp>
-#include <cochat/network.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +14,7 @@ namespace cochat::backends {
 /// not be the target's own proxy.
 class Secrets {
  public:
-  Secrets(const transport::Target& target, const ProxyConfig& proxies);
+  Secrets(const transport::Target& target, const ClientConfig& config);
 
   std::string redact(std::string text) const;
   Error redact(const Error& error) const;

@@ -31,6 +31,7 @@ Upstream::Upstream(const boost::asio::any_io_executor& executor, ClientConfig se
       dialect(dialect_for(config.api)),
       proxies(config.proxy),
       endpoint(config, *dialect, proxies),
+      endpoint_for_call_keys(config, *dialect, proxies, Endpoint::Account::of_caller),
       http(executor,
            {config.tls, config.pool, config.resolver, config.limits.header_bytes, config.http2},
            proxies, endpoint.usual().url) {}

@@ -4,6 +4,7 @@
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/post.hpp>
 
 #include "async/watchdog.hpp"
 
@@ -11,16 +12,19 @@ namespace cochat::transport::http1 {
 
 namespace asio = boost::asio;
 
-Response::Response(Lease lease, ResponseParser parser, bool was_request_sent)
+Response::Response(Lease lease, ResponseParser parser, bool was_request_sent,
+                   std::shared_ptr<MemoryAccount> memory)
     : lease_(std::move(lease)),
       parser_(std::move(parser)),
-      is_reusable_(was_request_sent && parser_.keeps_alive()) {
+      is_reusable_(was_request_sent && parser_.keeps_alive()),
+      memory_(memory ? std::make_unique<SpareMemory>(std::move(memory)) : nullptr) {
   set_head(parser_.status(), std::move(parser_.headers()));
 }
 
 Response::~Response() {
   if (!lease_.connection || !is_reusable_ || !has_ended() || failure()) return;
-  if (connection().has_ended() || !connection().input().empty()) return;
+  if (connection().has_ended() || !connection().input().empty() || connection().has_backlog())
+    return;
   connection().rest();
   lease_.keep();
 }
@@ -41,7 +45,7 @@ void Response::end_body() {
   if (!connection().failure()) parser_.parse_close();
   if (parser_.is_done()) return set_ended();
   set_ended(
-      connection().failure().value_or(connection_error("the server hung up", asio::error::eof)));
+      connection().failure().value_or(connection_lost("the server hung up", asio::error::eof)));
 }
 
 void Response::wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
@@ -63,6 +67,8 @@ void Response::wait(const asio::any_io_executor& executor, asio::cancellation_sl
     cancellation_slot_type slot;
     detail::UniqueCallback then;
   };
+  if (memory_ && !memory_->resize(connection().buffer_bytes())) connection().read_little();
+  if (connection().read_backlog()) return asio::post(executor, std::move(then));
   connection().async_read(Handler{&connection(), executor, slot, std::move(then)});
 }
 
@@ -75,6 +81,7 @@ bool Response::skip_buffered() {
 
 void Response::discard(const asio::any_io_executor& executor) {
   if (skip_buffered() || !is_reusable_) return;
+  memory_.reset();
   lease_.begin_draining();
   asio::co_spawn(executor, drain(std::make_unique<Response>(std::move(*this))), asio::detached);
 }

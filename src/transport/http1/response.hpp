@@ -3,6 +3,7 @@
 #include "transport/http1/pool.hpp"
 #include "transport/http1/response_parser.hpp"
 #include "transport/response.hpp"
+#include "transport/spare_memory.hpp"
 
 namespace cochat::transport::http1 {
 
@@ -12,7 +13,8 @@ class Response final : public transport::Response {
  public:
   /// `parser` has read the head. A connection on which not all of the request was sent is never
   /// used again.
-  Response(Lease lease, ResponseParser parser, bool was_request_sent);
+  Response(Lease lease, ResponseParser parser, bool was_request_sent,
+           std::shared_ptr<MemoryAccount> memory);
   Response(Response&&) = default;
   ~Response() override;
 
@@ -34,6 +36,7 @@ class Response final : public transport::Response {
   Lease lease_;
   ResponseParser parser_;
   bool is_reusable_;
+  std::unique_ptr<SpareMemory> memory_;  // Null if nobody counts.
 };
 
 }  // namespace cochat::transport::http1

@@ -59,15 +59,15 @@ class PooledTransport final : public Transport {
       if (!reply.is_whole) {
         if (!is_reused || reply.has_begun || progress.now() - sent_at > round_trip) {
           throw connection.failure().value_or(
-              connection_error(target.origin + " hung up before it replied", asio::error::eof));
+              connection_lost(target.origin + " hung up before it replied", asio::error::eof));
         }
         lease.connection.reset();
         admission.deadline = progress.begin_connecting();
         continue;
       }
 
-      auto response =
-          std::make_unique<Response>(std::move(lease), std::move(reply.parser), is_sent);
+      auto response = std::make_unique<Response>(std::move(lease), std::move(reply.parser), is_sent,
+                                                 admission.memory);
       if (target.proxy && !target.url.is_tls && response->status() == 407) {
         throw proxy_refusal(*target.proxy, target.url, 407);
       }

@@ -40,6 +40,7 @@ nghttp2_nv field_of(std::string_view name, std::string_view value) {
 Error reset_error(std::uint32_t code) {
   ErrorDetails details;
   details.cause = boost::asio::error::connection_reset;
+  details.fault = Fault::uncertain;
   return {ErrorKind::connection,
           std::string("the server reset the stream: ") + nghttp2_http2_strerror(code), details};
 }
@@ -100,8 +101,8 @@ struct Framer::Callbacks {
     return on_stream(self, id, [&](Framer& framer, Stream& stream) {
       std::vector<char>& arrived = stream.arrived;
       const std::size_t total = arrived.size() + size;
-      if (total > window_bytes) return framer.end(stream, not_http2("it ignores flow control"));
-      if (total > arrived.capacity()) arrived.reserve(std::min(total + total / 2, window_bytes));
+      if (total > stream.window) return framer.end(stream, not_http2("it ignores flow control"));
+      if (total > arrived.capacity()) arrived.reserve(std::min(total + total / 2, stream.window));
       const std::string_view text = text_at(bytes, size);
       arrived.insert(arrived.end(), text.begin(), text.end());
       framer.listener_->changed(stream);
@@ -119,9 +120,12 @@ struct Framer::Callbacks {
       });
     }
     if (head.type == NGHTTP2_SETTINGS) {
-      framer.stream_limit_ = std::clamp<std::size_t>(
-          nghttp2_session_get_remote_settings(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS), 1,
-          max_streams);
+      try {
+        framer.set_stream_limit(
+            nghttp2_session_get_remote_settings(session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
+      } catch (...) {
+        return NGHTTP2_ERR_CALLBACK_FAILURE;
+      }
     } else if (head.type == NGHTTP2_GOAWAY) {
       framer.takes_requests_ = false;
       framer.note_error(frame->goaway.error_code);
@@ -132,11 +136,14 @@ struct Framer::Callbacks {
   }
 
   /// nghttp2 answers a mistake of the server's with RST_STREAM or GOAWAY, and often says no more.
-  static int on_sent(nghttp2_session*, const nghttp2_frame* frame, void* self) {
+  static int on_sent(nghttp2_session* session, const nghttp2_frame* frame, void* self) {
     if (frame->hd.type == NGHTTP2_GOAWAY)
       static_cast<Framer*>(self)->violation_ = nghttp2_http2_strerror(frame->goaway.error_code);
     return on_stream(self, frame->hd.stream_id, [&](Framer& framer, Stream& stream) {
-      stream.was_sent = true;
+      if (!std::exchange(stream.was_sent, true) && stream.window > small_window) {
+        nghttp2_submit_window_update(session, NGHTTP2_FLAG_NONE, stream.id,
+                                     static_cast<std::int32_t>(stream.window - small_window));
+      }
       if (frame->hd.type == NGHTTP2_RST_STREAM)
         framer.end(stream, not_http2(nghttp2_http2_strerror(frame->rst_stream.error_code)));
     });
@@ -200,21 +207,17 @@ Framer::Framer(Listener& listener, std::size_t max_header_bytes)
       max_header_bytes_(max_header_bytes),
       session_(Callbacks::new_session(*this), nghttp2_session_del) {
   const std::array<nghttp2_settings_entry, 2> settings{
-      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, window_bytes}}};
+      {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, small_window}}};
   nghttp2_submit_settings(session_.get(), NGHTTP2_FLAG_NONE, settings.data(), settings.size());
   nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, 0,
-                                        max_streams * window_bytes);
+                                        max_streams * large_window);
 }
 
 void Framer::open(Stream& stream, const Target& target) {
-  if (!takes_requests_) {
-    stream.was_refused = true;
-    return end(stream, reset_error(NGHTTP2_REFUSED_STREAM));
-  }
-  while (!finishing_.empty() && streams_.size() + finishing_.size() >= stream_limit_) {
-    reset(finishing_.front());
-    finishing_.pop_front();
-  }
+  // nghttp2 would queue it behind answers that may take minutes.
+  const bool is_full = stream_limit_ != 0 && streams_.size() >= stream_limit_;
+  if (!takes_requests_ || is_full) return refuse(stream);
+  reset_finishing_beyond(std::max<std::size_t>(stream_limit_, 1) - 1);
 
   const std::string_view host = find_header(target.headers, "Host").value_or("");
   const std::string length = std::to_string(stream.unsent.size());
@@ -241,8 +244,43 @@ void Framer::open(Stream& stream, const Target& target) {
   streams_[stream.id] = &stream;
 }
 
-void Framer::credit(const Stream& stream, std::size_t bytes) {
-  if (!stream.has_ended) nghttp2_session_consume_stream(session_.get(), stream.id, bytes);
+void Framer::reset_finishing_beyond(std::size_t streams) {
+  while (!finishing_.empty() && streams_.size() + finishing_.size() > streams) {
+    reset(finishing_.front());
+    finishing_.pop_front();
+  }
+}
+
+void Framer::refuse(Stream& stream) {
+  stream.was_refused = true;
+  end(stream, reset_error(NGHTTP2_REFUSED_STREAM));
+}
+
+void Framer::set_stream_limit(std::size_t limit) {
+  if (limit == 0) retire();  // It is legal, and may last for any time.
+  stream_limit_ = std::clamp<std::size_t>(limit, 1, max_streams);
+  if (streams_.size() + finishing_.size() <= limit) return;
+  reset_finishing_beyond(limit);
+  std::erase_if(streams_, [this](const auto& each) {
+    const auto [id, stream] = each;
+    if (stream->was_sent) return false;
+    reset(id);  // nghttp2 then sends nothing of it.
+    refuse(*stream);
+    return true;
+  });
+}
+
+bool Framer::needs_credit(const Stream& stream) const {
+  constexpr std::int32_t largest_frame = 16384;  // A server may wait until a whole one fits.
+  return !stream.has_ended &&
+         nghttp2_session_get_stream_local_window_size(session_.get(), stream.id) <= largest_frame;
+}
+
+void Framer::credit(const Stream& stream) {
+  const std::int32_t left = nghttp2_session_get_stream_local_window_size(session_.get(), stream.id);
+  const std::int32_t more = static_cast<std::int32_t>(stream.window - stream.arrived.size()) - left;
+  if (stream.has_ended || left < 0 || more <= 0) return;
+  nghttp2_submit_window_update(session_.get(), NGHTTP2_FLAG_NONE, stream.id, more);
 }
 
 void Framer::drop(const Stream& stream, bool may_finish) {
@@ -275,10 +313,12 @@ void Framer::receive(std::string_view bytes) {
   if (result < 0) throw not_http2(nghttp2_strerror(static_cast<int>(result)));
 }
 
+bool Framer::has_output() const { return nghttp2_session_want_write(session_.get()) != 0; }
+
 std::string Framer::take_output() {
   if (!violation_.empty()) throw not_http2(violation_);
   std::string output;
-  while (output.size() < 65536 && nghttp2_session_want_write(session_.get()) != 0) {
+  while (output.size() < 65536 && has_output()) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
     if (size < 0) throw not_http2(nghttp2_strerror(static_cast<int>(size)));

@@ -18,6 +18,11 @@ struct nghttp2_session;
 
 namespace cochat::transport::http2 {
 
+/// How much of a response may arrive that its reader has not asked for. A stream's window can only
+/// grow, so all begin with the small one.
+inline constexpr std::size_t small_window = std::size_t{32} << 10;
+inline constexpr std::size_t large_window = std::size_t{112} << 10;
+
 /// What is known of one request and its response.
 struct Stream {
   /// Whether the request's body is no longer needed, and the response can be looked at.
@@ -26,6 +31,7 @@ struct Stream {
   }
 
   std::vector<char> arrived;  ///< Of the response's body, and not yet taken.
+  std::size_t window = small_window;
   std::int32_t id = 0;
   bool was_sent = false;  ///< The request's head, that is.
   bool has_head = false;
@@ -42,8 +48,6 @@ struct Stream {
 /// The client's side of one HTTP/2 connection, with no I/O and no lock.
 class Framer {
  public:
-  /// How much of a response may arrive that its reader has not asked for.
-  static constexpr std::size_t window_bytes = std::size_t{112} << 10;
   /// The most streams at once, whatever the server allows, since they all fail together.
   static constexpr std::size_t max_streams = 256;
 
@@ -61,11 +65,15 @@ class Framer {
   Framer& operator=(const Framer&) = delete;
 
   /// Starts the request of `stream`, which must stay where it is until it is dropped. The stream is
-  /// refused unless the connection `takes_requests()`.
+  /// refused unless the connection `takes_requests()` and has room for it.
   void open(Stream& stream, const Target& target);
 
-  /// Lets the server send `bytes` more on `stream`.
-  void credit(const Stream& stream, std::size_t bytes);
+  /// Whether the server has nearly used up the window of `stream`. Credit is not sent sooner, since
+  /// a server that has finished and closed answers it with a reset, which drops the end of the
+  /// answer.
+  bool needs_credit(const Stream& stream) const;
+  /// Lets the server fill the window of `stream`, of which `arrived` is a part.
+  void credit(const Stream& stream);
 
   /// Forgets `stream` and resets it. One that `may_finish` is reset only if its place is needed.
   void drop(const Stream& stream, bool may_finish);
@@ -78,6 +86,7 @@ class Framer {
   void receive(std::string_view bytes);
   /// About 64 KiB at most of what there is to send.
   std::string take_output();
+  bool has_output() const;
 
   /// Ends every stream that has not ended, and takes no more.
   void fail_all(const Error& error);
@@ -94,6 +103,9 @@ class Framer {
   struct Callbacks;
 
   void reset(std::int32_t id);
+  void reset_finishing_beyond(std::size_t streams);
+  void refuse(Stream& stream);
+  void set_stream_limit(std::size_t limit);
   void note_error(std::uint32_t code) noexcept;
   void end(Stream& stream, std::optional<Error> failure);
 

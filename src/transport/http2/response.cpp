@@ -4,7 +4,9 @@
 
 namespace cochat::transport::http2 {
 
-Response::Response(SessionPool::Seat seat) : seat_(std::move(seat)), session_(seat_.session()) {
+Response::Response(SessionPool::Seat seat, std::shared_ptr<MemoryAccount> memory)
+    : seat_(std::move(seat)), session_(seat_.session()), memory_(std::move(memory)) {
+  if (!memory_.is_counted()) stream_.window = large_window;
   const auto guard = session_->lock();
   session_->catch_up();
 }
@@ -31,27 +33,40 @@ bool Response::take_head(Clock::duration since_sent) {
   if (stream_.was_refused || (stream_.found_dead && since_sent <= round_trip)) return false;
   if (!stream_.has_head) {
     throw stream_.failure.value_or(
-        connection_error("the server sent no response", boost::asio::error::eof));
+        connection_lost("the server sent no response", boost::asio::error::eof));
   }
   set_head(stream_.status, std::move(stream_.headers));
+  credited_at_ = Clock::now();
   return true;
 }
 
 std::string_view Response::next_piece() {
-  uncredited_ += piece_.size();
   piece_.clear();
   // Thousands of slow streams should not each keep the room that one burst needed.
   if (piece_.capacity() > 1024) piece_.shrink_to_fit();
 
-  const auto guard = session_->lock();
+  auto guard = session_->lock();
   // The server may send more only for what has been read, so a stalled reader holds one window.
-  if (uncredited_ >= Framer::window_bytes / 8)
-    session_->credit(stream_, std::exchange(uncredited_, 0));
+  if (stream_.arrived.empty() && session_->needs_credit(stream_)) credit(guard);
   // Other calls' reads refill the stream, but a caller looks at the clock only when it waits.
   if (!stream_.arrived.empty() && !std::exchange(has_waited_, false)) return {};
   piece_.swap(stream_.arrived);
   if (piece_.empty() && stream_.has_ended) set_ended(stream_.failure);
   return {piece_.data(), piece_.size()};
+}
+
+/// A window fills while its call is not running, so it is charged before it is granted. Only a
+/// stream that is fast enough to be held up by the small one gets the large one.
+void Response::credit(std::unique_lock<async::Serial>& guard) {
+  const Clock::time_point now = Clock::now();
+  const bool is_fast = now - std::exchange(credited_at_, now) < round_trip / 2;
+  if (is_fast && stream_.window < large_window) {
+    guard.unlock();  // The account may run a user's code.
+    const bool may_grow = memory_.resize(large_window);
+    guard.lock();
+    if (may_grow) stream_.window = large_window;
+  }
+  session_->credit(stream_);
 }
 
 void Response::wait(const boost::asio::any_io_executor& executor,

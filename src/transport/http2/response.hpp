@@ -7,13 +7,15 @@
 #include "transport/http2/session_pool.hpp"
 #include "transport/response.hpp"
 #include "transport/semaphore.hpp"
+#include "transport/spare_memory.hpp"
 
 namespace cochat::transport::http2 {
 
 /// One stream of a session. Destroying it resets that stream alone, unless it has ended.
 class Response final : public transport::Response {
  public:
-  explicit Response(SessionPool::Seat seat);
+  /// A large window is charged to `memory`, which may be null.
+  explicit Response(SessionPool::Seat seat, std::shared_ptr<MemoryAccount> memory = nullptr);
   ~Response() override;
 
   /// `body` must last until it `is_answered()`.
@@ -38,12 +40,14 @@ class Response final : public transport::Response {
 
  private:
   bool has_news() const noexcept;
+  void credit(std::unique_lock<async::Serial>& guard);
 
   Semaphore::Permit permit_;  // It goes last, so that the next call finds the seat free.
   SessionPool::Seat seat_;
   Session* session_;
   std::vector<char> piece_;
-  std::size_t uncredited_ = 0;
+  SpareMemory memory_;
+  Clock::time_point credited_at_;
   bool has_waited_ = true;  // Since the last piece. The first follows the wait for the head.
   bool may_finish_ = false;
   AwaitedStream stream_;

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error_details.hpp"
+
 namespace cochat::transport::http2 {
 
 namespace asio = boost::asio;
@@ -67,9 +69,8 @@ Session::~Session() {
 void Session::catch_up() {
   if (!is_reading_ && !has_failed_) {
     // The handshake may have read more than it needed.
-    if (!connection_->input().empty() || connection_->has_ended()) take_input();
-    for (int reads = 0; reads < 16 && !has_failed_ && connection_->read_now(); ++reads)
-      take_input();
+    if (!connection_->input().empty() || connection_->has_ended() || connection_->read_now())
+      take_input(true);
   }
   if (!probed_at_ || Clock::now() - *probed_at_ < probe_patience) return;
   framer_.retire();
@@ -81,8 +82,9 @@ void Session::open(AwaitedStream& stream, const Target& target) {
   flush();
 }
 
-void Session::credit(const Stream& stream, std::size_t bytes) {
-  framer_.credit(stream, bytes);
+void Session::credit(const Stream& stream) {
+  catch_up();  // The end of the answer may be there, and then nothing need be sent.
+  framer_.credit(stream);
   flush();
 }
 
@@ -97,7 +99,7 @@ void Session::drop(AwaitedStream& stream, bool may_finish) noexcept {
   flush();
   // Closing tells a server that is behind with its reading sooner than the reset would.
   if (is_writing_ && !framer_.has_streams())
-    fail(connection_error("the server reads nothing", asio::error::timed_out));
+    fail(connection_lost("the server reads nothing", asio::error::timed_out));
 }
 
 void Session::wait(AwaitedStream& stream, const asio::any_io_executor& executor,
@@ -151,7 +153,7 @@ void Session::on_read(error_code error, std::size_t size) {
   if (error != asio::error::operation_aborted && !has_failed_) {
     connection_->read_completed(error, size);
     if (resumes_inline_) first_woken_ = &first;
-    take_input();
+    take_input(false);
     first_woken_ = nullptr;
   }
   const bool is_awaited = !waiting_.empty();
@@ -165,21 +167,35 @@ void Session::on_read(error_code error, std::size_t size) {
   rest_unless_awaited();
 }
 
-void Session::take_input() noexcept {
+void Session::receive() {
+  ReadBuffer& input = connection_->input();
+  do {
+    framer_.receive({input.data().data(), input.data().size()});
+    input.consume(input.data().size());
+  } while (connection_->read_backlog());
+}
+
+void Session::take_input(bool takes_all) noexcept {
+  constexpr int max_reads = 256;  // Flow control bounds the data, but not other frames.
   silent_since_.reset();
   probed_at_.reset();
   has_pinged_ = false;
   try {
-    ReadBuffer& input = connection_->input();
-    framer_.receive({input.data().data(), input.data().size()});
-    input.consume(input.data().size());
+    receive();
+    // A socket that the server has closed answers any write with a reset, and then drops what it
+    // has not delivered. So all that has arrived is read before anything is sent.
+    takes_all = takes_all || framer_.has_output();
+    for (int reads = 0; takes_all && reads < max_reads && !connection_->has_ended(); ++reads) {
+      if (!connection_->read_now()) break;
+      receive();
+    }
   } catch (...) {
     return fail(Error::from(std::current_exception()));
   }
   flush();
   if (connection_->has_ended()) {
     const std::string reason(framer_.goaway_error());
-    const Error hang_up = connection_error(
+    const Error hang_up = connection_lost(
         "the server hung up" + (reason.empty() ? "" : " with " + reason), asio::error::eof);
     return fail(reason.empty() ? connection_->failure().value_or(hang_up) : hang_up);
   }
@@ -213,7 +229,7 @@ void Session::flush() noexcept {
 void Session::on_silence() {
   if (waiting_.empty() && !is_writing_) return;
   if (std::exchange(has_pinged_, true))
-    return fail(connection_error("the server does not answer a ping", asio::error::timed_out));
+    return fail(connection_lost("the server does not answer a ping", asio::error::timed_out));
   silent_since_ = Clock::now();
   silence_->expire_at(*silent_since_ + ping_after_);
   silence_->start();
@@ -224,7 +240,7 @@ void Session::on_silence() {
 void Session::fail(const Error& error) {
   if (std::exchange(has_failed_, true)) return;
   takes_requests_ = false;
-  framer_.fail_all(error);
+  framer_.fail_all(as_one_incident(error));
   wake_all();
   connection_->cancel();
   silence_->stop();
@@ -241,7 +257,7 @@ void Session::drop_waiters() noexcept {
   const auto guard = lock();
   for (AwaitedStream& stream : waiting_) waiters.push_back(std::move(stream.waiter.then));
   waiting_.clear();
-  fail(connection_error("the client's context has ended", asio::error::shut_down));
+  fail(connection_lost("the client's context has ended", asio::error::shut_down));
 }
 
 }  // namespace cochat::transport::http2

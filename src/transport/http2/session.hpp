@@ -50,7 +50,8 @@ class Session final : public std::enable_shared_from_this<Session>, private Fram
 
   /// As `Framer`'s, and what they have to say is sent.
   void open(AwaitedStream& stream, const Target& target);
-  void credit(const Stream& stream, std::size_t bytes);
+  bool needs_credit(const Stream& stream) const { return framer_.needs_credit(stream); }
+  void credit(const Stream& stream);
   void drop(AwaitedStream& stream, bool may_finish) noexcept;
 
   /// Calls `then` when the stream or the server's limit has changed, or after `wake()`.
@@ -70,7 +71,8 @@ class Session final : public std::enable_shared_from_this<Session>, private Fram
   void wake_all();
   void read();
   void on_read(boost::system::error_code error, std::size_t size);
-  void take_input() noexcept;
+  void take_input(bool takes_all) noexcept;
+  void receive();
   void flush() noexcept;
   void watch_silence();
   void on_silence();

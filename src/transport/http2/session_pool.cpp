@@ -8,6 +8,7 @@ namespace cochat::transport::http2 {
 SessionPool::Seat::Seat(SessionPool& pool, Origin& origin, Entry* entry)
     : pool_(pool.shared_from_this()), origin_(&origin), entry_(entry) {
   ++(entry != nullptr ? entry->seats : origin.connecting);
+  if (entry == nullptr) origin.last_connect = Clock::now();
 }
 
 SessionPool::Seat::~Seat() {
@@ -63,7 +64,8 @@ std::size_t SessionPool::stream_limit(const std::string& origin) {
                                                                     : found->second.stream_limit;
 }
 
-boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string& origin) {
+boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string& origin,
+                                                               Clock::time_point deadline) {
   const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
   std::list<Entry> unwanted;
   std::unique_lock lock(mutex_);
@@ -73,10 +75,27 @@ boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string
     lock.unlock();
     co_return std::move(*seat);
   }
+  const Clock::duration patience = std::clamp<Clock::duration>(
+      (deadline - Clock::now()) / 5, std::chrono::milliseconds(10), std::chrono::seconds(1));
+  Clock::time_point late = server.last_connect + patience;
   WaitQueue<Seat>::Waiter waiter(server.waiting, lock, executor);
   unwanted.clear();
-  co_await waiter.wait();
-  co_return waiter.leave().value();
+  while (true) {
+    const bool has_seat = co_await waiter.wait(late);
+    if (has_seat) co_return waiter.leave().value();
+    lock.lock();
+    // Its origin may be gone if it has just been served, and then the next wait ends at once.
+    if (waiter.is_queued()) late = connect_again_if_late(server, patience);
+    lock.unlock();
+  }
+}
+
+/// One stuck handshake must not fail all the calls behind it. Returns when to look again.
+Clock::time_point SessionPool::connect_again_if_late(Origin& origin, Clock::duration patience) {
+  if (Clock::now() >= origin.last_connect + patience) {
+    origin.waiting.call_next(Seat(*this, origin, nullptr));
+  }
+  return origin.last_connect + patience;
 }
 
 /// For one of so many `calls` that have no seat.
@@ -85,13 +104,13 @@ std::optional<SessionPool::Seat> SessionPool::try_take_seat(Origin& origin, std:
   std::size_t learning = origin.connecting;
   for (Entry& entry : origin.entries) {
     if (!entry.session->takes_requests()) continue;
-    const std::size_t own_limit = entry.session->stream_limit();
-    const std::size_t limit = own_limit != 0 ? own_limit : origin.stream_limit;
+    // Until a session has its own limit it takes one call: another's limit may be higher.
+    const std::size_t limit = entry.session->stream_limit();
     if (entry.seats < std::max<std::size_t>(limit, 1)) return Seat(*this, origin, &entry);
     if (limit == 0) ++learning;
   }
   const bool is_too_little_coming =
-      origin.stream_limit != 0 && calls > origin.connecting * (origin.stream_limit - 1);
+      origin.stream_limit != 0 && calls > learning * (origin.stream_limit - 1);
   // Each failure lets two more try, or a thousand calls would learn of an outage one by one.
   if (is_too_little_coming || learning <= origin.failures) return Seat(*this, origin, nullptr);
   return std::nullopt;

@@ -18,7 +18,8 @@ namespace cochat::transport::http2 {
 
 /// Shares sessions among calls, and decides which call opens another. Only one connects until it is
 /// known whether the server speaks HTTP/2, and how many streams it takes; then only as many as the
-/// waiting calls need. Thread-safe, and it takes no session's lock under its own.
+/// waiting calls need, and one more whenever those are late. Thread-safe, and it takes no session's
+/// lock under its own.
 class SessionPool : public std::enable_shared_from_this<SessionPool> {
   struct Entry;
   struct Origin;
@@ -53,7 +54,9 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
 
   explicit SessionPool(Settings settings) : settings_(std::move(settings)) {}
 
-  boost::asio::awaitable<Seat> acquire(const std::string& origin);
+  /// `deadline` is that of connecting. Enforcing it is the caller's job.
+  boost::asio::awaitable<Seat> acquire(const std::string& origin,
+                                       Clock::time_point deadline = end_of_time);
 
   bool speaks_only_http1(const std::string& origin);
   /// That of the latest session, or 0 if there was none or HTTP/1.1 is used now.
@@ -72,6 +75,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
     std::size_t stream_limit = 0;
     std::size_t connecting = 0;
     std::size_t failures = 0;  // To connect, since a success or a time when no call was waiting.
+    Clock::time_point last_connect;
     std::list<Entry> entries;
     WaitQueue<Seat> waiting;
   };
@@ -79,6 +83,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   // These need the mutex.
   std::optional<Seat> try_take_seat(Origin& origin, std::size_t calls);
   void serve_waiting();
+  Clock::time_point connect_again_if_late(Origin& origin, Clock::duration patience);
   [[nodiscard]] std::list<Entry> take_unwanted();
 
   const Settings settings_;

@@ -79,7 +79,7 @@ class NegotiatingTransport final : public Transport {
     const asio::any_io_executor executor = co_await asio::this_coro::executor;
     if (context_of(executor) != context_of(connector_->executor())) co_return nullptr;
 
-    SessionPool::Seat seat = co_await sessions_->acquire(target.origin);
+    SessionPool::Seat seat = co_await sessions_->acquire(target.origin, admission.deadline);
     if (seat.must_connect()) {
       try {
         admission.connection =
@@ -95,7 +95,7 @@ class NegotiatingTransport final : public Transport {
       }
     }
     if (seat.session() == nullptr) co_return nullptr;
-    co_return std::make_unique<Response>(std::move(seat));
+    co_return std::make_unique<Response>(std::move(seat), admission.memory);
   }
 
   Connector* connector_;

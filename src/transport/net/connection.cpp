@@ -15,10 +15,32 @@ namespace cochat::transport {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
-Error connection_error(const std::string& what, const error_code& cause, std::string_view advice) {
+bool is_local_shortage(const error_code& cause) noexcept {
+  namespace errc = boost::system::errc;
+  return cause == errc::too_many_files_open || cause == errc::too_many_files_open_in_system ||
+         cause == errc::not_enough_memory || cause == errc::no_buffer_space ||
+         cause == errc::address_not_available || cause == errc::address_in_use ||
+         cause == errc::resource_unavailable_try_again;
+}
+
+namespace {
+
+Error socket_error(Fault fault, const std::string& message, const error_code& cause) {
   ErrorDetails details;
   details.cause = cause;
-  return {ErrorKind::connection, what + ": " + cause.message() + std::string(advice), details};
+  details.fault = is_local_shortage(cause) ? Fault::process : fault;
+  return {ErrorKind::connection, message, details};
+}
+
+}  // namespace
+
+Error connect_error(const std::string& what, const error_code& cause, std::string_view advice) {
+  if (cause == asio::error::no_descriptors) advice = "; raise the limit (ulimit -n)";
+  return socket_error(Fault::upstream, what + ": " + cause.message() + std::string(advice), cause);
+}
+
+Error connection_lost(const std::string& what, const error_code& cause) {
+  return socket_error(Fault::uncertain, what + ": " + cause.message(), cause);
 }
 
 Connection::Connection(Socket socket) : socket_(std::move(socket)) { socket_.non_blocking(true); }
@@ -31,8 +53,8 @@ asio::awaitable<void> Connection::start_tls(std::shared_ptr<TlsContext> context,
   is_in_handshake_ = true;
   while (!tls_->handshake()) {
     if (has_ended_) {
-      throw connection_error(server.origin() + " hung up during the TLS handshake",
-                             failure_ ? failure_->code() : error_code(asio::error::eof));
+      throw connect_error(server.origin() + " hung up during the TLS handshake",
+                          failure_ ? failure_->code() : error_code(asio::error::eof));
     }
     co_await flush_tls();
     co_await read();
@@ -96,7 +118,8 @@ asio::awaitable<bool> Connection::wait_to_write() {
   };
   auto either = asio::experimental::make_parallel_group(wait_for(Socket::wait_write),
                                                         wait_for(Socket::wait_read));
-  co_await either.async_wait(asio::experimental::wait_for_one(), asio::use_awaitable);
+  if (!has_backlog_)
+    co_await either.async_wait(asio::experimental::wait_for_one(), asio::use_awaitable);
   const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
   if (!!state.cancelled()) throw boost::system::system_error(asio::error::operation_aborted);
   if (!read_now()) co_return true;
@@ -129,7 +152,14 @@ void Connection::move_to(const asio::any_io_executor& executor) {
   socket_ = std::move(moved);  // After a failure, its next use finds it broken.
 }
 
+bool Connection::read_backlog() {
+  if (!has_backlog_) return false;
+  decrypt();
+  return true;
+}
+
 bool Connection::read_now() {
+  if (read_backlog()) return true;
   error_code error;
   const std::size_t size = socket_.read_some(prepare_read(), error);
   if (error != asio::error::would_block) read_completed(error, size);
@@ -145,14 +175,15 @@ void Connection::read_completed(const error_code& error, std::size_t size) {
   if (error) {
     if (error == asio::error::operation_aborted) throw boost::system::system_error(error);
     // Many servers close without TLS's close_notify. The body's framing tells if it was cut.
-    if (error != asio::error::eof) failure_ = connection_error("the connection broke", error);
+    if (error != asio::error::eof) failure_ = connection_lost("the connection broke", error);
     has_ended_ = true;
     return;
   }
   ReadBuffer& filled = tls_ ? tls_->incoming : input_;
   filled.commit(size);
-  adapt_read_size(size, filled.room().empty());
+  const bool was_full = filled.room().empty();
   if (tls_ && !is_in_handshake_) decrypt();
+  adapt_read_size(size, was_full);
 }
 
 void Connection::decrypt() {
@@ -162,6 +193,7 @@ void Connection::decrypt() {
     failure_ = broken;
     has_ended_ = true;
   }
+  has_backlog_ = !has_ended_ && tls_->has_backlog();
 }
 
 /// A fast stream gets large reads, and a slow one a small buffer.
@@ -175,6 +207,8 @@ void Connection::adapt_read_size(std::size_t size, bool was_full) noexcept {
 }
 
 asio::awaitable<void> Connection::read() {
+  read_little();
+  if (read_backlog()) co_return;
   error_code error;
   const std::size_t size = co_await async_read(asio::redirect_error(asio::use_awaitable, error));
   read_completed(error, size);

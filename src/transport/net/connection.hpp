@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <cochat/error.hpp>
@@ -56,15 +57,21 @@ class Connection {
   /// pending.
   void move_to(const boost::asio::any_io_executor& executor);
 
-  /// Reads from the socket. Give the result to `read_completed()`. This is the bare socket
-  /// operation, so that a stream's hot loop pays for no composed one.
+  /// A TLS record can hold more than a read asks for. This adds more of such a rest to `input()`,
+  /// or returns false if there is none.
+  bool read_backlog();
+  bool has_backlog() const noexcept { return has_backlog_; }
+
+  /// Reads from the socket, which must wait until there is no backlog. Give the result to
+  /// `read_completed()`. This is the bare socket operation, so that a stream's hot loop pays for no
+  /// composed one.
   template <class Token>
   auto async_read(Token&& token) {
     return socket_.async_read_some(prepare_read(), std::forward<Token>(token));
   }
   /// Adds to `input()`, or ends the connection. Throws only `operation_aborted`.
   void read_completed(const boost::system::error_code& error, std::size_t size);
-  /// The two together.
+  /// The three together, with a small read.
   boost::asio::awaitable<void> read();
 
   /// The same with no wait. False if nothing had come.
@@ -77,12 +84,21 @@ class Connection {
   const std::optional<Error>& failure() const noexcept { return failure_; }
   /// Whether the server has neither closed it nor sent anything unasked. It does not wait.
   bool is_quiet();
+  /// About how much more than a slow stream's its buffers will hold after the next read. Large
+  /// reads are of whole TLS records, for which OpenSSL has a buffer too.
+  std::size_t buffer_bytes() const noexcept {
+    if (read_size_ <= small_read_size) return 0;
+    return tls_ ? 2 * read_size_ + 32768 : read_size_;
+  }
+  /// Keeps the next read, and so the buffers, small.
+  void read_little() noexcept { read_size_ = std::min(read_size_, small_read_size); }
   /// Gives back the memory that a large reply took.
   void rest();
   void cancel() noexcept;
 
  private:
   static constexpr std::size_t min_read_size = 1536;  // It holds one TCP segment on Ethernet.
+  static constexpr std::size_t small_read_size = 2 * min_read_size;
   static constexpr std::size_t max_read_size = 65536;
 
   boost::asio::mutable_buffer prepare_read();
@@ -100,6 +116,7 @@ class Connection {
   std::size_t read_size_ = min_read_size;
   unsigned small_reads_ = 0;
   bool is_in_handshake_ = false;
+  bool has_backlog_ = false;
   bool has_ended_ = false;
   std::optional<Error> failure_;
 };
@@ -109,8 +126,13 @@ inline const boost::asio::execution_context* context_of(
   return &boost::asio::query(executor, boost::asio::execution::context);
 }
 
-/// An `Error` of kind `connection` that says `what`, and then what `cause` says.
-Error connection_error(const std::string& what, const boost::system::error_code& cause,
-                       std::string_view advice = "");
+/// Whether `cause` says that this process or machine has no descriptor, port or memory left.
+bool is_local_shortage(const boost::system::error_code& cause) noexcept;
+
+/// These make an `Error` of kind `connection` that says `what`, and then what `cause` says. A
+/// server that cannot be reached is at fault, while a request can be what made it hang up.
+Error connect_error(const std::string& what, const boost::system::error_code& cause,
+                    std::string_view advice = "");
+Error connection_lost(const std::string& what, const boost::system::error_code& cause);
 
 }  // namespace cochat::transport

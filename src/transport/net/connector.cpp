@@ -41,7 +41,7 @@ asio::awaitable<void> open_tunnel(Connection& connection, const Url& server, con
   http1::ResponseParser reply(Limits().header_bytes);
   while (!reply.parse_head(connection.input())) {
     if (connection.has_ended()) {
-      throw connection_error("the proxy " + proxy.host_and_port() + " hung up", asio::error::eof);
+      throw connect_error("the proxy " + proxy.host_and_port() + " hung up", asio::error::eof);
     }
     co_await connection.read();
   }
@@ -96,7 +96,7 @@ asio::awaitable<tcp::socket> Connector::open_socket(const Url& peer, bool is_pro
                                                     Clock::time_point deadline) {
   const Resolver::Addresses addresses = co_await resolver_->resolve(peer.host);
   const asio::any_io_executor strand = co_await asio::this_coro::executor;
-  error_code error;
+  error_code failure;
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     tcp::socket socket(context_of(strand) == context_of(executor_) ? executor_ : strand);
     bool is_late = false;
@@ -112,6 +112,7 @@ asio::awaitable<tcp::socket> Connector::open_socket(const Url& peer, bool is_pro
       give_up.start();
     }
     const tcp::endpoint endpoint(addresses[i], peer.port);
+    error_code error;
     co_await socket.async_connect(endpoint, asio::redirect_error(asio::use_awaitable, error));
     if (!error) {
       tune(socket);
@@ -119,13 +120,14 @@ asio::awaitable<tcp::socket> Connector::open_socket(const Url& peer, bool is_pro
     }
     if (error == asio::error::operation_aborted && !is_late)
       throw boost::system::system_error(error);
+    // An IPv6 address on a machine without IPv6 looks like a lack of ports.
+    if (!failure || !is_local_shortage(error)) failure = error;
   }
-  std::string_view advice =
+  const std::string_view advice =
       is_proxy ? "; check the proxy's URL" : "; check that the server is running, and the base URL";
-  if (error == asio::error::no_descriptors) advice = "; raise the limit (ulimit -n)";
-  throw connection_error(
+  throw connect_error(
       std::string("cannot connect to ") + (is_proxy ? "the proxy " : "") + peer.host_and_port(),
-      error, advice);
+      failure, advice);
 }
 
 }  // namespace cochat::transport

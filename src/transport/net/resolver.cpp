@@ -4,10 +4,12 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <cochat/error.hpp>
 #include <optional>
 
 #include "async/wakeup.hpp"
+#include "base/error_details.hpp"
 #include "base/time.hpp"
 #include "transport/net/connection.hpp"
 
@@ -18,8 +20,14 @@ namespace asio = boost::asio;
 
 asio::awaitable<std::vector<std::string>> ask_the_system(std::string host) {
   asio::ip::tcp::resolver resolver(co_await asio::this_coro::executor);
-  const auto found = co_await resolver.async_resolve(host, "", asio::ip::resolver_base::flags(),
-                                                     asio::use_awaitable);
+  boost::system::error_code error;
+  const auto found = co_await resolver.async_resolve(
+      host, "", asio::ip::resolver_base::flags(), asio::redirect_error(asio::use_awaitable, error));
+  if (error) {
+    // With no descriptor left, the system says that there is no such host. This says the truth.
+    const asio::ip::tcp::socket probe(resolver.get_executor(), asio::ip::tcp::v4());
+    throw boost::system::system_error(error);
+  }
   std::vector<std::string> addresses;
   for (const auto& entry : found) addresses.push_back(entry.endpoint().address().to_string());
   co_return addresses;
@@ -87,7 +95,7 @@ asio::awaitable<void> Resolver::run(std::shared_ptr<Resolver> self, std::string 
   try {
     entry->addresses = in_order_to_try(co_await self->look_up_(host));
   } catch (const boost::system::system_error& error) {
-    entry->error = connection_error(what, error.code(), "; check the base URL");
+    entry->error = as_one_incident(connect_error(what, error.code(), "; check the base URL"));
   } catch (...) {
     const Error cause = Error::from(std::current_exception());
     entry->error.emplace(ErrorKind::connection, what + ": " + cause.what(), cause.details());

@@ -115,11 +115,12 @@ void TlsEngine::encrypt(std::string_view plain) {
 
 bool TlsEngine::decrypt(ReadBuffer& plain, std::size_t room) {
   plain.prepare(room);
-  while (!incoming.empty() || SSL_pending(tls_.get()) > 0) {
-    const std::span<char> into = plain.room().empty() ? plain.prepare(room) : plain.room();
+  while (!plain.room().empty() && has_backlog()) {
+    const std::span<char> into = plain.room();
     std::size_t size = 0;
     if (SSL_read_ex(tls_.get(), into.data(), into.size(), &size) == 1) {
       plain.commit(size);
+      if (has_spare_buffer_) free_spare_buffer();
       continue;
     }
     // SSL_get_error() would need the error queue cleared before every read, at a cost.
@@ -129,6 +130,10 @@ bool TlsEngine::decrypt(ReadBuffer& plain, std::size_t room) {
   }
   if (has_spare_buffer_) free_spare_buffer();
   return true;
+}
+
+bool TlsEngine::has_backlog() const noexcept {
+  return !incoming.empty() || SSL_pending(tls_.get()) > 0;
 }
 
 /// After a session ticket OpenSSL keeps 16 KiB to write with. Before 3.0.14 it would also free the

@@ -29,9 +29,11 @@ class TlsEngine {
 
   /// Appends the records for `plain` to `outgoing`.
   void encrypt(std::string_view plain);
-  /// Moves all of `incoming` into `plain`, which first gets `room` bytes of room. False if the
-  /// server has closed the session.
+  /// Moves as much of `incoming` into `plain` as fits in about `room` bytes. False if the server
+  /// has closed the session.
   bool decrypt(ReadBuffer& plain, std::size_t room);
+  /// Whether `decrypt()` has left something for its next call.
+  bool has_backlog() const noexcept;
 
   ReadBuffer incoming;
   std::string outgoing;

@@ -33,9 +33,7 @@ class ChatCompletions final : public Dialect {
   std::string_view format() const noexcept override { return chat_format; }
   std::string_view path() const noexcept override { return chat_path; }
 
-  void set_headers(Headers& headers, std::string_view key) const override {
-    set_bearer(headers, key);
-  }
+  void set_key(Headers& headers, std::string_view key) const override { set_bearer(headers, key); }
 
   EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,
                                 bool is_streamed) const override {

@@ -6,6 +6,7 @@
 #include "base/json_builder.hpp"
 #include "base/json_writer.hpp"
 #include "values/blank_reasoning.hpp"
+#include "values/cache_mark.hpp"
 #include "values/content_part.hpp"
 #include "wire/chat/reasoning.hpp"
 #include "wire/chat/request_members.hpp"
@@ -192,6 +193,7 @@ std::string encode_request(ChatRequest request, const RequestStyle& style, bool 
   move_tool_media(request.messages);
   restore_spelling(request);
   add_defaults(request, style.extra_body);
+  if (!style.takes_cache_marks) values::remove_cache_marks(request);
   if (style.insists_on_token_limit_member) rename_limit(extra, style.token_limit_member);
   const bool has_options = is_streamed && style.takes_stream_options;
   const bool adds_options =

@@ -19,9 +19,12 @@ class Messages final : public Dialect {
   std::string_view format() const noexcept override { return messages_format; }
   std::string_view path() const noexcept override { return messages_path; }
 
-  void set_headers(Headers& headers, std::string_view key) const override {
+  void set_headers(Headers& headers) const override {
     set_header(headers, "anthropic-version", "2023-06-01");
-    if (!key.empty()) set_header(headers, "x-api-key", key);
+  }
+
+  void set_key(Headers& headers, std::string_view key) const override {
+    set_header(headers, "x-api-key", key);
   }
 
   EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,

@@ -19,9 +19,7 @@ class Responses final : public Dialect {
   std::string_view format() const noexcept override { return responses_format; }
   std::string_view path() const noexcept override { return responses_path; }
 
-  void set_headers(Headers& headers, std::string_view key) const override {
-    set_bearer(headers, key);
-  }
+  void set_key(Headers& headers, std::string_view key) const override { set_bearer(headers, key); }
 
   EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,
                                 bool is_streamed) const override {

@@ -135,9 +135,47 @@ TEST(Adapting, OnlyTheLatestModelsAreRemembered) {
   backends::AdaptationMemory memory;
   backends::Adaptations changes;
   changes.asks_for_whole = true;
-  for (int i = 0; i < 300; ++i) memory.remember(std::to_string(i), changes);
-  EXPECT_FALSE(memory.recall("0").asks_for_whole);
-  EXPECT_TRUE(memory.recall("299").asks_for_whole);
+  for (int i = 0; i < 1100; ++i) memory.remember(0, std::to_string(i), changes);
+  EXPECT_FALSE(memory.recall(0, "0").asks_for_whole);
+  EXPECT_TRUE(memory.recall(0, "1099").asks_for_whole);
+}
+
+TEST(Adapting, WhatIsRefusedToOneKeyIsRememberedForThatKeyAlone) {
+  const ScriptServer server([](Exchange& exchange) {
+    if (!exchange.request.headers.contains("authorization")) return answer_with("hi")(exchange);
+    refusing(R"("stream":true)", R"("message":"Streaming is not allowed")")(exchange);
+  });
+  asio::io_context io;
+  const Client client(io.get_executor(), server.config());
+  CallOptions tenant;
+  tenant.api_key = "unverified";
+  for (const CallOptions& options : {tenant, tenant, CallOptions()}) ask(io, client, options);
+  ASSERT_EQ(server.requests().size(), 4U);
+  EXPECT_THAT(server.requests().back().body, HasSubstr(R"("stream":true)"));
+}
+
+TEST(Adapting, AQuotedPromptAsksForNothing) {
+  const ScriptServer server(refusing("Please", R"("message":"Bad: 'Please use /v1/responses'")"));
+  asio::io_context io;
+  error_of(
+      io,
+      Client(io.get_executor(), server.config()).complete(question("Please use /v1/responses")));
+  EXPECT_EQ(server.requests().size(), 1U);
+}
+
+TEST(Adapting, CacheMarksAreLeftOutForAServerThatRefusesThem) {
+  ChatRequest marked({Message::system("Be brief.").cached(),
+                      Message::user({ContentPart::text("Hi").cached("1h")})});
+  // Only a refusal that names them for certain is remembered.
+  for (const auto& [error, requests] :
+       {std::pair{R"("message":"property 'cache_control' is unsupported")", 3U},
+        {R"("message":"Additional properties are not allowed")", 4U}}) {
+    const ScriptServer server(refusing("cache_control", error));
+    asio::io_context io;
+    const Client client(io.get_executor(), server.config());
+    for (int i = 0; i < 2; ++i) EXPECT_EQ(run(io, client.complete(marked)).text(), "hi");
+    EXPECT_EQ(server.requests().size(), requests);
+  }
 }
 
 }  // namespace cochat::test::adapting

@@ -112,6 +112,39 @@ TEST(Config, AProvidedKeyIsFetchedForEachAttemptAndNeverShown) {
   EXPECT_EQ(fetched, 1);
 }
 
+TEST(Config, ACallWithItsOwnKeyCarriesNothingOfTheClientsAccount) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(400, "door-0123456789"); });
+  ClientConfig config = server.config();
+  config.base_url = server.url().insert(7, "me:operator@") + "?key=operator&v=1";
+  config.api_key = config.bearer_token = config.organization = config.project = "operator";
+  config.headers = {{"x-goog-api-key", "operator"}, {"X-Auth", "operator"}, {"X-Title", "desk"}};
+  config.secret_headers = {{"X-Door", "door-0123456789"}};
+  std::array<CallOptions, 4> calls;
+  calls[0].api_key = "tenant";
+  calls[1].api_key = "";
+  calls[2].headers = {{"Authorization", "Bearer tenant"}};
+  calls[3].headers = {{"x-api-key", "tenant"}, {"OpenAI-Organization", "tenant"}};
+  asio::io_context io;
+  for (const Api api : {Api::chat_completions, Api::responses, Api::messages}) {
+    config.api = api;
+    const Client client(io.get_executor(), config);
+    for (const CallOptions& options : calls) {
+      EXPECT_STREQ(error_of(io, client.complete(question(), options)).what(),
+                   "HTTP 400: [REDACTED]");
+      error_of(io, client.list_models(options));
+      api == Api::messages ? error_of(io, client.count_tokens(question(), options))
+                           : error_of(io, client.embed(EmbedRequest({"a"}), options));
+    }
+  }
+  ASSERT_EQ(server.requests().size(), 36U);
+  for (const SeenRequest& seen : server.requests()) {
+    EXPECT_THAT(seen.target + testing::PrintToString(seen.headers),
+                testing::AllOf(HasSubstr("?v=1"), HasSubstr("desk"), HasSubstr("door-0123456789"),
+                               testing::Not(testing::ContainsRegex("operator|Basic"))));
+  }
+  EXPECT_EQ(server.requests().back().headers.at("openai-organization"), "tenant");
+}
+
 /// Sets variables until the test ends.
 class FromEnv : public testing::Test {
  protected:
@@ -129,21 +162,41 @@ class FromEnv : public testing::Test {
 };
 
 TEST_F(FromEnv, GivesNoProvidersKeyToTheOther) {
-  const auto whom = [](const ClientConfig& config) {
-    return config.base_url + ' ' + config.api_key;
+  const auto whom = [](std::string_view url = "") {
+    const ClientConfig config = ClientConfig::from_env_for(Api::messages, url);
+    return config.base_url + ' ' + config.api_key + config.bearer_token;
   };
   set("OPENAI_BASE_URL", "");
   set("OPENAI_API_KEY", "openai");
-  set("COCHAT_API", "messages");
-  EXPECT_EQ(whom(ClientConfig::from_env()), "https://api.anthropic.com/v1 ");
-  EXPECT_EQ(whom(ClientConfig::from_env_for(Api::messages, "http://a.test")),
-            "http://a.test openai");
-  set("ANTHROPIC_API_KEY", "anthropic");
+  EXPECT_EQ(whom(), "https://api.anthropic.com/v1 ");
+  EXPECT_EQ(whom("https://api.anthropic.com"), "https://api.anthropic.com ");
+  EXPECT_EQ(whom("http://a.test"), "http://a.test openai");
   set("ANTHROPIC_BASE_URL", "http://b.test/");
-  EXPECT_EQ(whom(ClientConfig::from_env()), "http://b.test/v1 anthropic");
-  EXPECT_EQ(whom(ClientConfig::from_env_for(Api::responses)), "https://api.openai.com/v1 openai");
+  EXPECT_EQ(whom(), "http://b.test/v1 ");
+  for (const char* name : {"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}) {
+    set(name, name);
+    set("ANTHROPIC_BASE_URL", "http://b.test/");
+    EXPECT_EQ(whom(), std::string("http://b.test/v1 ") + name);
+    set("ANTHROPIC_BASE_URL", "");
+    for (const std::string url : {"http://c.test", "https://api.anthropic.com.c.test"}) {
+      set("OPENAI_BASE_URL", url);
+      EXPECT_EQ(whom(), url + " openai");
+    }
+  }
+  set("COCHAT_API", "responses");
+  EXPECT_EQ(ClientConfig::from_env().api_key, "openai");
   set("COCHAT_API", "other");
   EXPECT_THAT(error_of(ClientConfig::from_env).what(), HasSubstr("COCHAT_API"));
+}
+
+TEST_F(FromEnv, SendsAnthropicsTokenAsABearerAndNeverShowsIt) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(401, "bad: s3cr3t-t0ken"); });
+  set("ANTHROPIC_BASE_URL", server.url());
+  set("ANTHROPIC_AUTH_TOKEN", "s3cr3t-t0ken");
+  EXPECT_STREQ(failure_of(ClientConfig::from_env_for(Api::messages)).what(),
+               "HTTP 401: bad: [REDACTED] (check the key in ANTHROPIC_AUTH_TOKEN)");
+  EXPECT_EQ(server.requests().at(0).headers.at("authorization"), "Bearer s3cr3t-t0ken");
+  EXPECT_FALSE(server.requests().at(0).headers.contains("x-api-key"));
 }
 
 TEST_F(FromEnv, ReadsEveryVariable) {
@@ -216,7 +269,7 @@ TEST_F(FromEnv, AzuresSecretsGoOnlyToItsEndpointOrItsHosts) {
   for (const std::string host : {"a.openai.azure.com", "a.cloudapp.azure.com"}) {
     ClientConfig config = ClientConfig::from_env_for(Api::chat_completions, "https://" + host);
     backends::leave_azure_if_elsewhere(config);
-    EXPECT_EQ(config.headers.size(), host == "a.openai.azure.com" ? 1U : 0U);
+    EXPECT_EQ(config.bearer_token.empty(), host != "a.openai.azure.com");
   }
 }
 

@@ -1,43 +1,11 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
-#include "support/calls.hpp"
-#include "support/scripted.hpp"
+#include "support/routed.hpp"
 
 namespace cochat::test::router_test {
 
 const std::string only_role = event(R"({"id":"lost","choices":[{"delta":{"role":"assistant"}}]})");
-
-/// A router that prefers its upstreams in the order in which they are added.
-class Routed : public testing::Test {
- protected:
-  Routed() {
-    options.observer.on_end = [this](const CallEnd& heard) { end = heard; };
-  }
-
-  void add(const std::string& name, Client client) {
-    config.models["*"].emplace_back(name, name + "-model", config.upstreams.size());
-    config.upstreams.emplace_back(name, std::move(client));
-  }
-  void add(const std::string& name, const ScriptServer& server) {
-    ClientConfig settings = server.config();
-    settings.max_retries = 5;
-    add(name, Client(io.get_executor(), settings));
-  }
-  std::shared_ptr<DryRunBackend> add(const std::string& name, const DryRunReply& reply) {
-    DryRunConfig settings;
-    settings.reply = [reply](const ChatRequest&) { return reply; };
-    auto backend = std::make_shared<DryRunBackend>(settings);
-    add(name, Client(backend));
-    return backend;
-  }
-  Client client() const { return Client(std::make_shared<Router>(config)); }
-
-  asio::io_context io;
-  RouterConfig config;
-  CallOptions options;
-  CallEnd end;
-};
 
 TEST_F(Routed, FailsOverAtOnceToAnotherDialectAndMixesInNothingOfTheFirst) {
   const ScriptServer first([](Exchange& exchange) {
@@ -258,6 +226,7 @@ TEST_F(Routed, EmbedsListsAndWarmsUpPastAnUpstreamThatIsDown) {
   add("gone", Client(io.get_executor(), gone));
   EXPECT_THAT(error_of(io, client().warm_up()).what(), HasSubstr("gone: connection: "));
   add("up", DryRunReply("Seven."));
+  config.models["*"].back().embedding_model = "gone-model";
   config.models["alias"] = {{"up"}};
   const Client routed = client();
   run(io, routed.warm_up(2));
@@ -286,6 +255,73 @@ TEST_F(Routed, ServesFourThreadsWithNoStrandWhileItHedgesAndFailsOver) {
   pool.join();
   for (auto& answer : answers) EXPECT_EQ(answer.get().text(), "a b c");
   EXPECT_GE(slow->call_count() + quick->call_count(), 200U);
+}
+
+TEST_F(Routed, MovesPastARouteThatCannotExpressTheRequestOrLacksTheModel) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(404, "{}"); });
+  ClientConfig messages = server.config();
+  messages.api = Api::messages;
+  add("messages", Client(io.get_executor(), messages));
+  ChatRequest seeded = question();
+  seeded.seed = 7;
+  const Error gap = error_of(io, client().complete(seeded));
+  EXPECT_THAT(std::tuple(gap.kind(), gap.details().param, gap.was_sent()),
+              testing::FieldsAre(ErrorKind::invalid_request, "seed", false));
+  add("retired", server);
+  add("last", DryRunReply("Seven."));
+  EXPECT_EQ(run(io, client().complete(seeded)).text(), "Seven.");
+  EXPECT_EQ(server.requests().size(), 1U);
+}
+
+TEST_F(Routed, TellsTheEmbeddingModelsOfItsClientsApart) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(503, "{}"); });
+  for (const char* model : {"small", "large"}) {
+    ClientConfig settings = server.config();
+    settings.model = model;
+    config.upstreams.emplace_back(model, Client(io.get_executor(), settings));
+  }
+  config.max_retries = 0;
+  const Client routed = client();
+  for (int i = 0; i < 8; ++i) error_of(io, routed.embed(EmbedRequest({"a"})));
+  for (const SeenRequest& seen : server.requests()) EXPECT_THAT(seen.body, HasSubstr("small"));
+}
+
+TEST_F(Routed, LeavesAnUpstreamThatAlwaysLosesItsHedgeButNotOneThatLostAsTheHedge) {
+  const auto hung = add("hung", DryRunReply().hold(DryRunGate()));
+  add("quick", DryRunReply().delay(1ms).text("Seven."));
+  const auto spare = add("spare", DryRunReply().hold(DryRunGate()));
+  config.hedge_after = 0ms;
+  const Client routed = client();
+  for (int i = 0; i < 15; ++i) EXPECT_EQ(ask(io, routed), "Seven.");
+  EXPECT_EQ(hung->call_count(), 5U);
+  EXPECT_EQ(spare->call_count(), 10U);
+}
+
+TEST_F(Routed, ASiblingKnowsWhatItHasLearned) {
+  const auto down = add("down", DryRunReply().fail(Error(ErrorKind::connection, "x")));
+  config.failure_threshold = 1;
+  const auto first = std::make_shared<Router>(config);
+  const auto other = std::make_shared<DryRunBackend>();
+  const auto sibling = std::make_shared<Router>(*first, std::vector{Client(other)});
+  ask(io, Client(sibling));
+  EXPECT_EQ(down->call_count(), 0U);
+  error_of([&] { ask(io, Client(first)); });
+  EXPECT_FALSE(sibling->is_ready());
+  EXPECT_EQ(error_of([&] { const Router bad(*first, {}); }).kind(), ErrorKind::invalid_request);
+}
+
+TEST_F(Routed, WithoutFailFastItsOnlyRouteIsCalledAsIfThereWereNoRouter) {
+  const ScriptServer server(
+      [](Exchange& exchange) { exchange.respond(503, "Down", {{"retry-after-ms", "0"}}); });
+  add("only", server);
+  config.fail_fast = false;
+  config.failure_threshold = 2;
+  const auto router = std::make_shared<Router>(config);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(router->is_ready(), i < 2);
+    EXPECT_STREQ(error_of([&] { ask(io, Client(router)); }).what(), "HTTP 503: Down");
+  }
+  EXPECT_EQ(server.requests().size(), 18U);  // The client's own five retries.
 }
 
 }  // namespace cochat::test::router_test

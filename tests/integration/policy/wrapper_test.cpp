@@ -1,11 +1,9 @@
-#include "policy/circuit.hpp"
 #include "policy/token_bucket.hpp"
 #include "support/calls.hpp"
 
 namespace cochat::test::wrapping {
 
-using policy::Circuit;
-using TimePoint = Circuit::TimePoint;
+using TimePoint = policy::TokenBucket::TimePoint;
 
 std::shared_ptr<DryRunBackend> scripted(std::vector<DryRunReply> script) {
   DryRunConfig config;
@@ -85,22 +83,16 @@ TEST(RateLimit, SpacesRequestsAndRefusesABadRate) {
   EXPECT_EQ(error_of([&] { with_rate_limit(client, limit); }).kind(), ErrorKind::invalid_request);
 }
 
-TEST(CircuitBreaker, OpensTriesOneCallAndIgnoresCallsFromAnEarlierState) {
-  const TimePoint start;
-  Circuit circuit(2, 10s);
-  const Circuit::Epoch early = circuit.epoch();
-  for (const auto evidence :
-       {Circuit::Evidence::fault, Circuit::Evidence::success, Circuit::Evidence::fault,
-        Circuit::Evidence::answering, Circuit::Evidence::fault}) {
-    EXPECT_EQ(circuit.state(), CircuitState::closed);
-    circuit.record(early, evidence, start);
-  }
-  EXPECT_EQ(circuit.refusal(start + 4s), 6s);
-  EXPECT_FALSE(circuit.refusal(start + 10s));
-  circuit.record(early, Circuit::Evidence::success, start + 10s);
-  EXPECT_TRUE(circuit.refusal(start + 10s));
-  circuit.record(circuit.epoch(), Circuit::Evidence::fault, start + 11s);
-  EXPECT_EQ(circuit.refusal(start + 11s), 10s);
+TEST(RateLimit, AHugeTokenLimitOwesAtMostWhatTheBudgetHolds) {
+  const auto backend = scripted({DryRunReply().hold(DryRunGate())});
+  RateLimitConfig limit;
+  limit.tokens_per_minute = 60'000;
+  limit.burst = 1min;
+  const Client client = with_rate_limit(Client(backend), limit);
+  Background greedy;
+  asio::io_context io;
+  greedy.start(io, client.complete(costing(2'000'000'000)));
+  EXPECT_NE(ask(io, client), "");
 }
 
 DryRunReply failing(ErrorKind kind) { return DryRunReply().fail(Error(kind, "x")); }

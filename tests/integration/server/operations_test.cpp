@@ -104,6 +104,7 @@ TEST_F(Operated, BehindARouterTheReportNamesTheUpstreamAndItsModel) {
   routes.upstreams = {{"down", Client(io.get_executor(), down.config())},
                       {"spare", Client(std::make_shared<DryRunBackend>())}};
   routes.models["m"] = {{"down", "large"}, {"spare", "small", 1}};
+  routes.models["m"][1].embedding_model = "large";
   routes.models["same"] = {{"down", "large"}, {"spare", "", 1}};
   start(Client(std::make_shared<Router>(routes)));
   const std::vector<std::pair<std::string, std::string>> requests{

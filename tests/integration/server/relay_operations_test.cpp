@@ -7,6 +7,7 @@
 
 #include "raw_caller.hpp"
 #include "support/listening.hpp"
+#include "support/raw_listener.hpp"
 #include "support/script_server.hpp"
 
 namespace cochat::test::relay_operations_tests {
@@ -72,6 +73,9 @@ TEST_F(RelayConfig, ABadFileIsRefusedWithThePlaceAndTheCause) {
       {file_with(R"(,"drop":"seed")"), "upstreams.a.drop: must be a list"},
       {file_with(R"(,"key_env":"NO_SUCH_KEY")"), "key_env: the environment variable NO_SUCH_KEY"},
       {file_with(",\"api\":\"a\\\"}:\",\n\"api\":\"chat\""), R"(line 2: "api" is there twice)"},
+      {file_with(R"(,"headers_env":{"X-Door":"NO_DOOR"})"), "headers_env.X-Door: the environment"},
+      {file_with(R"(,"headers_env":{"X Door":"PATH"})"),
+       R"(a: the header "X Door" has a bad name)"},
       {file_with("", "[]"), "models.fast: is empty"},
       {file_with("", R"([{"upstream":"b"}])"), R"(models.fast[0].upstream: "b" is not among)"},
       {file_with("", R"([{"upstream":"a"},{"upstream":"a","tier":1.5}])"),
@@ -85,6 +89,7 @@ TEST_F(RelayConfig, AKeyThatIsWrittenOutIsRefusedAndNotShown) {
   const auto advises = AllOf(HasSubstr("put the key in an environment"), Not(HasSubstr("s3cr3t")));
   for (const std::string& text :
        {file_with(R"(,"api_key":"s3cr3t")"), file_with(R"(,"key_env":"gsk_s3cr3t")"),
+        file_with(R"(,"headers_env":{"X-Door":"s3cr3t"})"),
         std::string(R"({"upstreams":{"a":{"base_url":"http://me:s3cr3t@127.0.0.1:1"}}})"),
         std::string(R"({"upstreams":{"a":{"base_url":"http://127.0.0.1:1?v=1&key=s3cr3t"}}})")}) {
     EXPECT_THAT(refusal(text), advises);
@@ -116,6 +121,29 @@ TEST_F(RelayConfig, AnUpstreamGetsOnlyTheKeyThatItNames) {
     EXPECT_EQ(seen.headers["authorization"],
               parse_json(seen.body).at("model") == "b" ? "Bearer own" : "");
   }
+}
+
+TEST_F(RelayConfig, ASecretHeaderGoesToItsOwnUpstreamAloneAndIsNeverShown) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(400, "no open-sesame"); });
+  json::object upstreams{{"a", at(server)}, {"b", at(server)}};
+  EXPECT_THAT(
+      refusal(to_json(json::value{{"upstreams", upstreams}}), {"--header", "X-Auth: s3cr3t"}),
+      AllOf(HasSubstr("headers_env"), Not(HasSubstr("s3cr3t"))));
+  upstreams["a"].as_object()["headers_env"] = {{"X-Door", "DOOR"}};
+  Listening served = relay(upstreams, R"({"a": [{"upstream": "a"}], "b": [{"upstream": "b"}]})", {},
+                           {{"DOOR", "open-sesame\n"}});
+  EXPECT_THAT(RawCaller(served.port()).ask(call_to("a")).body, HasSubstr("no [REDACTED]"));
+  RawCaller(served.port()).ask(call_to("b"));
+  EXPECT_EQ(server.requests().at(0).headers.at("x-door"), "open-sesame");
+  EXPECT_FALSE(server.requests().at(1).headers.contains("x-door"));
+}
+
+TEST_F(RelayConfig, TheLogHasNothingThatASecondUpstreamQuoted) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(500, "the prompt"); });
+  Listening served = relay({{"a", {{"base_url", "http://127.0.0.1:1"}}}, {"b", at(server)}}, "");
+  EXPECT_THAT(RawCaller(served.port()).ask(call_to("m")).body, HasSubstr("the prompt"));
+  EXPECT_THAT(std::string(log_of(served).at(0).at("message").as_string()),
+              AllOf(HasSubstr("cannot connect"), testing::EndsWith("; b: server")));
 }
 
 TEST_F(RelayConfig, ARefusedKeyIsTracedToItsOwnSetting) {
@@ -181,12 +209,12 @@ TEST_F(RelayConfig, EachUpstreamDropsWhatItListsBesidesTheFlags) {
   EXPECT_EQ(caller.ask(call_to("b", more)).status(), 200);
 }
 
-/// Calls on one connection, and so on one thread, until every thread must say so.
+/// Each call has its own connection, and so goes to another thread.
 void expect_unready_after_five_failures(const Listening& relay) {
   RawCaller caller(relay.port());
   for (int i = 0; i < 5; ++i) {
     EXPECT_EQ(caller.ask(get("/ready")).status(), 200);
-    EXPECT_EQ(caller.ask(call_to("m")).status(), 502);
+    EXPECT_GE(RawCaller(relay.port()).ask(call_to("m")).status(), 502);
   }
   EXPECT_EQ(caller.ask(get("/health")).status(), 200);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(RawCaller(relay.port()).ask(get("/ready")).status(), 503);
@@ -207,6 +235,13 @@ TEST(RelayReady, FollowsItsOnlyUpstreamAndRefusesNoCall) {
   RawCaller caller(relay.port());
   EXPECT_EQ(caller.ask(call_to("m")).status(), 200);
   EXPECT_EQ(caller.ask(get("/ready")).status(), 200);
+}
+
+TEST(RelayReady, IsFalseWhenConnectsTimeOut) {
+  RawListener deaf;
+  deaf.clog();
+  expect_unready_after_five_failures(Listening::cochat(
+      {"relay", "--base-url", deaf.url(), "--max-retries", "0", "--connect-timeout", "0.01"}));
 }
 
 TEST(MockMetrics, CallersCannotMakeTheLabelsGrowWithoutBound) {

@@ -18,6 +18,19 @@ TEST_F(Relayed, AHangUpEndsTheWaitForTheModels) {
   EXPECT_EQ(next_call().end.outcome, Outcome::cancelled);
 }
 
+TEST_F(Relayed, ACallerIsNotToldTheTextOfTheProgramsOwnException) {
+  ClientConfig upstream;
+  upstream.base_url = "http://127.0.0.1:1";
+  upstream.api_key_provider = []() -> asio::awaitable<std::string> {
+    throw std::runtime_error("vault password=hunter2");
+  };
+  start(Client(io.get_executor(), upstream));
+  for (const std::string& request : {std::string(stream_request), get("/v1/models")}) {
+    EXPECT_THAT(ask(request).body, testing::HasSubstr("an error of its own"));
+    EXPECT_THAT(next_call().end.error.value().what(), testing::HasSubstr("hunter2"));
+  }
+}
+
 TEST(ServerDestructor, MayGoWithItsContextWhileACallerWaitsForAWholeResult) {
   const ScriptServer upstream([](Exchange& exchange) { exchange.wait_for_close(); });
   std::size_t sent = 0;

@@ -15,7 +15,7 @@ namespace cochat::test::sharing {
 class Http2Sharing : public testing::Test {
  protected:
   void serve(ScriptServer::Script script) {
-    server.emplace(std::move(script), tls_for(HttpVersion::http2));
+    server.emplace(std::move(script), tls);
     config = server->config();
   }
 
@@ -29,6 +29,7 @@ class Http2Sharing : public testing::Test {
     return calls;
   }
 
+  ServerTls tls = tls_for(HttpVersion::http2);
   std::optional<ScriptServer> server;
   ClientConfig config;
   asio::io_context io;
@@ -62,7 +63,6 @@ TEST_F(Http2Sharing, WarmsUpAsManyAsMayBeKept) {
 
 TEST_F(Http2Sharing, AServerWithoutItGetsAConnectionForEachCallAndNoMore) {
   std::latch all_are_open(5);
-  ServerTls tls = tls_for(HttpVersion::http2);
   tls.offers_http2 = false;
   const ScriptServer old(
       [&](Exchange& exchange) {
@@ -261,6 +261,99 @@ TEST_F(Http2Sharing, ACallOnAnotherContextNeedsNothingOfTheClients) {
   EXPECT_EQ(ask(io, client), "two");
   EXPECT_EQ(ask(other, client), "one");
   EXPECT_EQ(ask(io, client), "two");
+}
+
+TEST_F(Http2Sharing, AStuckHandshakeHoldsUpOnlyItsOwnCall) {
+  tls.stuck_handshakes = 1;
+  for (const bool offers_http2 : {true, false}) {
+    tls.offers_http2 = offers_http2;
+    serve(answer_with("hi"));
+    config.timeouts.connect = Timeouts::never;
+    const Client client = new_client();
+    std::array<Background, 12> calls;
+    for (Background& call : calls) call.start(io, client.complete(question()));
+    for (const Background& call : std::span(calls).subspan(1)) {
+      call.wait(io);
+      EXPECT_FALSE(call.error);
+    }
+    calls[0].cancel();
+    calls[0].wait(io);
+  }
+}
+
+TEST_F(Http2Sharing, AServerThatTakesNoStreamIsCalledByHttp1) {
+  tls.stream_limits = {0};
+  serve([](Exchange& exchange) { answer_with(exchange.is_http2() ? "two" : "one")(exchange); });
+  EXPECT_EQ(ask(io, new_client()), "one");
+}
+
+TEST_F(Http2Sharing, ALowerLimitOnALaterConnectionQueuesNoCall) {
+  tls.stream_limits = {10, 2};
+  std::latch all_are_open(20);
+  serve([&](Exchange& exchange) {
+    all_are_open.arrive_and_wait();
+    answer_with("hi")(exchange);
+  });
+  for (const Background& call : call_together(new_client(), 20)) EXPECT_FALSE(call.error);
+  server.reset();
+}
+
+TEST_F(Http2Sharing, ALimitThatWasLoweredUnseenQueuesNoCall) {
+  for (const int limit : {1, 0}) {
+    std::latch is_stalled(1);
+    std::latch is_lowered(1);
+    serve([&](Exchange& exchange) {
+      if (exchange.number > 1) return answer_with("hi")(exchange);
+      exchange.begin();
+      exchange.chunk(text_event("a"));
+      is_stalled.wait();
+      exchange.set_stream_limit(limit);
+      is_lowered.count_down();
+      exchange.wait_for_close();
+    });
+    const Client client = new_client();
+    auto stalled = client.stream(question());
+    run(io, stalled.next());
+    is_stalled.count_down();
+    is_lowered.wait();
+    EXPECT_EQ(ask(io, client), "hi");
+    EXPECT_EQ(server->connections(), 2U);
+    server.reset();
+  }
+}
+
+TEST_F(Http2Sharing, APauseLosesNoAnswerThatTheServerFinishedBeforeItClosed) {
+  const std::size_t words = 105'000 / text_event("word ").size();
+  std::latch is_paused(1);
+  serve([&](Exchange& exchange) {
+    exchange.begin();
+    exchange.chunk(text_event("a"));
+    is_paused.wait();
+    for (std::size_t i = 0; i < words; ++i) exchange.chunk(text_event("word "));
+    exchange.chunk(done_event);
+    exchange.end();
+    exchange.close();
+  });
+  auto paused = new_client().stream(question());
+  run(io, paused.next());
+  is_paused.count_down();
+  server->wait_for_closed(1);
+  EXPECT_EQ(run(io, collect(std::move(paused))).text().size(), 5 * words);
+}
+
+TEST_F(Http2Sharing, ALostConnectionIsOneFailureHoweverManyCallsItCarried) {
+  serve([](Exchange& exchange) {
+    if (exchange.number > script_stream_limit) return answer_with("hi")(exchange);
+    if (exchange.number == script_stream_limit) return exchange.close();
+    exchange.number % 2 == 0 ? exchange.wait_for_close() : stall_after(text_event("a"))(exchange);
+  });
+  CircuitBreakerConfig breaker;
+  breaker.failure_threshold = 2;
+  const Client client = with_circuit_breaker(new_client(), breaker);
+  for (const Background& call : call_together(client, script_stream_limit)) {
+    EXPECT_EQ(call.error.value().fault(), Fault::uncertain) << *call.error;
+  }
+  EXPECT_EQ(ask(io, client), "hi");
 }
 
 }  // namespace cochat::test::sharing

@@ -99,13 +99,13 @@ TEST(Redaction, KnowsEachCredentialOfACall) {
   const transport::Target target(
       transport::parse_url("http://me:one%21@host/?sig=two%2F&v=1", ""),
       {{"x-api-key", "three four"}, {"Authorization", "Bearer five"}, {"Accept", "plain"}}, {});
-  ProxyConfig proxies;
-  proxies.http = "me:six@proxy";
-  proxies.https = "http://seven@proxy";
+  ClientConfig config;
+  config.proxy.http = "me:six@proxy";
+  config.proxy.https = "http://seven@proxy";
   ErrorDetails details;
   details.provider_code = "five";
   const Error error =
-      backends::Secrets(target, proxies)
+      backends::Secrets(target, config)
           .redact(Error(ErrorKind::server,
                         "one!,two/,three four,five,six,seven,bWU6c2l4,me,plain,1", details));
   EXPECT_THAT(error.what(), testing::MatchesRegex(R"((\[REDACTED\],){7}me,plain,1)"));

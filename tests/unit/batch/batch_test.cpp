@@ -112,6 +112,17 @@ TEST_F(Batch, AStopTokenCancelsIt) {
   EXPECT_EQ(echo.backend->cancelled_count(), 8U);
 }
 
+TEST_F(Batch, AStopTokenLosesNoAnswerThatWaitedBehindASlowCall) {
+  hold("2");
+  std::stop_source stop;
+  options.call.stop_token = stop.get_token();
+  async_generator<BatchResult> results = start(4);
+  EXPECT_EQ(run(io, results.next()).value().index(), 0U);
+  stall(results);
+  stop.request_stop();
+  EXPECT_THAT(drain(std::move(results)), ElementsAre("3", "4", "threw cancelled"));
+}
+
 TEST_F(Batch, AFailureIsItsOwnErrorAndNeverAnEmptyAnswer) {
   echo.before = [](const std::string& prompt, DryRunReply& reply) {
     if (prompt == "2") reply.fail(Error(ErrorKind::context_length, "too long"));

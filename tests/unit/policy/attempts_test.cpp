@@ -4,7 +4,7 @@
 
 #include <cochat/options.hpp>
 
-#include "policy/fault.hpp"
+#include "support/echo.hpp"
 
 namespace cochat::test::attempting {
 
@@ -52,17 +52,31 @@ TEST(Attempts, AnyPartOfAnAnswerCommitsButARoleDoesNot) {
   EXPECT_FALSE(is_retried_after(ChoiceDelta().set_message_extra({{"audio", {{"data", "AA"}}}})));
 }
 
-TEST(Fault, TheCallersOwnMistakesAndLimitsAreNotTheServers) {
+TEST(Fault, FollowsTheKindAndStatusUnlessItIsSet) {
   using enum ErrorKind;
-  for (const ErrorKind kind : {server, connection, tls, timeout, truncated, malformed}) {
-    EXPECT_TRUE(policy::is_servers_fault(Error(kind, "x"))) << kind;
+  for (const auto& [fault, kinds] : std::initializer_list<std::pair<Fault, std::vector<ErrorKind>>>{
+           {Fault::process, {cancelled}},
+           {Fault::request,
+            {permission, not_found, context_length, content_filter, invalid_request, limit}},
+           {Fault::account, {authentication, quota, rate_limit}},
+           {Fault::upstream, {connection, tls}},
+           {Fault::uncertain, {server, timeout, truncated, malformed}}}) {
+    for (const ErrorKind kind : kinds) {
+      EXPECT_EQ(Error(kind, "x").fault(), fault) << kind;
+      const bool may_pass =
+          kind == rate_limit || kind == connection || kind == server || kind == timeout;
+      EXPECT_EQ(Attempts(1).would_retry(Error(kind, "x")), may_pass) << kind;
+    }
   }
-  for (const ErrorKind kind :
-       {authentication, permission, not_found, context_length, content_filter, invalid_request,
-        rate_limit, quota, limit, cancelled}) {
-    EXPECT_FALSE(policy::is_servers_fault(Error(kind, "x"))) << kind;
-    EXPECT_EQ(Attempts(1).would_retry(Error(kind, "x")), kind == rate_limit) << kind;
+  for (const int status : {500, 501, 502, 503, 504, 505, 529}) {
+    const bool is_gateways = status >= 502 && status <= 504;
+    EXPECT_EQ(to_string(with_status(server, status).fault()),
+              is_gateways ? "upstream" : "uncertain");
   }
+  ErrorDetails details;
+  details.fault = Fault::request;
+  EXPECT_EQ(Error(server, "x", details).fault(), Fault::request);
+  EXPECT_EQ(Error::from(std::make_exception_ptr(std::bad_alloc())).fault(), Fault::process);
 }
 
 }  // namespace cochat::test::attempting

@@ -25,13 +25,14 @@ class Deadlines : public testing::Test {
 
   void expect_due(Clock::duration time, const std::string& name) {
     EXPECT_EQ(deadlines.nearest() - start, time);
-    EXPECT_THAT(deadlines.error().what(), HasSubstr(name + " timeout"));
+    EXPECT_THAT(deadlines.error(upstream).what(), HasSubstr(name + " timeout"));
   }
 
   const Clock::time_point start = Clock::time_point(1h);
   const ChatChunk role{ChoiceDelta().set_role(Role::assistant)};
   const ChatChunk text{"a"};
-  policy::Deadlines deadlines{timeouts(), start};
+  detail::UpstreamClock upstream{start};
+  policy::Deadlines deadlines{Timeouts(), timeouts(), start};
 };
 
 TEST_F(Deadlines, EachPhaseHasItsOwnAndOnlyTheTotalSpansAttempts) {
@@ -93,13 +94,45 @@ TEST_F(Deadlines, AFloodOfEmptyChunksEarnsNoTime) {
 TEST_F(Deadlines, ACallsOwnBeatTheClientsAndUnsetOnesDoNotApply) {
   Timeouts own;
   own.total = Timeouts::never;
-  deadlines = policy::Deadlines(policy::with_fallback(own, timeouts()), start);
+  deadlines = policy::Deadlines(own, timeouts(), start);
   EXPECT_EQ(deadlines.time_left(start), Timeouts::never);
   deadlines.begin_connecting(start);
   expect_due(1s, "connect");
-  deadlines = policy::Deadlines(Timeouts(), start);
+  deadlines = policy::Deadlines(Timeouts(), Timeouts(), start);
   deadlines.begin_request(start);
   EXPECT_EQ(deadlines.nearest(), end_of_time);
+}
+
+TEST_F(Deadlines, OneThatTheCallShortenedIsItsOwnFault) {
+  for (const int percent : {50, 100, 200}) {
+    Timeouts own;
+    own.connect = 10ms * percent;
+    own.first_token = 200ms * percent;
+    own.idle = 50ms * percent;
+    deadlines = policy::Deadlines(own, timeouts(), start);
+    const auto expect_fault = [&](Fault fault) {
+      EXPECT_EQ(deadlines.error(upstream).fault(), percent < 100 ? Fault::request : fault);
+    };
+    deadlines.begin_connecting(start);
+    expect_fault(Fault::upstream);
+    deadlines.begin_request(start);
+    expect_fault(Fault::uncertain);
+    give(text);
+    deadlines.begin_wait(start);
+    expect_fault(Fault::uncertain);
+    deadlines.end_attempt();
+    EXPECT_EQ(deadlines.error(upstream).fault(), Fault::request);  // The answer was too long.
+  }
+}
+
+TEST_F(Deadlines, OneThatWasMostlySpentInThisProcessIsItsFault) {
+  deadlines.begin_connecting(start);
+  upstream.stop();
+  EXPECT_EQ(deadlines.error(upstream).fault(), Fault::process);
+  upstream.restart(start + 900ms);
+  EXPECT_EQ(deadlines.error(upstream).fault(), Fault::process);
+  upstream.restart(start + 100ms);
+  EXPECT_EQ(deadlines.error(upstream).fault(), Fault::upstream);
 }
 
 }  // namespace cochat::test::deadlines

@@ -27,6 +27,7 @@ class Routes : public testing::Test {
   Routes() {
     const Client unused(std::make_shared<DryRunBackend>());
     config.upstreams = {{"a", unused, true}, {"b", unused}, {"c", unused, true}};
+    config.upstreams[0].provider = config.upstreams[2].provider = "ours";
     config.models["m"] = {{"a"}, {"b"}, {"c", "big", 1}};
     config.models["pair"] = {{"a"}, {"b", "", 1}};
     config.failure_threshold = 2;
@@ -34,7 +35,7 @@ class Routes : public testing::Test {
   }
 
   Itinerary call(const std::string& model = "m") {
-    return {*balancer, config, model, options, true};
+    return {*balancer, config, {model, true, is_embedding}, options};
   }
   Itinerary::Step next(Itinerary& call) const { return call.next(now, Timeouts::never, 0); }
   Balancer::Lease hop_of(Itinerary& call) const { return next(call).hop.value(); }
@@ -50,12 +51,18 @@ class Routes : public testing::Test {
     call.fail(std::move(hop), error, now);
     return upstream;
   }
+  /// Fails the first hop of another call.
+  void fail_first(const std::string& model, const Error& error) {
+    Itinerary other = call(model);
+    fail_next(other, error);
+  }
   Error end_of(Itinerary& call) const {
     return error_of([&] { next(call); });
   }
 
   RouterConfig config;
   CallOptions options;
+  bool is_embedding = false;
   std::optional<Balancer> balancer;
   Clock::time_point now{1h};
 };
@@ -71,8 +78,8 @@ TEST_F(Routes, ShareATierByFewestInFlightAndThenInTurn) {
 TEST_F(Routes, MoveOnAfterTheUpstreamsFaultAndNeverAfterTheCallers) {
   using enum ErrorKind;
   for (const ErrorKind kind : {server, connection, tls, timeout, truncated, malformed, rate_limit,
-                               quota, authentication, permission}) {
-    now += 1h;
+                               quota, authentication, permission, not_found}) {
+    balancer.emplace(config);
     Itinerary moving = call("pair");
     EXPECT_EQ(fail_next(moving, failure(kind)), 'a') << kind;
     const Itinerary::Step step = next(moving);
@@ -80,35 +87,35 @@ TEST_F(Routes, MoveOnAfterTheUpstreamsFaultAndNeverAfterTheCallers) {
     EXPECT_EQ(step.retry.value().error.kind(), kind);
     EXPECT_EQ(step.retry.value().delay, 0ms);
   }
-  for (const ErrorKind kind :
-       {invalid_request, context_length, content_filter, not_found, limit, cancelled}) {
+  for (const ErrorKind kind : {invalid_request, context_length, content_filter, limit, cancelled}) {
+    balancer.emplace(config);
     Itinerary staying = call("pair");
     fail_next(staying, failure(kind));
     EXPECT_STREQ(end_of(staying).what(), "x") << kind;
   }
 }
 
-TEST_F(Routes, RestAsLongAsAskedForThatModelAlone) {
-  first_hop("pair").fail(failure(ErrorKind::rate_limit, 20s), now);
+TEST_F(Routes, CoolDownAsLongAsAskedForThatModelAlone) {
+  fail_first("pair", failure(ErrorKind::rate_limit, 20s));
   EXPECT_EQ(name(first_hop("m")), 'a');
   now += 19s;
   EXPECT_EQ(name(first_hop("pair")), 'b');
   now += 1s;
-  first_hop("pair").fail(failure(ErrorKind::server, std::chrono::milliseconds::max()), now);
+  fail_first("pair", failure(ErrorKind::connection, std::chrono::milliseconds::max()));
   EXPECT_EQ(name(first_hop("pair")), 'b');
   now += 1h;
   EXPECT_EQ(name(first_hop("pair")), 'a');
 }
 
 TEST_F(Routes, OpenACircuitAndLetOneCallTry) {
-  for (int i = 0; i < 2; ++i) first_hop("pair").fail(failure(ErrorKind::connection), now);
+  for (int i = 0; i < 2; ++i) fail_first("pair", failure(ErrorKind::connection));
   EXPECT_EQ(name(first_hop("pair")), 'b');
   now += config.cooldown;
   EXPECT_EQ(name(first_hop("pair")), 'a');  // A trial that is cancelled makes room for another.
   Balancer::Lease trial = first_hop("pair");
   EXPECT_EQ(name(trial), 'a');
   EXPECT_EQ(name(first_hop("pair")), 'b');
-  trial.record(policy::Circuit::Evidence::answering, now);
+  trial.note_output();
   EXPECT_EQ(name(first_hop("pair")), 'a');
 }
 
@@ -142,27 +149,60 @@ TEST_F(Routes, BackOffAgainOnceARetryAfterHasPassed) {
   EXPECT_EQ(next(unlucky).retry.value().delay, 1s);
 }
 
-TEST_F(Routes, ShareOneHealthAmongTheModelsThatAreNotNamed) {
+TEST_F(Routes, CoolDownForEachModelByItselfEvenIfItIsNotNamed) {
   config.models["*"] = config.models["pair"];
   balancer.emplace(config);
-  first_hop("x").fail(failure(ErrorKind::rate_limit), now);
-  EXPECT_EQ(name(first_hop("y")), 'b');
+  fail_first("x", failure(ErrorKind::rate_limit));
+  EXPECT_EQ(name(first_hop("x")), 'b');
+  EXPECT_EQ(name(first_hop("y")), 'a');
+  fail_first("y", failure(ErrorKind::quota));
+  EXPECT_EQ(name(first_hop("z")), 'b');
   EXPECT_EQ(name(first_hop("pair")), 'a');
+}
+
+TEST_F(Routes, UseOneThatBadRequestsMayHaveOpenedOnlyAsALastResort) {
+  for (int i = 0; i < 2; ++i) fail_first("pair", failure(ErrorKind::server));
+  options.max_retries = 1;
+  Itinerary unlucky = call("pair");
+  EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'b');
+  EXPECT_EQ(next(unlucky).retry.value().delay, 500ms);
+  now = unlucky.due();
+  EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'b');
+  EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'a');
+  EXPECT_EQ(name(first_hop("pair")), 'b');  // That call counted once.
+
+  fail_first("pair", failure(ErrorKind::server));
+  EXPECT_EQ(name(first_hop("pair")), 'a');
+}
+
+TEST_F(Routes, EmbedWithOneModelWhateverFails) {
+  is_embedding = true;
+  options.max_retries = 0;
+  Itinerary unlucky = call();
+  EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'a');
+  EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::not_found)), 'b');
+  EXPECT_THAT(end_of(unlucky).what(), HasSubstr("c (big): not used, since it has another"));
+
+  config.models["m"].back().embedding_model = "m";
+  balancer.emplace(config);
+  Itinerary lucky = call();
+  for (const char upstream : {'a', 'b', 'c'}) {
+    EXPECT_EQ(fail_next(lucky, failure(ErrorKind::server)), upstream);
+  }
 }
 
 TEST_F(Routes, WaitWhenAllRestIfThereIsTimeButNotForOpenCircuits) {
   config.models.erase("m");
   balancer.emplace(config);
-  for (const auto rest : {9s, 4s})
-    first_hop("pair").fail(failure(ErrorKind::rate_limit, rest), now);
+  for (const auto rest : {9s, 4s}) fail_first("pair", failure(ErrorKind::rate_limit, rest));
   EXPECT_FALSE(balancer->is_ready(now));
   Itinerary patient = call("pair");
   EXPECT_EQ(next(patient).retry.value().delay, 4s);
   const Error hurried = error_of([&] { call("pair").next(now, 3s, 0); });
-  EXPECT_THAT(hurried.what(), HasSubstr("b: rate_limit: it is resting"));
+  EXPECT_THAT(hurried.what(), HasSubstr("b: rate_limit: it is cooling down"));
 
   now += 9s;
-  for (int i = 0; i < 4; ++i) first_hop("pair").fail(failure(ErrorKind::server), now);
+  for (int i = 0; i < 4; ++i) fail_first("pair", failure(ErrorKind::connection));
   const Error refused = end_of(patient);
   EXPECT_EQ(refused.details().provider_code, "circuit_open");
   EXPECT_EQ(refused.details().retry_after, config.cooldown);
@@ -171,20 +211,19 @@ TEST_F(Routes, WaitWhenAllRestIfThereIsTimeButNotForOpenCircuits) {
 }
 
 TEST_F(Routes, GiveACallsOwnKeyOnlyToThoseThatTakeItAndDoNotRestForIt) {
-  for (const bool is_in_header : {false, true}) {
+  for (const std::string header : {"Helicone-Auth", "X-Api-Key", ""}) {
     options = CallOptions();
-    if (is_in_header) options.headers.emplace_back("X-Api-Key", "k");
-    if (!is_in_header) options.api_key = "k";
+    if (!header.empty()) options.headers.emplace_back(header, "k");
+    if (header.empty()) options.api_key = "k";
     Itinerary tenants = call();
     EXPECT_EQ(fail_next(tenants, failure(ErrorKind::quota)), 'a');
     EXPECT_EQ(fail_next(tenants, failure(ErrorKind::authentication)), 'c');
     EXPECT_THAT(end_of(tenants).what(), testing::Not(HasSubstr("b:")));
   }
-  first_hop("pair").fail(failure(ErrorKind::rate_limit, 1h), now);
+  fail_first("pair", failure(ErrorKind::rate_limit, 1h));
   const CallOptions with_key = std::exchange(options, CallOptions());
-  Balancer::Lease shared = first_hop("pair");
-  EXPECT_EQ(name(shared), 'a');
-  shared.fail(failure(ErrorKind::quota), now);
+  Itinerary shared = call("pair");
+  EXPECT_EQ(fail_next(shared, failure(ErrorKind::quota)), 'a');
   options = with_key;
   EXPECT_EQ(name(first_hop("pair")), 'a');
   config.upstreams[0].takes_call_keys = false;
@@ -204,7 +243,7 @@ TEST_F(Routes, SpreadAffinitiesEvenlyAndMoveOnlyThoseOfARouteThatIsDown) {
   };
   const std::string before = homes();
   for (const char each : {'a', 'b', 'c'}) EXPECT_GT(std::ranges::count(before, each), 260);
-  first_hop().fail(failure(ErrorKind::rate_limit, 1s), now);
+  fail_first("m", failure(ErrorKind::rate_limit, 1s));
   const char down = before.back();
   const std::string during = homes();
   for (std::size_t i = 0; i < before.size(); ++i) {
@@ -234,6 +273,8 @@ TEST_F(Routes, NameABadSettingOrModel) {
   EXPECT_STREQ(error_of([&] { call("n"); }).what(),
                R"(there is no model "n"; the models are "m", "pair")");
   const auto complaint = [&] { return std::string(error_of([&] { Balancer{config}; }).what()); };
+  config.upstreams[2].provider.clear();
+  EXPECT_THAT(complaint(), HasSubstr(R"(own key for the model "m" to both "a" and "c")"));
   config.models["m"].emplace_back("d");
   EXPECT_THAT(complaint(), HasSubstr(R"(no upstream "d", which the model "m" names)"));
   config.models["m"].clear();

@@ -2,9 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <boost/asio/error.hpp>
-
-#include "policy/deadlines.hpp"
 #include "support/echo.hpp"
 
 namespace cochat::test::tallying {
@@ -18,15 +15,13 @@ policy::Tally new_tally() {
 
 TEST(Tally, ACallThatDidNotRunTakesNoTokens) {
   ErrorDetails hung_up;
-  hung_up.cause = boost::asio::error::eof;
-  Timeouts timeouts;
-  timeouts.connect = std::chrono::seconds(1);
-  policy::Deadlines connecting(timeouts, Clock::time_point());
-  connecting.begin_connecting(Clock::time_point());
+  hung_up.was_sent = true;
+  ErrorDetails unsent;
+  unsent.was_sent = false;
   for (const auto& [error, was_sent, tokens] :
        {std::tuple{Error(ErrorKind::connection, "refused"), false, 0},
         {Error(ErrorKind::invalid_request, "a bad header"), false, 0},
-        {connecting.error(), false, 0},
+        {Error(ErrorKind::timeout, "no connection", unsent), false, 0},
         {Error::from(std::make_exception_ptr(std::bad_alloc())), false, 0},
         {with_status(ErrorKind::rate_limit, 429), true, 0},
         {with_status(ErrorKind::server, 503), true, 0},

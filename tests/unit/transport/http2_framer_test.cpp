@@ -91,14 +91,21 @@ TEST_F(Framer, AGoawayLetsAcceptedStreamsFinish) {
 TEST_F(Framer, AStreamThatIsNotReadHoldsOneWindowAtMost) {
   const std::string data = frame(NGHTTP2_DATA, 0, 1, std::string(16384, 'x'));
   framer.receive(head_of(1));
-  for (int i = 0; i < 7; ++i) framer.receive(data);
+  EXPECT_FALSE(framer.needs_credit(streams[0]));
+  for (int i = 0; i < 2; ++i) framer.receive(data);
+  framer.credit(streams[0]);
   EXPECT_EQ(framer.take_output(), "");
-  framer.credit(streams[0], streams[0].arrived.size());
-  EXPECT_EQ(framer.take_output(), frame(NGHTTP2_WINDOW_UPDATE, 0, 1, big_endian(7 * 16384, 4)));
   streams[0].arrived.clear();
+  streams[0].window = transport::http2::large_window;
+  framer.credit(streams[0]);
+  EXPECT_EQ(framer.take_output(), frame(NGHTTP2_WINDOW_UPDATE, 0, 1, big_endian(7 * 16384, 4)));
+  for (int i = 0; i < 5; ++i) framer.receive(data);
+  EXPECT_FALSE(framer.needs_credit(streams[0]));
+  framer.receive(data);
+  EXPECT_TRUE(framer.needs_credit(streams[0]));
   for (int i = 0; i < 20; ++i) framer.receive(data);
   const bool lives_on = answer_mistakes();
-  EXPECT_LE(streams[0].arrived.capacity(), transport::http2::Framer::window_bytes);
+  EXPECT_LE(streams[0].arrived.capacity(), transport::http2::large_window);
   EXPECT_EQ(streams[0].failure.value().kind(), ErrorKind::malformed);
   EXPECT_NE(streams[1].has_ended, lives_on);
 }
@@ -134,12 +141,25 @@ TEST_F(Framer, ManyResetsRetireAConnection) {
 }
 
 TEST_F(Framer, AStreamThatWasNotSentIsRefusedWhenTheConnectionFails) {
-  Stream queued;
-  framer.open(queued, target);
-  framer.take_output();
+  framer.drop(streams[2], false);
+  Stream unsent;
+  framer.open(unsent, target);
+  EXPECT_FALSE(unsent.has_ended);
   framer.fail_all(Error(ErrorKind::connection, "gone"));
-  EXPECT_TRUE(queued.was_refused);
+  EXPECT_TRUE(unsent.was_refused);
   EXPECT_TRUE(streams[0].has_ended && !streams[0].was_refused && !streams[0].found_dead);
+}
+
+TEST_F(Framer, AStreamThatTheLimitHasNoRoomForIsRefusedAndNotQueued) {
+  Stream fourth;
+  framer.open(fourth, target);
+  EXPECT_TRUE(fourth.was_refused);
+  framer.drop(streams[2], false);
+  Stream unsent;
+  framer.open(unsent, target);
+  framer.receive(frame(NGHTTP2_SETTINGS, 0, 0, "\0\3"s + big_endian(0, 4)));
+  EXPECT_TRUE(unsent.was_refused);
+  EXPECT_FALSE(streams[0].has_ended || framer.takes_requests());
 }
 
 TEST_F(Framer, AStreamThatHasAHeadWasRunWhateverTheServerSaysLater) {
