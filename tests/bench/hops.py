@@ -1,17 +1,20 @@
 """Puts nginx or the relay between the clients and the benchmark's server."""
 
 import contextlib
+import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BenchError, Harness, Server, clean_environment
+from harness import BenchError, Harness, Job, Server, clean_environment
 
+GREETING = [{"role": "user", "content": "hi"}]
 NGINX_CONFIG = """
 daemon off; master_process off; pid nginx.pid; events {{ worker_connections 8192; }}
 http {{
@@ -51,8 +54,31 @@ class Hop:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def resident_kib(self) -> int:
-        return int(Path(f"/proc/{self.pid}/status").read_text().split("VmRSS:")[1].split()[0])
+    def resident_kib(self, figure: str = "VmRSS") -> int:
+        return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{figure}:")[1].split()[0])
+
+    def call(self, job: Job) -> socket.socket:
+        """Sends the job's request, and reads nothing."""
+        body = json.dumps({"model": job.model, "messages": GREETING, "stream": True})
+        head = "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: "
+        caller = socket.create_connection(("127.0.0.1", self.port))
+        caller.sendall(f"{head}{len(body)}\r\n\r\n{body}".encode())
+        return caller
+
+    @contextlib.contextmanager
+    def stalled_by(self, readers: int) -> Iterator[None]:
+        """Begins once so many callers of endless answers, who read nothing, hold all they can."""
+        with contextlib.ExitStack() as callers:
+            for _ in range(readers):
+                callers.enter_context(self.call(Job(count=100_000_000)))
+            seen: list[float] = []
+
+            def is_idle() -> bool:
+                seen.append(self.cpu_s())
+                return len(seen) > 10 and seen[-1] == seen[-10]
+
+            wait_until(is_idle, "the relay to stop pulling")
+            yield
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
@@ -70,11 +96,16 @@ def accepts(port: int) -> bool:
 
 @contextlib.contextmanager
 def hop_to(
-    harness: Harness, name: str, server: Server, tls: bool = False, api: str = "chat"
+    harness: Harness,
+    name: str,
+    server: Server,
+    tls: bool = False,
+    flags: Sequence[str] = (),
+    wrapper: Sequence[str] = (),
 ) -> Iterator[Hop]:
     """Puts "relay" or "nginx", with one thread, in front of the server, or for "direct" nothing.
 
-    With `tls`, nginx also offers HTTP/2. The relay calls the server in the dialect `api`.
+    With `tls`, nginx also offers HTTP/2. The relay gets `flags`, and runs under `wrapper`.
     """
     if name == "direct":
         yield Hop(server.port)
@@ -84,8 +115,8 @@ def hop_to(
     command: list[str | Path]
     log = harness.folder / f"connections{port}" if tls else None
     if name == "relay":
-        flags = ["--base-url", server.url, "--api", api, "--listen", f"127.0.0.1:{port}"]
-        command = [harness.programs / "cochat", "relay", *flags]
+        addresses = ["--base-url", server.url, "--listen", f"127.0.0.1:{port}"]
+        command = [*wrapper, harness.programs / "cochat", "relay", *addresses, *flags]
     else:
         listen = ""
         if tls:
@@ -103,4 +134,4 @@ def hop_to(
             wait_until(lambda: accepts(port), f"{name} to listen")
             yield Hop(port, process.pid, log)
         finally:
-            process.kill()
+            process.send_signal(signal.SIGTERM if wrapper else signal.SIGKILL)

@@ -1,7 +1,6 @@
 """Measures `cochat relay` beside nginx with buffering off. docs/relay.md gives the method."""
 
 import argparse
-import contextlib
 import re
 import socket
 import statistics
@@ -11,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hops import Hop, hop_to, wait_until
+from bounds import bound_rows
+from hops import hop_to, wait_until
 
 from harness import RELEASE_PROGRAMS, BenchError, Harness, Job
 from report import number, table
@@ -42,14 +42,6 @@ def links() -> list[Link]:
     return [Link(port, peer, unsent + unread) for port, peer, unsent, unread in rows]
 
 
-def call(hop: Hop, job: Job) -> socket.socket:
-    body = f'{{"model":"{job.model}","messages":[{{"role":"user","content":"hi"}}],"stream":true}}'
-    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}"
-    caller = socket.create_connection(("127.0.0.1", hop.port))
-    caller.sendall(f"{head}\r\n\r\n{body}".encode())
-    return caller
-
-
 def median_lateness_ms(caller: socket.socket, job: Job) -> float:
     """How long after they were due the chunks came, if they were due on multiples of the period."""
     arrivals: list[float] = []
@@ -78,7 +70,7 @@ def paced(harness: Harness, name: str, job: Job) -> Cost:
 
             loads = [pool.submit(harness.run_against, hop.url, "floor", half)]
             wait_for_streams(half.streams)
-            with call(hop, job) as probe:
+            with hop.call(job) as probe:
                 lateness = pool.submit(median_lateness_ms, probe, job)
                 wait_for_streams(half.streams + 1)
                 loads.append(pool.submit(harness.run_against, hop.url, "floor", half))
@@ -91,7 +83,8 @@ def paced(harness: Harness, name: str, job: Job) -> Cost:
 def pair_cpu_us(harness: Harness, name: str, caller: str, upstream: str, job: Job) -> float:
     """A hop's CPU for each chunk, between callers and a server of these dialects."""
     job = replace(job, shape=SHAPE_OF[upstream], flags=(f"--api={caller}",))
-    with harness.server([job.shape]) as server, hop_to(harness, name, server, api=upstream) as hop:
+    api = ["--api", upstream]
+    with harness.server([job.shape]) as server, hop_to(harness, name, server, flags=api) as hop:
         # A call first, whose text is checked, since the floor takes an error frame for an answer.
         harness.run_against(hop.url, "cochat", replace(job, streams=1, period_ms=0))
         before = hop.cpu_s()
@@ -125,16 +118,7 @@ def stalled(harness: Harness, readers: int) -> tuple[float, float]:
     with harness.server() as server, hop_to(harness, "relay", server) as hop:
         harness.run_against(hop.url, "cochat", Job(count=2000))  # This also checks the text.
         before = hop.resident_kib()
-        with contextlib.ExitStack() as callers:
-            for _ in range(readers):
-                callers.enter_context(call(hop, Job(count=100_000_000)))
-            seen: list[float] = []
-
-            def is_idle() -> bool:
-                seen.append(hop.cpu_s())
-                return len(seen) > 10 and seen[-1] == seen[-10]
-
-            wait_until(is_idle, "the relay to stop pulling")
+        with hop.stalled_by(readers):
             own = (
                 link for link in links() if hop.port == link.port or server.port == link.peer_port
             )
@@ -178,10 +162,12 @@ def main() -> None:
     add(
         "--period", type=int, choices=(10, 20, 50, 100), help="ms a chunk (default: 50, and 20 too)"
     )
-    add("--only", choices=("chat", "pairs"), help="one of the two tables")
-    add("--quick", action="store_true", help="only check that the benchmark runs, on small jobs")
+    add("--only", choices=("chat", "pairs", "bounds"), help="one of the three tables")
+    add("--quick", action="store_true", help="check the bounds, and run the rest on small jobs")
     options = parser.parse_args()
     harness = Harness(options.programs)
+    if options.only in (None, "bounds"):
+        print(table(["Load", "Measured", "Bound"], bound_rows(harness)), flush=True)
     if options.quick:
         paced_rows(harness, Job(count=200, period_ms=10, streams=20), 1)
         stalled(harness, 10)
@@ -190,7 +176,7 @@ def main() -> None:
         return
 
     rounds = max(options.rounds, 1)
-    if options.only != "pairs":
+    if options.only in (None, "chat"):
         rows = []
         for period in [options.period] if options.period else [20, 50]:
             rows += paced_rows(harness, thousand_streams(period), rounds)
@@ -198,7 +184,7 @@ def main() -> None:
         rows.append(["A stalled reader: KiB in the relay (under 256)", number(resident), "", ""])
         rows.append(["A stalled reader: KiB queued in its two sockets", number(queued), "", ""])
         print(table(["Chat from chat", "Median", "Least", "Most"], rows), flush=True)
-    if options.only != "chat":
+    if options.only in (None, "pairs"):
         job = thousand_streams(options.period or 50)
         head = [f"Each {job.period_ms} ms", "Relay, µs", "nginx, µs", "Ratio", "Least", "Most"]
         print(table([*head, "Target"], pair_rows(harness, job, rounds)), end="")
