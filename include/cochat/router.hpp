@@ -28,7 +28,7 @@ struct RouterConfig {
     Client client;
     /// Whether it takes calls that bring their own credentials: a `CallOptions::api_key`, or a
     /// header for which `is_secret_name()`. Such a call goes only to upstreams that have this set,
-    /// and those that serve one model must belong to one provider.
+    /// and those that serve one model, or "*", must belong to one provider.
     bool takes_call_keys;
     /// Any name for the provider, to say that upstreams on different hosts may be given the same
     /// keys. By default it is an HTTP client's host, and any other client is a provider by itself.

@@ -144,8 +144,9 @@ std::string secret_named_by(const Setting& setting) {
   if (key != nullptr && !boost::all(key, boost::is_space())) return key;
   // Anything but the usual form of a name may be the key itself.
   if (boost::all(name, boost::is_upper() || boost::is_digit() || boost::is_any_of("_"))) {
-    setting.refuse("the environment variable " + name + " is not set");
+    setting.refuse("the environment variable " + name + (key ? " is empty" : " is not set"));
   }
+  if (name.starts_with('$')) setting.refuse("must be a variable's name, with no $");
   setting.refuse(
       "no environment variable has that name; put the key in an environment variable, and that "
       "variable's name here");
@@ -177,7 +178,10 @@ ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
     config.api_key_source = variable->text();
   }
   if (const auto headers = upstream.find("headers_env")) {
+    if (config.api_key.empty()) config.api_key_source += " or headers_env";
+    std::set<std::string> names;
     for (const auto& [name, variable] : headers->members()) {
+      if (!names.insert(boost::to_lower_copy(name)).second) variable.refuse("is there twice");
       config.secret_headers.emplace_back(name, boost::trim_copy(secret_named_by(variable)));
     }
   }

@@ -31,8 +31,14 @@ std::string provider_of(const RouterConfig::Upstream& upstream) {
 }
 
 /// A key does not say whom it is for, so any choice between two providers could give it away.
-void check_one_provider(const std::string& model, const std::vector<Balancer::Route>& routes,
+/// The routes of "*" count for every model, since they get mistyped names and `list_models()`.
+void check_one_provider(const std::string& model,
+                        const std::map<std::string, std::vector<Balancer::Route>>& models,
                         const RouterConfig& config) {
+  std::vector<Balancer::Route> routes = models.at(model);
+  if (const auto any = models.find("*"); any != models.end()) {
+    routes.insert(routes.end(), any->second.begin(), any->second.end());
+  }
   const RouterConfig::Upstream* first = nullptr;
   for (const Balancer::Route& route : routes) {
     const RouterConfig::Upstream& other = config.upstreams[route.upstream];
@@ -63,6 +69,7 @@ Balancer::Balancer(const RouterConfig& config)
   }
   if (config.models.empty()) add_model("*", all, config);
   for (const auto& [name, routes] : config.models) add_model(name, routes, config);
+  for (const auto& [name, routes] : routes_) check_one_provider(name, routes_, config);
 }
 
 void Balancer::add_model(const std::string& name, const std::vector<RouterConfig::Route>& routes,
@@ -83,7 +90,6 @@ void Balancer::add_model(const std::string& name, const std::vector<RouterConfig
     routes_[name].push_back(
         {upstream, route.model, route.embedding_model, route.tier, seed, &target});
   }
-  check_one_provider(name, routes_[name], config);
 }
 
 const std::vector<Balancer::Route>& Balancer::routes_of(const std::string& model) const {

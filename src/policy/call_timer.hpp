@@ -18,6 +18,7 @@ class CallTimer {
       : deadlines_(of_call, of_client, Clock::now()),
         generator_(generator),
         upstream_(of_router != nullptr ? of_router : &own_clock_) {
+    upstream_->expect_request();
     watch();
   }
 
@@ -32,9 +33,11 @@ class CallTimer {
   }
 
   void begin_request() {
+    upstream_->note_request();
     deadlines_.begin_request(Clock::now());
     watch();
   }
+  bool has_sent() const noexcept { return upstream_->has_sent(); }
 
   void end_attempt() {
     deadlines_.end_attempt();

@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 /// A trial that says nothing for this long no longer keeps another from starting.
 constexpr std::chrono::milliseconds trial_patience = 30s;
+/// A server that is still down mostly fails a trial within this time.
+constexpr std::chrono::milliseconds quick_failure = 1s;
 constexpr std::size_t max_incidents = 64;
 constexpr std::size_t max_cooldowns = 256;
 
@@ -30,17 +32,22 @@ Error stay_away(ErrorKind kind, std::string_view why, Clock::duration wait, Erro
 
 }  // namespace
 
+/// A trial that lasts may be one caller's long request, which must not prolong an outage for all.
+bool Health::is_out(Clock::time_point now) const noexcept {
+  const bool may_be_back = state_ == CircuitState::half_open && now >= trial_start_ + quick_failure;
+  return is_open(now) && is_down() && !may_be_back;
+}
+
 Health::Standing Health::standing(const Caller& caller, Clock::time_point now) const {
   if (find_cooldown(caller, now) != nullptr) return Standing::out;
   if (!is_open(now)) return Standing::good;
   // One model can be down by itself.
-  const bool is_down_for_caller =
-      is_down() && (failing_model_ == 0 || failing_model_ == caller.model);
-  return is_down_for_caller ? Standing::out : Standing::suspect;
+  const bool concerns_caller = failing_model_ == 0 || failing_model_ == caller.model;
+  return is_out(now) && concerns_caller ? Standing::out : Standing::suspect;
 }
 
 bool Health::is_ready(Clock::time_point now) const {
-  if (is_open(now) && is_down()) return false;
+  if (is_out(now)) return false;
   // A cooldown of one model does not matter if another has been answering.
   return std::ranges::none_of(cooldowns_, [&](const auto& each) {
     const auto& [model, cooldown] = each;
@@ -53,9 +60,8 @@ std::optional<Error> Health::open_circuit(Clock::time_point now) const {
   ErrorDetails details;
   details.provider_code = open_circuit_code;
   details.fault = is_down() ? Fault::upstream : Fault::uncertain;
-  const Clock::duration wait = state_ == CircuitState::open
-                                   ? next_trial_ - now
-                                   : std::min<std::chrono::milliseconds>(open_time_, 1s);
+  const Clock::duration wait =
+      state_ == CircuitState::open ? next_trial_ - now : std::min(open_time_, quick_failure);
   return stay_away(ErrorKind::connection, "the circuit is open, since the server keeps failing",
                    wait, std::move(details));
 }
@@ -79,6 +85,7 @@ const Health::Cooldown* Health::find_cooldown(const Caller& caller, Clock::time_
 Health::Ticket Health::admit(const Caller& caller, Clock::time_point now) {
   if (state_ == CircuitState::closed || is_open(now)) return {caller, epoch_};
   state_ = CircuitState::half_open;
+  trial_start_ = now;
   next_trial_ = after(now, std::max(open_time_, trial_patience));
   return {caller, epoch_, ++trials_};
 }

@@ -73,6 +73,7 @@ class Health {
     return state_ != CircuitState::closed && now < next_trial_;
   }
   bool is_down() const noexcept { return certain_failures_ >= failure_threshold_; }
+  bool is_out(Clock::time_point now) const noexcept;
   bool is_trial(const Ticket& ticket) const noexcept {
     return state_ == CircuitState::half_open && ticket.trial == trials_;
   }
@@ -85,6 +86,7 @@ class Health {
   CircuitState state_ = CircuitState::closed;
   std::uint64_t epoch_ = 0;
   std::uint64_t trials_ = 0;
+  Clock::time_point trial_start_;
   Clock::time_point next_trial_;
   std::int64_t failures_ = 0;             // In a row.
   std::int64_t certain_failures_ = 0;     // Those of them that were the server's for certain.

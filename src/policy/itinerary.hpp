@@ -50,6 +50,9 @@ class Itinerary {
   /// The route whose hop gave the error that `next()` threw. Null if it came from no hop.
   const Balancer::Route* blamed() const noexcept { return blamed_; }
 
+  /// Whether a hop that has failed had been sent.
+  bool was_sent() const noexcept { return was_sent_; }
+
   /// Ends a hop that gave no output.
   void fail(Balancer::Lease hop, const Error& error, Clock::time_point now);
   /// Tells the health of the hop's route, and no more.

@@ -106,8 +106,11 @@ class RoutedCall {
 
   /// The call's error. It counts against the hops that are running, if it is of a kind that can.
   Error fail(const std::exception_ptr& failure) {
-    const Error error = timer_.explain(failure);
     const bool has_winner = !errand_.send;
+    const bool was_sent = itinerary_.was_sent() || std::ranges::any_of(hops_, [](const auto& each) {
+                            return each.second.notes->clock.has_sent();
+                          });
+    const Error error = with_detail(timer_.explain(failure), &ErrorDetails::was_sent, was_sent);
     const Clock::time_point now = Clock::now();
     if (timer_.time_left().count() > 0 || hops_.empty()) {
       for (auto& [id, hop] : hops_) itinerary_.note_failure(hop.lease, error, now);

@@ -18,17 +18,9 @@ class PhaseTimer final : public policy::CallTimer, public transport::Progress {
  public:
   using CallTimer::CallTimer;
   Clock::time_point begin_connecting() override { return CallTimer::begin_connecting(); }
-  void begin_request() override {
-    has_sent_ = true;
-    CallTimer::begin_request();
-  }
+  void begin_request() override { CallTimer::begin_request(); }
   void begin_local_wait() override { CallTimer::begin_local_wait(); }
   void end_local_wait() override { CallTimer::end_local_wait(); }
-
-  bool has_sent() const noexcept { return has_sent_; }
-
- private:
-  bool has_sent_ = false;
 };
 
 /// The steps of one call with its retries, for the generator in whose frame it lives.

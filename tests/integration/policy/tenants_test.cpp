@@ -78,7 +78,9 @@ TEST_F(Tenants, AnUpstreamThatHangsIsLeftAloneWhileAnotherCanBeUsed) {
   CallOptions impatient;
   impatient.timeouts.total = 1ms;
   EXPECT_EQ(error_of([&] { ask(io, routed, impatient); }).kind(), ErrorKind::timeout);
-  EXPECT_EQ(error_of([&] { ask(io, routed); }).fault(), Fault::uncertain);
+  const Error late = error_of([&] { ask(io, routed); });
+  EXPECT_EQ(late.fault(), Fault::uncertain);
+  EXPECT_TRUE(late.was_sent());
   CallOptions patient;
   patient.timeouts.total = Timeouts::never;
   EXPECT_EQ(ask(io, routed, patient), "fine");
@@ -98,6 +100,10 @@ TEST_F(Tenants, ConnectsThatTimeOutTakeAnUpstreamOutAndCostNoRateLimit) {
   const Error error = fail_often(io, with_rate_limit(Client(router), limit), options);
   EXPECT_EQ(error.details().provider_code, "circuit_open");
   EXPECT_FALSE(router->is_ready());
+
+  options.timeouts.connect = Timeouts::never;
+  options.timeouts.total = 5ms;
+  EXPECT_FALSE(fail_often(io, client(), options).was_sent());
 }
 
 TEST_F(Tenants, AWaitInALimiterIsNoFaultOfTheUpstreamBehindIt) {
@@ -108,7 +114,9 @@ TEST_F(Tenants, AWaitInALimiterIsNoFaultOfTheUpstreamBehindIt) {
   add("limited", limited);
   add("spare", DryRunReply("fine"));
   config.total_timeout = 5ms;
-  EXPECT_EQ(fail_often(io, client()).fault(), Fault::process);
+  const Error late = fail_often(io, client());
+  EXPECT_EQ(late.fault(), Fault::process);
+  EXPECT_FALSE(late.was_sent());
 
   options.timeouts.total = 5ms;
   const Error held = fail_often(io, with_circuit_breaker(limited), options);
@@ -146,6 +154,7 @@ class NoDescriptors {
   rlimit usual_{};
 };
 
+// The asan preset leaves this out, since UBSan needs descriptors of its own.
 TEST_F(Tenants, ALackOfDescriptorsIsNoFaultOfTheUpstream) {
   const RawListener listener;
   for (const std::string host : {"127.0.0.1", "localhost"}) {
@@ -171,6 +180,10 @@ TEST_F(Tenants, AKeyCanGoToTwoHostsOnlyIfTheyAreDeclaredOneProvider) {
     add(url, with_circuit_breaker(Client(io.get_executor(), settings)));
     config.upstreams.back().takes_call_keys = true;
   }
+  EXPECT_THAT(error_of([&] { client(); }).what(), HasSubstr("takes_call_keys on only one"));
+  config.models = {{"m", {{"http://a.test:1"}}}, {"n", {{"http://b.test"}}}};
+  EXPECT_NO_THROW(client());
+  config.models["*"] = config.models["n"];  // It would get a key for "m" with a mistyped name.
   EXPECT_THAT(error_of([&] { client(); }).what(), HasSubstr("takes_call_keys on only one"));
   config.upstreams.back().provider = "a.test";
   EXPECT_NO_THROW(client());

@@ -76,6 +76,8 @@ TEST_F(RelayConfig, ABadFileIsRefusedWithThePlaceAndTheCause) {
       {file_with(R"(,"headers_env":{"X-Door":"NO_DOOR"})"), "headers_env.X-Door: the environment"},
       {file_with(R"(,"headers_env":{"X Door":"PATH"})"),
        R"(a: the header "X Door" has a bad name)"},
+      {file_with(R"(,"headers_env":{"X-Door":"PATH","x-door":"PATH"})"), "x-door: is there twice"},
+      {file_with(R"(,"headers_env":{"X-Door":"${PATH}"})"), "name, with no $"},
       {file_with("", "[]"), "models.fast: is empty"},
       {file_with("", R"([{"upstream":"b"}])"), R"(models.fast[0].upstream: "b" is not among)"},
       {file_with("", R"([{"upstream":"a"},{"upstream":"a","tier":1.5}])"),

@@ -80,8 +80,11 @@ TEST_F(Health, OneCallAtATimeTriesAndEarlierCallsAreIgnored) {
   policy::Health::Ticket slow = health.admit(caller, now);
   health.note_success(early);
   EXPECT_EQ(standing(), Standing::out);
-  now += 30s;
-  EXPECT_EQ(standing(), Standing::good);  // A silent trial does not keep others out for ever.
+  now += 1s;
+  EXPECT_EQ(standing(), Standing::suspect);  // One caller's slow request locks nobody out.
+  EXPECT_TRUE(health.is_ready(now));
+  now += 29s;
+  EXPECT_EQ(standing(), Standing::good);
   policy::Health::Ticket trial = health.admit(caller, now);
   health.leave(slow);
   EXPECT_EQ(standing(), Standing::out);
