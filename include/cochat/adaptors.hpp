@@ -18,8 +18,8 @@ namespace cochat {
 namespace adaptors {
 
 /// Gives the result of `function` for each item. A result that refers to the item or to `function`,
-/// such as a view, is valid until the next pull. If `function` throws, the sequence ends with that
-/// exception.
+/// such as a view, is valid until the next pull or `ready()`. If `function` throws, the sequence
+/// ends with that exception.
 /// @runs_when_pulled
 template <class T, std::invocable<T> Function,
           class Result = std::remove_cvref_t<std::invoke_result_t<Function&, T>>>

@@ -95,7 +95,8 @@ class Error : public boost::system::system_error {
   Error(ErrorKind kind, std::string_view message, ErrorDetails details = ErrorDetails());
 
   /// The `Error` in `failure`, which must not be null. Asio's `operation_aborted` becomes
-  /// `cancelled`, and any other exception becomes `server` with its `what()` and `is_local`.
+  /// `cancelled`, and its `multiple_exceptions` the first of them. Any other exception becomes
+  /// `server` with its `what()` and `is_local`.
   static Error from(const std::exception_ptr& failure);
 
   /// What went wrong.

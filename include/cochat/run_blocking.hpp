@@ -14,8 +14,9 @@ namespace cochat {
 /// reference.
 /// @executor The function runs on `pool`. The awaiting coroutine resumes on its own executor.
 /// @cancellation After terminal cancellation, a function that has not started never runs, and the
-/// wait throws `operation_aborted` at once. One that has started gets a stop request, and the wait
-/// ends with it.
+/// wait throws `operation_aborted` at once. One that has started is waited for. If it takes a
+/// token, it gets a stop request, and the wait then throws too, since its result may be only a
+/// part.
 template <class Function>
 boost::asio::awaitable<detail::BlockingResult<std::decay_t<Function>>> run_blocking(
     boost::asio::any_io_executor pool, Function&& function) {

@@ -21,7 +21,8 @@ class PoolJob {
   using Work = std::function<void(std::stop_token)>;
 
   /// Both must live until `abandon()` has returned.
-  PoolJob(const Work& work, Wakeup& waiter) : work_(&work), waiter_(&waiter) {}
+  PoolJob(const Work& work, Wakeup& waiter, bool may_stop_early)
+      : work_(&work), waiter_(&waiter), may_stop_early_(may_stop_early) {}
 
   void run() {
     std::unique_lock lock(mutex_);
@@ -34,13 +35,13 @@ class PoolJob {
       failure_ = std::current_exception();
     }
     lock.lock();
-    end(State::finished);
+    end(may_stop_early_ && stop_.stop_requested() ? State::cancelled : State::finished);
   }
 
   /// Keeps the work from starting, if it has not.
   void skip() {
     const std::lock_guard lock(mutex_);
-    if (state_ == State::queued) end(State::skipped);
+    if (state_ == State::queued) end(State::cancelled);
   }
 
   void cancel() {
@@ -57,17 +58,17 @@ class PoolJob {
 
   bool has_ended() {
     const std::lock_guard lock(mutex_);
-    return state_ == State::finished || state_ == State::skipped;
+    return state_ == State::finished || state_ == State::cancelled;
   }
 
   /// Call it once the work has ended.
   void throw_failure() {
-    if (state_ == State::skipped) detail::throw_aborted();
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (state_ == State::cancelled) detail::throw_aborted();
   }
 
  private:
-  enum class State { queued, running, finished, skipped };
+  enum class State { queued, running, finished, cancelled };
 
   void end(State state) {
     state_ = state;
@@ -77,6 +78,7 @@ class PoolJob {
 
   const Work* work_;
   Wakeup* waiter_;
+  bool may_stop_early_;
   std::mutex mutex_;
   std::condition_variable has_stopped_;
   State state_ = State::queued;
@@ -88,13 +90,14 @@ class PoolJob {
 }  // namespace async
 
 boost::asio::awaitable<void> detail::await_on_pool(boost::asio::any_io_executor pool,
-                                                   std::function<void(std::stop_token)> work) {
+                                                   std::function<void(std::stop_token)> work,
+                                                   bool may_stop_early) {
   namespace asio = boost::asio;
   using async::PoolJob;
   const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   const bool did_throw = co_await asio::this_coro::throw_if_cancelled();
   co_await asio::this_coro::throw_if_cancelled(false);
-  const auto job = std::make_shared<PoolJob>(work, *wakeup);
+  const auto job = std::make_shared<PoolJob>(work, *wakeup, may_stop_early);
   const std::shared_ptr<PoolJob> on_leaving(job.get(), [](PoolJob* left) { left->abandon(); });
   // A pool that is destroyed drops what it has queued, which must end the wait too.
   std::shared_ptr<PoolJob> queued(job.get(), [job](PoolJob*) { job->skip(); });

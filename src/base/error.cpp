@@ -1,5 +1,6 @@
 #include <array>
 #include <boost/asio/error.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/assert/source_location.hpp>
 #include <cochat/error.hpp>
 #include <cochat/text.hpp>
@@ -129,6 +130,8 @@ Error Error::from(const std::exception_ptr& failure) {
     std::rethrow_exception(failure);
   } catch (const Error& error) {
     return error;
+  } catch (const boost::asio::multiple_exceptions& several) {
+    return from(several.first_exception());
   } catch (const boost::system::system_error& error) {
     if (error.code() == boost::asio::error::operation_aborted) {
       return {ErrorKind::cancelled, "the call was cancelled"};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -33,6 +34,8 @@ std::string text_for_model(const std::exception_ptr& thrown) {
     std::rethrow_exception(thrown);
   } catch (const ToolError& meant) {
     return meant.what();
+  } catch (const boost::asio::multiple_exceptions& several) {
+    return text_for_model(several.first_exception());
   } catch (...) {
     return "the tool failed.";
   }

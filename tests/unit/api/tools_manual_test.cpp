@@ -152,13 +152,12 @@ BOOST_DESCRIBE_STRUCT(Query, (), (customer))
 
 int count(const Query& query) { return static_cast<int>(query.customer.size()); }
 
-TEST(ToolsManual, AHandlerBlocksOnAPool) {
+TEST_F(ToolsManual, AHandlerBlocksOnAPool) {
   asio::thread_pool pool(4);
   cochat::Tool orders("orders", "Counts orders", [&](const Query& query) -> asio::awaitable<int> {
     co_return co_await cochat::run_blocking(pool.get_executor(), [&] { return count(query); });
   });
-  asio::io_context io;
-  EXPECT_EQ(cochat::test::run(io, orders.call(R"({"customer":"Ann"})")), "3");
+  EXPECT_EQ(run(io, orders.call(R"({"customer":"Ann"})")), "3");
 }
 
 }  // namespace tools_manual

@@ -50,6 +50,20 @@ TEST_F(RunBlocking, ACancelSkipsWorkThatIsQueuedAndWaitsForWorkThatRuns) {
   EXPECT_FALSE(call.has_ended);
   may_end.count_down();
   call.wait(io);
+  EXPECT_EQ(call.error.value().kind(), ErrorKind::cancelled);  // It may have done only a part.
+  pool->join();
+}
+
+TEST_F(RunBlocking, WorkThatCannotStopEarlyKeepsItsResultAfterACancel) {
+  call.start(io, run_blocking(pool->get_executor(), [this] {
+               has_started.count_down();
+               may_end.wait();
+             }));
+  has_started.wait();
+  call.cancel();
+  io.poll();
+  may_end.count_down();
+  call.wait(io);
   EXPECT_FALSE(call.error);
   pool->join();
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <boost/asio/error.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <cochat/error.hpp>
 
 namespace cochat::test::error_codes {
@@ -12,6 +13,11 @@ TEST(Error, ACancelIsOperationAborted) {
   EXPECT_EQ(plain.code(), cancelled);
   EXPECT_EQ(Error::from(std::make_exception_ptr(plain)).kind(), cancelled);
   EXPECT_EQ(Error(cancelled, "x").code(), boost::asio::error::operation_aborted);
+}
+
+TEST(Error, OfSeveralAtOnceIsTheFirst) {
+  const boost::asio::multiple_exceptions both(std::make_exception_ptr(Error(quota, "x")));
+  EXPECT_EQ(Error::from(std::make_exception_ptr(both)).kind(), quota);
 }
 
 TEST(Error, ItsCodeEqualsItsKindAndNoOtherAndStillItsCause) {

@@ -1,3 +1,4 @@
+#include <boost/asio/multiple_exceptions.hpp>
 #include <cochat/json.hpp>
 #include <cochat/think_tags.hpp>
 #include <set>
@@ -82,20 +83,25 @@ TEST_F(ToolLoop, RunsCallsTogetherButAnExclusiveOneAloneAndKeepsTheirOrder) {
 
 TEST_F(ToolLoop, TellsTheModelWhatWentWrongInATranscriptThatServersAccept) {
   tools.emplace_back("fail", "", []() -> int { throw ToolError("out of paper"); });
+  tools.emplace_back("both", "", []() -> int {  // As `&&` does when both its sides throw.
+    throw asio::multiple_exceptions(std::make_exception_ptr(ToolError("out of ink")));
+  });
   script({DryRunReply()
               .tool_call("nope", "{}")
               .tool_call("add", R"({"a":1,"b":"2"})")
               .tool_call("add", "{'a")
-              .tool_call("fail", "{}"),
+              .tool_call("fail", "{}")
+              .tool_call("both", "{}"),
           DryRunReply("Sorry.")});
   for (const ToolEvent& event : run(io, to_vector(loop()))) {
     EXPECT_TRUE(event.result() == nullptr || event.result()->is_error);
   }
-  EXPECT_THAT(transcript(),
-              ElementsAre(R"(assistant: nope{}add{"a":1,"b":"2"}add{}fail{})",
-                          R"(tool: Error: there is no tool named "nope"; the tools are add, fail)",
-                          HasSubstr("Error: $.b: expected an integer"), testing::EndsWith(": {'a"),
-                          "tool: Error: out of paper", "assistant: Sorry."));
+  EXPECT_THAT(
+      transcript(),
+      ElementsAre(R"(assistant: nope{}add{"a":1,"b":"2"}add{}fail{}both{})",
+                  R"(tool: Error: there is no tool named "nope"; the tools are add, fail, both)",
+                  HasSubstr("Error: $.b: expected an integer"), testing::EndsWith(": {'a"),
+                  "tool: Error: out of paper", "tool: Error: out of ink", "assistant: Sorry."));
 }
 
 TEST_F(ToolLoop, NeverRunsACallOfAnAnswerThatWasCutOffOrBroken) {
