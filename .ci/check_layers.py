@@ -38,6 +38,7 @@ SKIPPED = (
 # Who may reach a library's header, by how its name starts. The first match counts.
 LIBRARIES = {
     "boost/asio/error.hpp": set(FLOOR_OF),  # Only codes.
+    "boost/asio/multiple_exceptions.hpp": set(FLOOR_OF),
     "boost/asio/ssl": {"transport/net"},
     "boost/asio": set(FLOOR_OF) - {"base", "values", *WIRE, *DIALECTS},
     "boost/beast": {"include/cochat/beast.hpp", "transport/http1", "server", "examples"},

@@ -110,7 +110,7 @@ class RoutedCall {
     const bool was_sent = itinerary_.was_sent() || std::ranges::any_of(hops_, [](const auto& each) {
                             return each.second.notes->clock.has_sent();
                           });
-    const Error error = with_detail(timer_.explain(failure), &ErrorDetails::was_sent, was_sent);
+    Error error = with_detail(timer_.explain(failure), &ErrorDetails::was_sent, was_sent);
     const Clock::time_point now = Clock::now();
     if (timer_.time_left().count() > 0 || hops_.empty()) {
       for (auto& [id, hop] : hops_) itinerary_.note_failure(hop.lease, error, now);

@@ -17,7 +17,7 @@ cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../src")
 file(GLOB_RECURSE wire CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/values/*.cpp ${src}/wire/*.cpp)
 set(http ${src}/transport/http1/response_parser.cpp ${src}/server/request_parser.cpp
          ${src}/server/error_reply.cpp)
-add_library(parsers STATIC ${wire} ${http} ${src}/policy/fault.cpp)
+add_library(parsers STATIC ${wire} ${http})
 set_source_files_properties(${wire} PROPERTIES UNITY_GROUP wire)
 set_source_files_properties(${http} PROPERTIES UNITY_GROUP http)
 set_target_properties(parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

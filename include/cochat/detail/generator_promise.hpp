@@ -218,7 +218,7 @@ class GeneratorPromise {
   void unhandled_exception() noexcept { state_->fail(std::current_exception()); }
 
   std::suspend_always yield_value(T&& item) noexcept {
-    state_->yield(std::addressof(item));
+    state_->yield(static_cast<void*>(std::addressof(item)));
     return {};
   }
   CopyAwaiter<T> yield_value(const T& item) { return {*state_, item}; }

@@ -31,7 +31,7 @@ TEST(Blame, WordsThatAnErrorQuotesFromTheRequestDecideNothing) {
       const std::string json = to_json(boost::json::value(prompt));
       for (const std::string& message :
            {"[{'msg': 'Input should be a list', 'input': " + json + "}]",
-            "Not a list: " + json + ", and not a number: " + json,
+            ("Not a list: " + json).append(", and not a number: ").append(json),
             "Cannot read this value: " + words}) {
         if (prompt != words && message.starts_with("Cannot")) continue;
         EXPECT_EQ(refusal(400, message, prompt).kind(), invalid_request) << message;
