@@ -212,11 +212,11 @@ TEST_F(RelayConfig, EachUpstreamDropsWhatItListsBesidesTheFlags) {
 }
 
 /// Each call has its own connection, and so goes to another thread.
-void expect_unready_after_five_failures(const Listening& relay) {
+void expect_unready_after_five_failures(const Listening& relay, int status = 502) {
   RawCaller caller(relay.port());
   for (int i = 0; i < 5; ++i) {
     EXPECT_EQ(caller.ask(get("/ready")).status(), 200);
-    EXPECT_GE(RawCaller(relay.port()).ask(call_to("m")).status(), 502);
+    EXPECT_EQ(RawCaller(relay.port()).ask(call_to("m")).status(), status);
   }
   EXPECT_EQ(caller.ask(get("/health")).status(), 200);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(RawCaller(relay.port()).ask(get("/ready")).status(), 503);
@@ -242,8 +242,10 @@ TEST(RelayReady, FollowsItsOnlyUpstreamAndRefusesNoCall) {
 TEST(RelayReady, IsFalseWhenConnectsTimeOut) {
   RawListener deaf;
   deaf.clog();
-  expect_unready_after_five_failures(Listening::cochat(
-      {"relay", "--base-url", deaf.url(), "--max-retries", "0", "--connect-timeout", "0.01"}));
+  expect_unready_after_five_failures(
+      Listening::cochat(
+          {"relay", "--base-url", deaf.url(), "--max-retries", "0", "--connect-timeout", "0.01"}),
+      504);
 }
 
 TEST(MockMetrics, CallersCannotMakeTheLabelsGrowWithoutBound) {
