@@ -49,6 +49,10 @@ bool equal_in_any_case(std::string_view a, std::string_view b) noexcept {
   return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
+bool contains_in_any_case(std::string_view text, std::string_view phrase) noexcept {
+  return !std::ranges::search(text, phrase, {}, lower_letter, lower_letter).empty();
+}
+
 bool is_one_of_in_any_case(std::string_view name, Names names) noexcept {
   return std::ranges::any_of(names,
                              [&](std::string_view each) { return equal_in_any_case(name, each); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -52,6 +53,7 @@ std::string_view trimmed(std::string_view text) noexcept;
 /// `text` with ASCII letters in lower case.
 std::string lower_case(std::string_view text);
 bool equal_in_any_case(std::string_view a, std::string_view b) noexcept;
+bool contains_in_any_case(std::string_view text, std::string_view phrase) noexcept;
 
 using Names = std::initializer_list<std::string_view>;
 
@@ -59,9 +61,14 @@ inline bool is_one_of(std::string_view name, Names names) noexcept {
   return std::ranges::find(names, name) != names.end();
 }
 
-inline bool contains_any(std::string_view text, Names phrases) noexcept {
+inline bool contains_any(std::string_view text,
+                         std::span<const std::string_view> phrases) noexcept {
   return std::ranges::any_of(phrases,
                              [&](std::string_view each) { return text.find(each) != text.npos; });
+}
+
+inline bool contains_any(std::string_view text, Names phrases) noexcept {
+  return contains_any(text, std::span(phrases));
 }
 
 bool is_one_of_in_any_case(std::string_view name, Names names) noexcept;

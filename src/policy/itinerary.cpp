@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/error_details.hpp"
 #include "policy/credentials.hpp"
 #include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
@@ -167,7 +166,7 @@ void Itinerary::fail(Balancer::Lease hop, const Error& error, Clock::time_point 
   const auto asked = error.details().retry_after;
   stop.not_before = asked ? after(now, *asked) : Clock::time_point::min();
   if (!mistake_ && (is_passthrough_ || !may_pass_elsewhere(error))) {
-    mistake_ = with_detail(error, &ErrorDetails::was_sent, was_sent_);
+    mistake_ = error;
     blamed_ = stop.route;
   }
   due_ = mistake_ ? end_of_time : now;

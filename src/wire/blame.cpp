@@ -12,19 +12,13 @@
 namespace cochat::wire {
 namespace {
 
-/// `phrase` is in lower case.
-bool has_in_any_case(std::string_view text, std::string_view phrase) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; };
-  return !std::ranges::search(text, phrase, {}, lower).empty();
-}
-
 /// Words about the account take a route from every caller. So they count only if the request cannot
 /// have brought them in, however the server may have quoted it.
 void remove_doubtful_phrases(std::string& words, const Error& error, const ErrorContext& context) {
   const auto is_doubtful = [&](std::string_view phrase) {
-    return error.fault() != Fault::account || has_in_any_case(context.body, phrase) ||
+    return error.fault() != Fault::account || contains_in_any_case(context.body, phrase) ||
            std::ranges::any_of(*context.headers, [&](const auto& header) {
-             return has_in_any_case(header.second, phrase);
+             return contains_in_any_case(header.second, phrase);
            });
   };
   for (const std::string_view phrase : account_phrases()) {

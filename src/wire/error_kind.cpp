@@ -1,7 +1,6 @@
 #include "wire/error_kind.hpp"
 
 #include <array>
-#include <span>
 #include <string>
 
 #include "base/text.hpp"
@@ -52,21 +51,16 @@ constexpr std::array<std::string_view, 8> balance_phrases{
     "balance is too low",   "balance is insufficient",
     "out of credits",       "余额不足"};
 
-bool has_phrase(std::string_view message, std::span<const std::string_view> phrases) {
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return message.find(phrase) != message.npos; });
-}
-
 bool is_about_key(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"invalid_api_key", "api_key_invalid", "invalidapikey"}) ||
-         has_phrase(message, key_phrases);
+         contains_any(message, key_phrases);
 }
 
 bool is_about_balance(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"insufficient_quota", "insufficient_credit", "insufficient_balance",
                                "insufficient_funds", "billing_", "exceeded_current_quota",
                                "credit_limit", "arrearage"}) ||
-         has_phrase(message, balance_phrases);
+         contains_any(message, balance_phrases);
 }
 
 /// DeepSeek, Mistral, OpenRouter and LiteLLM say so with a 400.
