@@ -12,8 +12,11 @@ COMMENT = re.compile(r"(?<!:)//.*")
 Sources = Mapping[str, str]  # The text of each file, by its path from the top.
 
 FEATURES = {"stages", "tools", "typed", "cost", "saved_chat", "batch", "profile"}
-WIRE = {"wire", "wire/shortcut"}
-DIALECTS = {"wire/chat", "wire/responses", "wire/messages"}
+WIRE = {"wire"} | {
+    f"wire/{name}" for name in ("errors", "operations", "reply", "request", "shortcut", "turn")
+}
+DIALECTS = {f"wire/{path.parent.name}" for path in TOP.glob("src/wire/*/dialect.hpp")}
+SERVED = {str(path.parent.relative_to(TOP / "src")) for path in TOP.glob("src/server/*/**/*.hpp")}
 TRANSPORTS = {"transport", "transport/net", "transport/http1", "transport/http2"}
 PROGRAMS = {"cli", "examples"}
 # From the ground up. A folder may use the public headers and the floors below its own.
@@ -23,24 +26,30 @@ FLOORS = [
     {"values", "async"},
     {"policy", *WIRE, *DIALECTS, *TRANSPORTS},
     {"client", "backends/http", "backends/local", "backends/dry_run"},
-    {"server", *FEATURES},
+    {"server", *SERVED, *FEATURES},
     PROGRAMS,
 ]
 FLOOR_OF = {folder: number for number, floor in enumerate(FLOORS) for folder in floor}
 # What a folder may use on its own floor.
-NEIGHBOURS = dict.fromkeys(WIRE | DIALECTS, WIRE) | dict.fromkeys(TRANSPORTS, TRANSPORTS)
+NEIGHBOURS = (
+    dict.fromkeys(WIRE | DIALECTS, WIRE)
+    | dict.fromkeys(TRANSPORTS, TRANSPORTS)
+    | dict.fromkeys(["server", *SERVED], {"server/dialects"})
+)
+# The tables, which name every row.
+TABLES = {"src/wire/dialect.cpp": DIALECTS, "src/server/dialects/served_dialect.cpp": SERVED}
 # What it may not use below.
 SKIPPED = (
     dict.fromkeys(FEATURES, {*WIRE, *DIALECTS, *TRANSPORTS})
     | dict.fromkeys(PROGRAMS, set(FLOOR_OF) - {"include"})
-    | {"server": TRANSPORTS}
+    | dict.fromkeys(["server", *SERVED], TRANSPORTS)
 )
 # Who may reach a library's header, by how its name starts. The first match counts.
 LIBRARIES = {
     "boost/asio/error.hpp": set(FLOOR_OF),  # Only codes.
     "boost/asio/multiple_exceptions.hpp": set(FLOOR_OF),
     "boost/asio/ssl": {"transport/net"},
-    "boost/asio": set(FLOOR_OF) - {"base", "values", *WIRE, *DIALECTS},
+    "boost/asio": set(FLOOR_OF) - {"base", "values", *WIRE, *DIALECTS, *SERVED},
     "boost/beast": {"include/cochat/beast.hpp", "transport/http1", "server", "examples"},
     "boost/url": {"src/transport/url.cpp", "src/server/access.cpp"},
     "openssl/": {"src/base/base64.cpp", "src/server/access.cpp", "transport/net"},
@@ -70,7 +79,7 @@ def may_reach(path: str, header: str, sources: Sources) -> bool:
     if header not in sources:
         users = next((who for start, who in LIBRARIES.items() if header.startswith(start)), None)
         return users is None or folder in users or path in users
-    if other == folder or other in NEIGHBOURS.get(folder, ()):
+    if other == folder or other in {*NEIGHBOURS.get(folder, ()), *TABLES.get(path, ())}:
         return True
     if folder in TRANSPORTS and other in {"include", "values"}:
         return CHATLESS.fullmatch(header) is not None

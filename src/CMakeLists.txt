@@ -22,41 +22,71 @@ if(COCHAT_HTTP2)
   endif()
 endif()
 
-add_library(cochat)
-add_library(cochat::cochat ALIAS cochat)
+# add_component(NAME) makes the library cochat::NAME. Inside another project, it is compiled only if
+# something links it.
+function(add_component name)
+  set(target cochat_${name})
+  add_library(${target})
+  add_library(cochat::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD_MODE GROUP
+                        VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT COCHAT_INSTALL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+  # Inside another project too, a unity build is several times quicker.
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+  target_compile_definitions(${target} PRIVATE COCHAT_VERSION="${PROJECT_VERSION}")
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(cochat INTERFACE ${target})
+  add_dependencies(cochat ${target})
+endfunction()
+
 # Each unit of a unity build parses the same heavy headers again, so folders share units.
-function(add_folders unit)
+function(add_folders component unit)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   if(NOT TARGET cochat::nghttp2)
     list(FILTER sources EXCLUDE REGEX "/transport/http2/[^/]*$")
   endif()
-  target_sources(cochat PRIVATE ${sources})
+  target_sources(cochat_${component} PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
 endfunction()
-add_folders(wire base values wire)
-add_folders(dialects wire/responses wire/messages)
-add_folders(transport transport)
-add_folders(backends async policy client backends)
-add_folders(features stages tools typed cost saved_chat batch profile)
-add_folders(server server)
-set_target_properties(cochat PROPERTIES UNITY_BUILD_MODE GROUP VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-# Inside another project too, a unity build is several times quicker.
-if(NOT PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_UNITY_BUILD)
-  set_target_properties(cochat PROPERTIES UNITY_BUILD ON)
-  target_compile_options(cochat PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+# All components. Having a source makes it a target that can be built by name.
+add_library(cochat INTERFACE ../include/cochat/cochat.hpp)
+add_library(cochat::cochat ALIAS cochat)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(cochat PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
-target_compile_features(cochat PUBLIC cxx_std_20)
-target_compile_definitions(cochat PRIVATE COCHAT_VERSION="${PROJECT_VERSION}")
-target_include_directories(cochat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-                                  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(cochat PUBLIC Boost::headers Boost::json Threads::Threads
-                             PRIVATE Boost::url OpenSSL::SSL ZLIB::ZLIB)
+
+add_component(core)
+add_folders(core wire base values wire)
+add_folders(core dialects wire/responses wire/messages)
+add_folders(core transport transport)
+add_folders(core backends async policy client backends)
+add_folders(core features stages tools typed cost saved_chat)
+set_target_properties(cochat_core PROPERTIES OUTPUT_NAME cochat)
+target_compile_features(cochat_core PUBLIC cxx_std_20)
+target_include_directories(cochat_core PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(cochat_core PUBLIC Boost::headers Boost::json Threads::Threads
+                                  PRIVATE Boost::url OpenSSL::SSL ZLIB::ZLIB)
 if(TARGET cochat::nghttp2)
-  target_compile_definitions(cochat PRIVATE COCHAT_HTTP2)
-  target_link_libraries(cochat PRIVATE cochat::nghttp2)
+  target_compile_definitions(cochat_core PRIVATE COCHAT_HTTP2)
+  target_link_libraries(cochat_core PRIVATE cochat::nghttp2)
 endif()
+
+add_component(server)
+add_folders(server server server)
+add_folders(server served_dialects server/dialects)
+target_link_libraries(cochat_server PUBLIC cochat_core PRIVATE Boost::url OpenSSL::Crypto)
+
+add_component(jobs)
+add_folders(jobs jobs batch profile)
+target_link_libraries(cochat_jobs PUBLIC cochat_core)
 
 if(COCHAT_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -4,6 +4,7 @@
 
 #include <cochat/adaptors.hpp>
 #include <cochat/answer.hpp>
+#include <cochat/api.hpp>
 #include <cochat/async_generator.hpp>
 #include <cochat/backend.hpp>
 #include <cochat/batch.hpp>

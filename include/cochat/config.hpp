@@ -3,6 +3,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/json/value.hpp>
 #include <chrono>
+#include <cochat/api.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/network.hpp>
 #include <cochat/observer.hpp>
@@ -15,13 +16,6 @@
 #include <vector>
 
 namespace cochat {
-
-/// The dialect in which a client talks to its server. Later releases may add values.
-enum class Api {
-  chat_completions,  ///< `/chat/completions`, which nearly every server has.
-  responses,         ///< OpenAI's `/responses`.
-  messages,          ///< Anthropic's `/messages`.
-};
 
 /// The name that a request's `max_tokens` is sent under.
 enum class TokenLimitName {

@@ -2,15 +2,19 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-get_target_property(library_type cochat TYPE)
+get_target_property(library_type cochat_core TYPE)
 string(COMPARE EQUAL "${library_type}" STATIC_LIBRARY is_static)
 set(has_http2 OFF)
 if(TARGET cochat::nghttp2)
   set(has_http2 ON)
 endif()
 
-install(TARGETS cochat EXPORT cochat INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS cochat cochat_core cochat_server cochat_jobs EXPORT cochat
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cochat" TYPE INCLUDE)
+if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
+  set_target_properties(cochat_server cochat_jobs PROPERTIES INSTALL_RPATH "$ORIGIN")
+endif()
 if(TARGET cochat_command)
   if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
     file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

@@ -22,7 +22,7 @@ AnswerOptions AnswerOptions::from_request(const boost::json::value& body) {
 ServedRequest ServedRequest::from_json(Api api, const boost::json::value& body) {
   Reservation uncounted;
   ServedRequest request;
-  request.chat = server::served_dialect(api).decode_request(body, uncounted);
+  request.chat = wire::served_dialect(api).decode_request(body, uncounted);
   request.answer = server::read_answer_options(api, body);
   return request;
 }

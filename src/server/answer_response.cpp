@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "wire/error_status.hpp"
+#include "server/dialects/errors.hpp"
 
 namespace cochat::server {
 
@@ -10,7 +10,7 @@ AnswerResponse::AnswerResponse(const AnswerOptions& options, Caller caller,
                                std::shared_ptr<MemoryBudget> budget)
     : is_stream_(options.stream),
       caller_(caller),
-      dialect_(&served_dialect(options.api)),
+      dialect_(&wire::served_dialect(options.api)),
       encoder_(encoder_for(options)),
       memory_(std::move(budget)),
       headers_(options.headers) {}

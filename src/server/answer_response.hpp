@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/dialects.hpp"
+#include "server/dialects/served_dialect.hpp"
 #include "server/http_head.hpp"
 #include "server/memory_budget.hpp"
 
@@ -15,7 +15,7 @@ namespace cochat::server {
 
 /// The encoder that `options` ask for.
 inline std::unique_ptr<wire::AnswerEncoder> encoder_for(const AnswerOptions& options) {
-  return served_dialect(options.api)
+  return wire::served_dialect(options.api)
       .make_encoder({options.model, options.stream, options.include_usage});
 }
 

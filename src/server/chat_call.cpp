@@ -7,7 +7,7 @@
 
 #include "base/json_repair.hpp"
 #include "base/text.hpp"
-#include "server/dialects.hpp"
+#include "server/dialects/served_dialect.hpp"
 
 namespace cochat::server {
 
@@ -25,7 +25,7 @@ boost::json::value parse_body(std::string_view body, std::size_t depth, ChargedR
 }
 
 AnswerOptions read_answer_options(Api api, const boost::json::value& body) {
-  wire::AnswerForm form = served_dialect(api).decode_answer_form(body);
+  wire::AnswerForm form = wire::served_dialect(api).decode_answer_form(body);
   AnswerOptions options;
   options.api = api;
   options.model = std::move(form.model);
@@ -44,7 +44,7 @@ ServedRequest read_chat_call(Api api, std::string body, const ServerConfig& conf
   const std::size_t copies = api == Api::chat_completions ? 1 : 2;
   memory.resize(bytes_per_call + copies * weight_of(json, 2 * sizeof(Message)));
   ServedRequest call;
-  call.chat = served_dialect(api).decode_request(json, memory);
+  call.chat = wire::served_dialect(api).decode_request(json, memory);
   call.answer = read_answer_options(api, json);
   call.answer.times = config.times;
   const auto mapped = config.model_map.find(call.chat.model);

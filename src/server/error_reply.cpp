@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/headers.hpp"
-#include "wire/error_status.hpp"
+#include "server/dialects/errors.hpp"
 
 namespace cochat::server {
 

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "server/cors.hpp"
-#include "server/dialects.hpp"
+#include "server/dialects/errors.hpp"
+#include "server/dialects/served_dialect.hpp"
 #include "server/error_reply.hpp"
 #include "server/routes.hpp"
-#include "wire/error_status.hpp"
 
 namespace cochat::server {
 namespace {
@@ -83,13 +83,14 @@ asio::awaitable<void> Exchange::refuse(Error error) {
   memory->release();
   std::string().swap(request().body);
   report();
-  co_await send(error_response(served_dialect(api), for_caller(error), caller(), headers), "");
+  co_await send(error_response(wire::served_dialect(api), for_caller(error), caller(), headers),
+                "");
   if (!parser_.is_done()) co_await connection.linger();
 }
 
 void Exchange::refuse_now(const Error& error) {
   settle(wire::status_of(error), Outcome::cancelled);
-  connection.write_now(error_response(served_dialect(api), error, caller(), headers));
+  connection.write_now(error_response(wire::served_dialect(api), error, caller(), headers));
 }
 
 /// `head` may end with the start of the body.

@@ -1,19 +1,20 @@
 #include "server/handlers.hpp"
 
 #include <algorithm>
+#include <cochat/json.hpp>
 #include <exception>
 #include <stop_token>
 #include <utility>
 
+#include "base/date.hpp"
 #include "base/json_access.hpp"
 #include "server/answer_writer.hpp"
 #include "server/chat_call.hpp"
+#include "server/dialects/embeddings.hpp"
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
 #include "values/request_weight.hpp"
-#include "wire/model_list.hpp"
-#include "wire/origin.hpp"
-#include "wire/served_embeddings.hpp"
+#include "wire/request/origin.hpp"
 
 namespace cochat::server {
 namespace {
@@ -81,8 +82,9 @@ ServedRequest read_chat(Exchange& exchange) try {
   HttpRequest& request = exchange.request();
   ServedRequest served =
       read_chat_call(exchange.api, std::move(request.body), exchange.config(), *exchange.memory);
-  if (exchange.api == Api::messages && !request.betas.empty()) {
-    wire::set_origin_header(served.chat, "anthropic-beta", request.betas);
+  const std::string_view header = wire::served_dialect(exchange.api).passed_header;
+  if (!header.empty() && !request.betas.empty()) {
+    wire::set_origin_header(served.chat, header, request.betas);
   }
   exchange.call.model = served.answer.model;
   exchange.call.sent_model = served.chat.model;
@@ -131,6 +133,27 @@ std::string embeddings_body(Exchange& exchange, Embeddings&& taken, wire::Vector
   return body;
 }
 
+/// A list with the members of both OpenAI's and Anthropic's.
+std::string encode_model_list(const std::vector<ModelInfo>& models) {
+  boost::json::array data;
+  for (const ModelInfo& model : models) {
+    const std::chrono::sys_seconds created{std::chrono::seconds(model.created)};
+    data.push_back({{"id", model.id},
+                    {"object", "model"},
+                    {"created", model.created},
+                    {"owned_by", model.owned_by},
+                    {"type", "model"},
+                    {"display_name", model.id},
+                    {"created_at", format_date(created)}});
+  }
+  return to_json(
+      json::value{{"object", "list"},
+                  {"data", std::move(data)},
+                  {"has_more", false},
+                  {"first_id", models.empty() ? json::value() : json::value(models.front().id)},
+                  {"last_id", models.empty() ? json::value() : json::value(models.back().id)}});
+}
+
 /// Once the server is destroyed, so may be what its callbacks refer to.
 void refuse_if_stopping(bool is_stopping) {
   if (is_stopping) throw refusal(503, ErrorKind::server, "the server is stopping");
@@ -175,7 +198,7 @@ asio::awaitable<void> answer_models(Exchange& exchange) {
   for (const auto& [asked, sent] : exchange.config().model_map) {
     if (std::ranges::count(models, asked, &ModelInfo::id) == 0) models.emplace_back(asked);
   }
-  co_await exchange.reply(wire::encode_model_list(models));
+  co_await exchange.reply(encode_model_list(models));
 }
 
 asio::awaitable<void> answer_health(Exchange& exchange) {

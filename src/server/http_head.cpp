@@ -3,8 +3,8 @@
 #include <boost/beast/http/status.hpp>
 
 #include "base/headers.hpp"
+#include "server/dialects/errors.hpp"
 #include "server/error_reply.hpp"
-#include "wire/error_status.hpp"
 
 namespace cochat::server {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "wire/served_dialect.hpp"
+#include "server/dialects/served_dialect.hpp"
 
 namespace cochat::server {
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "server/dialects/served_dialect.hpp"
 #include "server/error_reply.hpp"
 #include "server/handlers.hpp"
 
@@ -40,7 +41,7 @@ bool is_at_or_under(std::string_view path, std::string_view folder) {
 /// Whether OpenAI has `path` for what it has stored, or for compaction.
 bool needs_state(std::string_view path) {
   return is_at_or_under(path, "/v1/conversations") ||
-         (api_of(path) == Api::responses && path != "/v1/responses/" &&
+         (is_at_or_under(path, "/v1/responses") && path != "/v1/responses/" &&
           path != "/v1/responses/input_tokens");
 }
 
@@ -54,8 +55,10 @@ const Route* find_route(std::string_view path, const ServerConfig& config) {
 }
 
 Api api_of(std::string_view path) {
-  if (is_at_or_under(path, "/v1/messages")) return Api::messages;
-  return is_at_or_under(path, "/v1/responses") ? Api::responses : Api::chat_completions;
+  for (const wire::ServedDialect& dialect : wire::served_dialects()) {
+    if (is_at_or_under(path, dialect.path)) return dialect.api;
+  }
+  return Api::chat_completions;
 }
 
 Error no_route_error(std::string_view path, const ServerConfig& config) {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "wire/answer_decoder.hpp"
+#include "wire/reply/answer_decoder.hpp"
 #include "wire/shortcut/pattern_cache.hpp"
 
 namespace cochat::wire {

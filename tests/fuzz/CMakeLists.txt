@@ -14,7 +14,8 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../src")
-file(GLOB_RECURSE wire CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/values/*.cpp ${src}/wire/*.cpp)
+file(GLOB_RECURSE wire CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/values/*.cpp ${src}/wire/*.cpp
+     ${src}/server/dialects/*.cpp)
 set(http ${src}/transport/http1/response_parser.cpp ${src}/server/request_parser.cpp
          ${src}/server/error_reply.cpp)
 add_library(parsers STATIC ${wire} ${http})

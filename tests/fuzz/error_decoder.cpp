@@ -1,12 +1,11 @@
 // Any body and any header give an error of one bounded, valid line, with no secret in it.
 
-#include "wire/error_decoder.hpp"
-
 #include <string>
 
 #include "base/redaction.hpp"
 #include "require.hpp"
-#include "wire/response_info.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/response_info.hpp"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Any split of any bytes gives the same events.
 
-#include "wire/sse_parser.hpp"
+#include "wire/reply/sse_parser.hpp"
 
 #include <cochat/error.hpp>
 #include <string>

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "values/chunk_access.hpp"
-#include "wire/chat/event_decoder.hpp"
-#include "wire/reply_decoder.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/reply/reply_decoder.hpp"
 
 namespace cochat::test {
 
@@ -52,10 +52,10 @@ inline ChatChunk unshared(ChatChunk chunk) {
 
 inline Decoded decode(std::string_view body, const Delivery& delivery = {}) {
   const wire::Expectation expected{.choices = delivery.choices};
-  wire::ReplyDecoder decoder(
-      delivery.make_decoder ? delivery.make_decoder(delivery.limits)
-                            : std::make_unique<wire::chat::EventDecoder>(delivery.limits, expected),
-      delivery.patterns.get(), delivery.limits);
+  wire::ReplyDecoder decoder(delivery.make_decoder
+                                 ? delivery.make_decoder(delivery.limits)
+                                 : wire::chat::make_decoder(delivery.limits, expected),
+                             delivery.patterns.get(), delivery.limits);
   Decoded decoded;
   const auto feed = [&](std::string_view bytes) {
     // A copy of the exact size, so that ASan sees a read past its end or after its time.

@@ -2,16 +2,16 @@
 
 #include <boost/json/monotonic_resource.hpp>
 
+#include "server/dialects/served_dialect.hpp"
 #include "support/dialects.hpp"
 #include "values/usage_report.hpp"
 
 namespace cochat::test {
 
 /// `name` is "chat", "responses" or "messages".
-inline std::unique_ptr<const wire::ServedDialect> served_named(std::string_view name) {
-  if (name == "chat") return wire::chat::make_served_dialect();
-  return name == "responses" ? wire::responses::make_served_dialect()
-                             : wire::messages::make_served_dialect();
+inline const wire::ServedDialect* served_named(std::string_view name) {
+  if (name == "chat") return &wire::served_dialect(Api::chat_completions);
+  return &wire::served_dialect(name == "responses" ? Api::responses : Api::messages);
 }
 
 /// The body that a caller of the dialect `name` gets for `chunks`, which end in `failure` if any.

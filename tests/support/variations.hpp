@@ -7,13 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "wire/shortcut/leaf.hpp"
+#include "wire/shortcut/scalar.hpp"
 
 namespace cochat::test {
 
-/// Spellings for a leaf of this type: first usual ones, then those that mean something to a
+/// Spellings for a scalar of this type: first usual ones, then those that mean something to a
 /// decoder, and last some that are not valid.
-inline std::span<const std::string_view> spellings_of(wire::Leaf::Type type) {
+inline std::span<const std::string_view> spellings_of(wire::Scalar::Type type) {
   static constexpr std::string_view strings[]{
       "a",
       " the",
@@ -81,30 +81,30 @@ inline std::span<const std::string_view> spellings_of(wire::Leaf::Type type) {
                                             "1,", " 1",       "null"};
   static constexpr std::string_view spaces[]{"",          " ",  "  ", "   ", "     ",
                                              "         ", "\t", ",",  "}"};
-  using Type = wire::Leaf::Type;
+  using Type = wire::Scalar::Type;
   if (type == Type::string) return strings;
   if (type == Type::counts) return lists;
   return type == Type::space ? std::span<const std::string_view>(spaces) : numbers;
 }
 
-/// `count` events like the JSON object `data`, in which the same few leaves vary, as the shortcut
+/// `count` events like the JSON object `data`, in which the same few scalars vary, as the shortcut
 /// needs it to learn. `before` comes before each.
 inline std::string variations(std::string_view data, int count, std::minstd_rand& random,
                               std::string_view before = "") {
   boost::system::error_code error;
   if (!boost::json::parse(data, error).is_object()) return "";
-  std::vector<wire::Leaf> leaves = wire::find_leaves(data);
-  const std::size_t rarity = 1 + random() % leaves.size();
-  std::erase_if(leaves, [&](const wire::Leaf&) { return random() % rarity > 0; });
+  std::vector<wire::Scalar> scalars = wire::find_scalars(data);
+  const std::size_t rarity = 1 + random() % scalars.size();
+  std::erase_if(scalars, [&](const wire::Scalar&) { return random() % rarity > 0; });
   constexpr std::size_t usual = 6;
   std::string body;
   for (int i = 0; i < count; ++i) {
     std::string event(data);
-    for (auto leaf = leaves.rbegin(); leaf != leaves.rend(); ++leaf) {
-      const auto spellings = spellings_of(leaf->type);
-      const bool is_odd = random() % (3 * leaves.size()) == 0;
+    for (auto scalar = scalars.rbegin(); scalar != scalars.rend(); ++scalar) {
+      const auto spellings = spellings_of(scalar->type);
+      const bool is_odd = random() % (3 * scalars.size()) == 0;
       if (!is_odd && random() % 3 == 0) continue;
-      event.replace(leaf->begin, leaf->end - leaf->begin,
+      event.replace(scalar->begin, scalar->end - scalar->begin,
                     spellings[random() % (is_odd ? spellings.size() : usual)]);
     }
     body.append(before).append("data: ").append(event).append("\n\n");

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "wire/echo.hpp"
+#include "wire/errors/errors.hpp"
 
 namespace cochat::backends {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "backends/http/upstream.hpp"
 #include "values/request_weight.hpp"
-#include "wire/reply_decoder.hpp"
+#include "wire/reply/reply_decoder.hpp"
 
 namespace cochat::backends {
 

@@ -7,9 +7,9 @@
 #include "backends/http/plain_job.hpp"
 #include "backends/http/upstream.hpp"
 #include "base/json_access.hpp"
-#include "wire/body_decoder.hpp"
-#include "wire/error_decoder.hpp"
-#include "wire/usage_decoder.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/body_decoder.hpp"
+#include "wire/reply/usage_decoder.hpp"
 
 namespace cochat::backends {
 

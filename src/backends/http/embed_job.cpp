@@ -1,7 +1,7 @@
 #include "backends/http/embed_job.hpp"
 
 #include "base/limit_error.hpp"
-#include "wire/embeddings.hpp"
+#include "wire/operations/operations.hpp"
 
 namespace cochat::backends {
 

@@ -9,7 +9,7 @@
 #include "backends/http/upstream.hpp"
 #include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
-#include "wire/body_decoder.hpp"
+#include "wire/reply/body_decoder.hpp"
 
 namespace cochat::backends {
 

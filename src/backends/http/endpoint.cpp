@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "values/embed_batches.hpp"
 #include "wire/messages/request_encoder.hpp"
-#include "wire/origin.hpp"
+#include "wire/request/origin.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/responses/from_chat.hpp"
 

@@ -9,8 +9,8 @@
 #include "backends/http/count_job.hpp"
 #include "backends/http/embed_job.hpp"
 #include "backends/http/http_call.hpp"
-#include "wire/body_decoder.hpp"
-#include "wire/model_list.hpp"
+#include "wire/operations/operations.hpp"
+#include "wire/reply/body_decoder.hpp"
 
 namespace cochat::backends {
 namespace {

@@ -2,9 +2,8 @@
 
 #include "backends/http/wire_tap.hpp"
 #include "base/headers.hpp"
-#include "wire/blame.hpp"
-#include "wire/error_decoder.hpp"
-#include "wire/response_info.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/response_info.hpp"
 
 namespace cochat::backends {
 

@@ -9,7 +9,7 @@
 #include "base/callbacks.hpp"
 #include "policy/attempts.hpp"
 #include "policy/call_timer.hpp"
-#include "wire/reply_decoder.hpp"
+#include "wire/reply/reply_decoder.hpp"
 
 namespace cochat::backends {
 

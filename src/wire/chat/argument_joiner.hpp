@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "wire/json_depth.hpp"
+#include "wire/reply/json_depth.hpp"
 
 namespace cochat::wire::chat {
 

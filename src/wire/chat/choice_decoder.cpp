@@ -8,7 +8,7 @@
 #include "values/blank_reasoning.hpp"
 #include "values/finish_reasons.hpp"
 #include "wire/chat/reasoning.hpp"
-#include "wire/logprobs_decoder.hpp"
+#include "wire/reply/logprobs.hpp"
 
 namespace cochat::wire::chat {
 namespace {

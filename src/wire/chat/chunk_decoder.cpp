@@ -10,8 +10,8 @@
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"
 #include "values/usage_report.hpp"
-#include "wire/error_decoder.hpp"
-#include "wire/usage_decoder.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/usage_decoder.hpp"
 
 namespace cochat {
 namespace wire::chat {
@@ -58,8 +58,8 @@ std::optional<Error> error_in_choice(const json::value& choice, bool has_output)
   return std::nullopt;
 }
 
-enum DraftKind { without_call, with_call };
-enum DraftIndex { choice_index, call_index };
+enum EventKind { without_call, with_call };
+enum EventIndex { choice_index, call_index };
 
 Error not_a_completion(const json::value& reply) {
   return {ErrorKind::malformed, "the reply is not a chat completion: " + excerpt(to_json(reply))};
@@ -102,59 +102,59 @@ void ChunkDecoder::decode(const json::value& reply, Form form, std::vector<ChatC
   if (failure) throw *failure;
 }
 
-std::optional<Draft> ChunkDecoder::draft_of(const json::value& event) const {
+std::optional<DecodedEvent> ChunkDecoder::decode_alone(const json::value& event) const {
   const json::value* list = member(&event, "choices");
   if (list == nullptr || items_of(list).size() > 1) return std::nullopt;
   std::vector<ChatChunk> chunks;
   ChunkDecoder(limits_, 1).decode(event, Form::lone_event, chunks);
-  Draft draft;
-  draft.chunk = std::move(chunks.front());
-  draft.label = text_of(member(&event, "service_tier"));
-  if (draft.chunk.choices().empty()) return draft;
+  DecodedEvent decoded;
+  decoded.chunk = std::move(chunks.front());
+  decoded.label = text_of(member(&event, "service_tier"));
+  if (decoded.chunk.choices().empty()) return decoded;
 
   const json::value* choice = &items_of(list).front();
   const json::object* delta = object_member(choice->get_object(), "delta");
   if (delta == nullptr) return std::nullopt;
-  draft.indexes[choice_index] = integer_of(member(choice, "index"));
+  decoded.indexes[choice_index] = integer_of(member(choice, "index"));
   std::vector<WireToolCall> calls = decode_tool_calls(*delta, limits_);
-  if (calls.empty()) return draft;
+  if (calls.empty()) return decoded;
 
   ToolCallDelta& piece = calls.front().piece;
   if (calls.size() > 1 || !piece.name.empty() || !piece.extra.empty()) return std::nullopt;
-  draft.kind = with_call;
-  draft.piece.assign(piece.arguments);
-  draft.owner = std::move(piece.id);
-  draft.indexes[call_index] = calls.front().index;
-  draft.chunk.edit_choices().front().set_tool_calls({});
-  return draft;
+  decoded.kind = with_call;
+  decoded.piece.assign(piece.arguments);
+  decoded.owner = std::move(piece.id);
+  decoded.indexes[call_index] = calls.front().index;
+  decoded.chunk.edit_choices().front().set_tool_calls({});
+  return decoded;
 }
 
-void ChunkDecoder::take(Draft& draft, ChatChunk& out) {
-  ChatChunk& chunk = draft.chunk;
-  note_tier(draft.label);
+void ChunkDecoder::take(DecodedEvent& decoded, ChatChunk& out) {
+  ChatChunk& chunk = decoded.chunk;
+  note_tier(decoded.label);
   const bool has_choice = !chunk.choices().empty();
   if (has_choice) {
     ChoiceDelta& delta = chunk.edit_choices().front();
-    delta.set_index(begin_choice(draft.indexes[choice_index].value_or(0)));
-    if (draft.kind == with_call) take_call(draft, delta);
+    delta.set_index(begin_choice(decoded.indexes[choice_index].value_or(0)));
+    if (decoded.kind == with_call) take_call(decoded, delta);
   }
   if (chunk.usage()) add_totals(detail::ChunkAccess::usage(chunk));
   out = chunk;
   if (has_choice) note(out.edit_choices().front());
 
-  // Only `flush()` reads it, and to share it would make the next draft copy it.
+  // Only `flush()` reads it, and to share it would make the next decoded event copy it.
   const auto holds_calls = [](const ChoiceState& each) { return each.calls.is_holding(); };
   if (std::ranges::any_of(choices_, holds_calls)) {
     (envelope_ = chunk).set_choices({}).set_usage(std::nullopt);
   }
 }
 
-void ChunkDecoder::take_call(const Draft& draft, ChoiceDelta& delta) {
+void ChunkDecoder::take_call(const DecodedEvent& decoded, ChoiceDelta& delta) {
   std::vector<ToolCallDelta>& pieces = detail::ChunkAccess::tool_calls(delta);
   pieces.clear();
-  WireToolCall call{draft.indexes[call_index], {}};
-  if (!draft.owner.empty()) call.piece.id = draft.owner;
-  call.piece.arguments = draft.piece.view();
+  WireToolCall call{decoded.indexes[call_index], {}};
+  if (!decoded.owner.empty()) call.piece.id = decoded.owner;
+  call.piece.arguments = decoded.piece.view();
   place(std::move(call), Form::event, choices_[delta.index()], pieces);
 }
 

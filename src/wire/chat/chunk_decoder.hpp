@@ -11,7 +11,7 @@
 
 #include "wire/chat/choice_decoder.hpp"
 #include "wire/chat/tool_call_assembler.hpp"
-#include "wire/shortcut/draft.hpp"
+#include "wire/shortcut/decoded_event.hpp"
 
 namespace cochat::wire::chat {
 
@@ -33,11 +33,11 @@ class ChunkDecoder {
   /// Appends the chunks in `reply` to `out`: none for a ping, and several only if it names a
   /// choice twice. Then it throws the `Error` that `reply` holds, if any.
   void decode(const boost::json::value& reply, Form form, std::vector<ChatChunk>& out);
-  /// `decode()` of an event in two halves, as `AnswerDecoder` defines them. An event has a draft if
-  /// it has at most one choice, with a `delta` in which a tool call brings only its id and
+  /// `decode()` of an event in two halves, as `AnswerDecoder` defines them. An event decodes alone
+  /// if it has at most one choice, with a `delta` in which a tool call brings only its id and
   /// arguments.
-  std::optional<Draft> draft_of(const boost::json::value& event) const;
-  void take(Draft& draft, ChatChunk& out);
+  std::optional<DecodedEvent> decode_alone(const boost::json::value& event) const;
+  void take(DecodedEvent& decoded, ChatChunk& out);
   /// Appends all that is still held back.
   void flush(std::vector<ChatChunk>& out);
 
@@ -64,7 +64,7 @@ class ChunkDecoder {
 
   int begin_choice(std::int64_t wire_index);
   void add_choices_up_to(std::int64_t index);
-  void take_call(const Draft& draft, ChoiceDelta& delta);
+  void take_call(const DecodedEvent& decoded, ChoiceDelta& delta);
   void note(ChoiceDelta& delta);
   void note_tier(std::string_view tier);
   ChatChunk envelope_of(const boost::json::object& reply);

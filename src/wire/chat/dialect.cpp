@@ -3,15 +3,10 @@
 #include <cochat/json.hpp>
 
 #include "base/headers.hpp"
-#include "wire/call_ids.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/chat/completion_encoder.hpp"
-#include "wire/chat/event_decoder.hpp"
-#include "wire/chat/frame_encoder.hpp"
 #include "wire/chat/request_encoder.hpp"
-#include "wire/chat/wrapped_entries.hpp"
-#include "wire/error_encoder.hpp"
-#include "wire/request_reader.hpp"
+#include "wire/request/call_ids.hpp"
+#include "wire/request/origin.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::chat {
 namespace {
@@ -45,49 +40,12 @@ class ChatCompletions final : public Dialect {
 
   std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits,
                                               const Expectation& expected) const override {
-    return std::make_unique<EventDecoder>(limits, expected);
+    return chat::make_decoder(limits, expected);
   }
-};
-
-class ServedChatCompletions final : public ServedDialect {
- public:
-  std::string_view path() const noexcept override { return chat_path; }
-
-  ChatRequest decode_request(const boost::json::value& body, Reservation& memory) const override {
-    ChatRequest request = request_from_json(body);
-    unwrap_entries(request, body, memory);
-    Origin origin{chat_format};
-    for (const auto& [name, value] : request.extra) {
-      origin.members.emplace_back(name);
-      const bool is_neutral = name == "modalities" && value == json::array(1, "text");
-      if (!is_neutral && !is_harmless_member(name)) origin.essentials.emplace_back(name);
-    }
-    set_origin(request, std::move(origin));
-    return request;
-  }
-
-  AnswerForm decode_answer_form(const boost::json::value& body) const override {
-    const RequestField top(&body);
-    AnswerForm form = read_answer_form(top);
-    const RequestField usage(top["stream_options"]["include_usage"].get(), "include_usage");
-    form.has_usage = usage.flag().value_or(false);
-    return form;
-  }
-
-  std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form) const override {
-    if (form.is_streamed) return std::make_unique<FrameEncoder>(form);
-    return std::make_unique<CompletionEncoder>(form);
-  }
-
-  std::string encode_error(const Error& error) const override { return openai_error_body(error); }
 };
 
 }  // namespace
 
 std::unique_ptr<const Dialect> make_dialect() { return std::make_unique<ChatCompletions>(); }
-
-std::unique_ptr<const ServedDialect> make_served_dialect() {
-  return std::make_unique<ServedChatCompletions>();
-}
 
 }  // namespace cochat::wire::chat

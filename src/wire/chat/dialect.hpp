@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "wire/dialect.hpp"
-#include "wire/served_dialect.hpp"
 
 namespace cochat::wire::chat {
 
@@ -11,6 +10,6 @@ namespace cochat::wire::chat {
 /// the shapes of that server's events.
 std::unique_ptr<const Dialect> make_dialect();
 
-std::unique_ptr<const ServedDialect> make_served_dialect();
+std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected);
 
 }  // namespace cochat::wire::chat

@@ -1,19 +1,50 @@
-#include "wire/chat/event_decoder.hpp"
+#include <cochat/limits.hpp>
 
 #include "base/json_access.hpp"
 #include "base/text.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/reply_json.hpp"
+#include "wire/chat/chunk_decoder.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/chat/surrogate_joiner.hpp"
+#include "wire/dialect.hpp"
+#include "wire/reply/reply_json.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::chat {
+namespace {
 
-std::optional<Draft> EventDecoder::draft_of(std::string_view name, const json::value& event) const {
+/// Reads one answer of chat completions.
+class EventDecoder final : public AnswerDecoder {
+ public:
+  EventDecoder(const Limits& limits, const Expectation& expected)
+      : chunks_(limits, expected.choices) {}
+
+  std::optional<DecodedEvent> decode_alone(std::string_view name,
+                                           const boost::json::value& event) const override;
+  bool can_take() const noexcept override { return !surrogates_.is_holding(); }
+  bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) override;
+  bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) override;
+  void read_body(const boost::json::value& body, std::vector<ChatChunk>& out) override;
+  void finish(Ending ending, std::vector<ChatChunk>& out) override;
+
+  std::size_t held_bytes() const noexcept override { return chunks_.held_bytes(); }
+
+ private:
+  ChunkDecoder chunks_;
+  SurrogateJoiner surrogates_;
+  std::string_view other_format_;  // The dialect of an event that was skipped.
+  bool is_body_ = false;
+};
+
+}  // namespace
+
+std::optional<DecodedEvent> EventDecoder::decode_alone(std::string_view name,
+                                                       const json::value& event) const {
   if (!format_of_event(name).empty()) return std::nullopt;
-  return chunks_.draft_of(event);
+  return chunks_.decode_alone(event);
 }
 
-bool EventDecoder::take(Draft& draft, ChatChunk& first, std::vector<ChatChunk>& /*out*/) {
-  chunks_.take(draft, first);
+bool EventDecoder::take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& /*out*/) {
+  chunks_.take(decoded, first);
   return true;
 }
 
@@ -57,6 +88,10 @@ void EventDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
   if (!is_over || (!is_body_ && chunks_.looks_cut())) {
     throw truncation("the reply ended before the answer was complete");
   }
+}
+
+std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
+  return std::make_unique<EventDecoder>(limits, expected);
 }
 
 }  // namespace cochat::wire::chat

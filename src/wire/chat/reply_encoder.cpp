@@ -5,7 +5,7 @@
 #include "base/json_writer.hpp"
 #include "values/blank_reasoning.hpp"
 #include "wire/chat/tool_call_encoder.hpp"
-#include "wire/logprobs_encoder.hpp"
+#include "wire/reply/logprobs.hpp"
 
 namespace cochat {
 namespace wire::chat {

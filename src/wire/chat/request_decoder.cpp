@@ -7,7 +7,7 @@
 #include "wire/chat/reasoning.hpp"
 #include "wire/chat/request_members.hpp"
 #include "wire/chat/spelling.hpp"
-#include "wire/request_field.hpp"
+#include "wire/request/request_field.hpp"
 
 namespace cochat {
 namespace wire::chat {

@@ -6,7 +6,7 @@
 
 #include "wire/chat/reasoning.hpp"
 #include "wire/chat/tool_call_encoder.hpp"
-#include "wire/translation.hpp"
+#include "wire/request/translation.hpp"
 
 namespace cochat::wire::chat {
 

@@ -3,7 +3,7 @@
 #include <boost/json/value.hpp>
 #include <cochat/request.hpp>
 
-#include "wire/origin.hpp"
+#include "wire/request/origin.hpp"
 
 namespace cochat::wire::chat {
 

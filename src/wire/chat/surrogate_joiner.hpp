@@ -7,7 +7,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "wire/piece_joiner.hpp"
+#include "wire/reply/piece_joiner.hpp"
 
 namespace cochat::wire::chat {
 

@@ -6,8 +6,8 @@
 
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/reply_json.hpp"
+#include "wire/reply/reply_json.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {

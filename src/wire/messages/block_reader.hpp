@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "wire/piece_joiner.hpp"
-#include "wire/turn_builder.hpp"
+#include "wire/reply/piece_joiner.hpp"
+#include "wire/turn/turn_builder.hpp"
 
 namespace cochat::wire::messages {
 

@@ -4,23 +4,25 @@
 
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
-#include "wire/call_ids.hpp"
-#include "wire/carried_turn.hpp"
 #include "wire/messages/part_encoder.hpp"
+#include "wire/request/call_ids.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {
 
-std::string_view type_of(const Outline& block) { return text_of(member(block.members, "type")); }
-bool is_thinking(const Outline& block) { return type_of(block).ends_with("thinking"); }
+std::string_view type_of(const BorrowedJson& block) {
+  return text_of(member(block.members, "type"));
+}
+bool is_thinking(const BorrowedJson& block) { return type_of(block).ends_with("thinking"); }
 
 /// Neighbouring messages of one role.
 struct Run {
   bool is(std::string_view role) const { return text_of(member(members, "role")) == role; }
 
   json::object members;  ///< All but the content.
-  std::vector<Outline> blocks = {};
-  std::vector<Outline> results = {};  ///< They must come first.
+  std::vector<BorrowedJson> blocks = {};
+  std::vector<BorrowedJson> results = {};  ///< They must come first.
 };
 
 class ConversationEncoder {
@@ -30,7 +32,7 @@ class ConversationEncoder {
 
   void add(const Message& message) {
     const bool is_assistant = message.role == Role::assistant;
-    std::vector<Outline> blocks = is_assistant ? turn_blocks(message) : said_blocks(message);
+    std::vector<BorrowedJson> blocks = is_assistant ? turn_blocks(message) : said_blocks(message);
     if (message.role == Role::tool) blocks = {result_block(message, std::move(blocks))};
     json::object members = members_of(message);
     const bool has_only_role = members.size() == 1;
@@ -80,13 +82,13 @@ class ConversationEncoder {
   /// Anthropic refuses a turn that ends in thinking, as one does that the token limit cut.
   void end_turn() {
     if (runs_.empty() || !runs_.back().is("assistant")) return;
-    std::vector<Outline>& blocks = runs_.back().blocks;
+    std::vector<BorrowedJson>& blocks = runs_.back().blocks;
     while (!blocks.empty() && is_thinking(blocks.back())) blocks.pop_back();
     if (blocks.empty()) runs_.pop_back();
   }
 
-  void add_system(std::vector<Outline> blocks) {
-    for (Outline& block : blocks) {
+  void add_system(std::vector<BorrowedJson> blocks) {
+    for (BorrowedJson& block : blocks) {
       if (type_of(block) == "text") {
         block.members["text"] = std::get<std::string_view>(block.large);
         result_.system.push_back(std::move(block.members));
@@ -96,20 +98,20 @@ class ConversationEncoder {
     }
   }
 
-  std::vector<Outline> said_blocks(const Message& message) const {
-    std::vector<Outline> blocks;
+  std::vector<BorrowedJson> said_blocks(const Message& message) const {
+    std::vector<BorrowedJson> blocks;
     add_text_block(blocks, message.content);
     for (const ContentPart& part : message.parts) add_part_block(blocks, part, *unsupported_);
     return blocks;
   }
 
-  Outline result_block(const Message& message, std::vector<Outline> blocks) {
-    Outline result{unsupported_->with_own_members(
+  BorrowedJson result_block(const Message& message, std::vector<BorrowedJson> blocks) {
+    BorrowedJson result{unsupported_->with_own_members(
         message, {{"type", "tool_result"}, {"tool_use_id", ids_.of_result(message.tool_call_id)}})};
     const json::value* flag = member(message.extra, "is_error");
     const bool is_error = message.is_error || (flag != nullptr && *flag == true);
     if (is_error && !result.members.contains("status")) result.members["is_error"] = true;
-    for (Outline& block : blocks) {  // Anthropic takes the mark only on the result itself.
+    for (BorrowedJson& block : blocks) {  // Anthropic takes the mark only on the result itself.
       if (const json::value* mark = member(block.members, "cache_control")) {
         result.members["cache_control"] = *mark;
         block.members.erase("cache_control");
@@ -122,8 +124,8 @@ class ConversationEncoder {
     return result;
   }
 
-  std::vector<Outline> turn_blocks(const Message& message) {
-    std::vector<Outline> blocks;
+  std::vector<BorrowedJson> turn_blocks(const Message& message) {
+    std::vector<BorrowedJson> blocks;
     ids_.begin_turn();
     for (TurnItem& item : unpack_turn(message, messages_format, *style_).items) {
       if (item.text) {
@@ -141,7 +143,7 @@ class ConversationEncoder {
     return blocks;
   }
 
-  Outline call_block(const ToolCall& call, json::object members) {
+  BorrowedJson call_block(const ToolCall& call, json::object members) {
     members["type"] = "tool_use";
     members["id"] = ids_.of_call(call.id);
     members["name"] = call.name;
@@ -157,11 +159,11 @@ class ConversationEncoder {
 
 }  // namespace
 
-Outline with_input(json::object call, std::string_view arguments) {
+BorrowedJson with_input(json::object call, std::string_view arguments) {
   if (trimmed(arguments).empty()) arguments = "{}";
   const ParsedJson parsed = parse_leniently(arguments, Limits().json_depth);
   if (parsed.value.is_object() && !parsed.was_repaired) {
-    return {std::move(call), "input", Outline::Verbatim{arguments}};
+    return {std::move(call), "input", BorrowedJson::Verbatim{arguments}};
   }
   call.erase("input");
   return {std::move(call), "invalid_json", arguments, "input"};

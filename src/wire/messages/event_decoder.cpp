@@ -1,13 +1,40 @@
-#include "wire/messages/event_decoder.hpp"
-
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/reply_json.hpp"
-#include "wire/usage_decoder.hpp"
+#include "wire/messages/block_reader.hpp"
+#include "wire/messages/dialect.hpp"
+#include "wire/reply/reply_json.hpp"
+#include "wire/reply/usage_decoder.hpp"
+#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn_decoder.hpp"
 
 namespace cochat::wire::messages {
 namespace {
+
+/// Reads one answer of Messages.
+class EventDecoder final : public TurnDecoder {
+ public:
+  EventDecoder(const Limits& limits, const Expectation& expected);
+
+ private:
+  std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const override;
+  void read_piece(const DecodedEvent& decoded) override;
+  bool read(const TypedEvent& event) override;
+  bool read_whole(const boost::json::value& body) override;
+  bool finish_unmarked() override;
+
+  void read_start(const boost::json::value* message);
+  void read_outcome(const boost::json::value* outcome);
+  void read_usage(const boost::json::value* wire);
+  void read_end();
+
+  BlockReader blocks_;
+  std::string stop_reason_;
+  std::string refusal_;
+  boost::json::object notes_;  // Such as the stop sequence, for the last chunk's `extra`.
+  // The prompt is the sum of three counts, each of which a report may lack.
+  std::array<std::optional<std::int64_t>, 3> inputs_;
+  std::optional<std::int64_t> output_;
+};
 
 constexpr std::array<std::string_view, 3> input_counts{"input_tokens", "cache_read_input_tokens",
                                                        "cache_creation_input_tokens"};
@@ -17,22 +44,22 @@ constexpr std::array<std::string_view, 3> input_counts{"input_tokens", "cache_re
 EventDecoder::EventDecoder(const Limits& limits, const Expectation& expected)
     : TurnDecoder(messages_format, limits, expected), blocks_(turn()) {}
 
-std::optional<Draft> EventDecoder::draft_of_piece(const TypedEvent& event) const {
+std::optional<DecodedEvent> EventDecoder::decode_piece(const TypedEvent& event) const {
   if (event.type != "content_block_delta" || event.delta == nullptr || !event.delta->is_object())
     return std::nullopt;
   const PieceKind kind = kind_of_piece(event.delta);
-  Draft draft;
-  draft.kind = static_cast<int>(kind);
-  draft.piece.assign(text_of(member(event.delta, piece_member(kind))));
-  draft.indexes[0] = integer_of(member(event.value, "index"));
+  DecodedEvent decoded;
+  decoded.kind = static_cast<int>(kind);
+  decoded.piece.assign(text_of(member(event.delta, piece_member(kind))));
+  decoded.indexes[0] = integer_of(member(event.value, "index"));
   const bool has_more =
       !other_members(event.delta->get_object(), {"type", piece_member(kind)}).empty();
-  if (draft.piece.view().empty() || has_more) return std::nullopt;
-  return draft;
+  if (decoded.piece.view().empty() || has_more) return std::nullopt;
+  return decoded;
 }
 
-void EventDecoder::read_piece(const Draft& draft) {
-  blocks_.add_piece(draft.indexes[0], static_cast<PieceKind>(draft.kind), draft.piece.view());
+void EventDecoder::read_piece(const DecodedEvent& decoded) {
+  blocks_.add_piece(decoded.indexes[0], static_cast<PieceKind>(decoded.kind), decoded.piece.view());
 }
 
 bool EventDecoder::read(const TypedEvent& event) {
@@ -140,6 +167,10 @@ void EventDecoder::read_end() {
   std::string_view reason = stop_reason_;
   if (is_one_of(reason, {"end_turn", "stop_sequence"})) reason = "stop";
   turn().finish(reason == "tool_use" ? "tool_calls" : reason);
+}
+
+std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
+  return std::make_unique<EventDecoder>(limits, expected);
 }
 
 }  // namespace cochat::wire::messages

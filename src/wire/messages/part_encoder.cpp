@@ -26,11 +26,11 @@ Media split_data_url(std::string_view url, bool is_file) {
   return {lower_case(head.substr(5, head.find(';') - 5)), url.substr(head.size() + 1)};
 }
 
-Outline media_block(const ContentPart& part) {
+BorrowedJson media_block(const ContentPart& part) {
   const std::string_view holder = values::layout_of(part.kind()).type;
   const json::value* nested = member(part.attributes(), holder);
   bool is_file = part.kind() == ContentPart::Kind::file;
-  Outline block{other_members(part.attributes(), {holder})};
+  BorrowedJson block{other_members(part.attributes(), {holder})};
   json::object source;
   if (part.data().empty()) {
     source = {{"type", "file"}, {"file_id", text_of(member(nested, "file_id"))}};
@@ -56,13 +56,14 @@ Outline media_block(const ContentPart& part) {
 
 }  // namespace
 
-void add_text_block(std::vector<Outline>& blocks, std::string_view text, json::object members) {
+void add_text_block(std::vector<BorrowedJson>& blocks, std::string_view text,
+                    json::object members) {
   if (trimmed(text).empty()) return;
   members["type"] = "text";
   blocks.push_back({std::move(members), "text", text});
 }
 
-void add_part_block(std::vector<Outline>& blocks, const ContentPart& part,
+void add_part_block(std::vector<BorrowedJson>& blocks, const ContentPart& part,
                     const Unsupported& unsupported) {
   using enum ContentPart::Kind;
   const std::string_view type = text_of(member(part.attributes(), "type"));

@@ -1,11 +1,11 @@
 #include "wire/messages/request_encoder.hpp"
 
 #include "base/json_access.hpp"
-#include "wire/carried_turn.hpp"
 #include "wire/messages/conversation.hpp"
 #include "wire/messages/strict_schema.hpp"
 #include "wire/messages/words.hpp"
-#include "wire/origin.hpp"
+#include "wire/request/origin.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -78,7 +78,7 @@ json::object members_of(ChatRequest& request, const RequestStyle& style,
 }
 
 /// It points into `request`.
-Outline outline_of(ChatRequest& request, const RequestStyle& style) {
+BorrowedJson body_of(ChatRequest& request, const RequestStyle& style) {
   const Unsupported unsupported = adopt(request, messages_format, style);
   unsupported.check(request);
   unsupported.refuse("logprobs", request.logprobs == true);
@@ -94,13 +94,13 @@ Outline outline_of(ChatRequest& request, const RequestStyle& style) {
 }  // namespace
 
 EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed) {
-  Outline body = outline_of(request, style);
+  BorrowedJson body = body_of(request, style);
   body.members["stream"] = is_streamed;
   return {to_text(body), {.host = style.host}};
 }
 
 std::string encode_count_request(ChatRequest request, const RequestStyle& style) {
-  Outline body = outline_of(request, style);
+  BorrowedJson body = body_of(request, style);
   // Anthropic refuses the members that concern only the answer.
   body.members =
       other_members(body.members, {"max_tokens", "temperature", "top_p", "top_k", "stop_sequences",

@@ -1,15 +1,38 @@
-#include "wire/responses/event_decoder.hpp"
-
 #include <algorithm>
 #include <cochat/json.hpp>
 
 #include "base/json_access.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/error_decoder.hpp"
-#include "wire/usage_decoder.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/usage_decoder.hpp"
+#include "wire/responses/dialect.hpp"
+#include "wire/responses/item_reader.hpp"
+#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn_decoder.hpp"
 
 namespace cochat::wire::responses {
 namespace {
+
+/// Reads one answer of Responses.
+class EventDecoder final : public TurnDecoder {
+ public:
+  EventDecoder(const Limits& limits, const Expectation& expected);
+
+ private:
+  std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const override;
+  void read_piece(const DecodedEvent& decoded) override;
+  bool read(const TypedEvent& event) override;
+  bool read_whole(const boost::json::value& body) override;
+
+  void identify(const boost::json::value* response);
+  void read_item_event(std::string_view step, const boost::json::value* event);
+  void read_text_event(std::string_view subject, std::string_view step, const TypedEvent& event);
+  void read_output(const boost::json::value* output);
+  void read_end(const boost::json::value* response, std::string_view status);
+
+  ItemTable items_;
+  ItemReader reader_;
+  std::optional<std::int64_t> max_tokens_;
+};
 
 /// A text of an item, as an event or a part names it.
 struct TextSubject {
@@ -90,7 +113,7 @@ EventDecoder::EventDecoder(const Limits& limits, const Expectation& expected)
       reader_(turn(), items_, expected.is_json),
       max_tokens_(expected.max_tokens) {}
 
-std::optional<Draft> EventDecoder::draft_of_piece(const TypedEvent& event) const {
+std::optional<DecodedEvent> EventDecoder::decode_piece(const TypedEvent& event) const {
   constexpr std::string_view step = ".delta";
   const std::string_view type = event.type.substr(event.type.find('.') + 1);
   const TextSubject* subject =
@@ -98,21 +121,22 @@ std::optional<Draft> EventDecoder::draft_of_piece(const TypedEvent& event) const
   if (subject == nullptr) return std::nullopt;
   const ItemName name = name_in_event(subject->item, event.value);
   if (!name.call_id.empty() || !text_of(member(event.value, "name")).empty()) return std::nullopt;
-  Draft draft;
-  draft.kind = static_cast<int>(subject - text_subjects.data());
-  draft.piece.assign(text_of(event.delta));
-  draft.owner = name.id;
-  draft.indexes = {name.index, part_index_in(event.value, subject->text)};
-  draft.chunk.add_choice(ChoiceDelta().set_logprobs(logprobs_in(member(event.value, "logprobs"))));
-  return draft;
+  DecodedEvent decoded;
+  decoded.kind = static_cast<int>(subject - text_subjects.data());
+  decoded.piece.assign(text_of(event.delta));
+  decoded.owner = name.id;
+  decoded.indexes = {name.index, part_index_in(event.value, subject->text)};
+  decoded.chunk.add_choice(
+      ChoiceDelta().set_logprobs(logprobs_in(member(event.value, "logprobs"))));
+  return decoded;
 }
 
-void EventDecoder::read_piece(const Draft& draft) {
-  const TextSubject& subject = text_subjects[draft.kind];
-  Item& item = items_.find({subject.item, draft.owner, "", draft.indexes[0]});
+void EventDecoder::read_piece(const DecodedEvent& decoded) {
+  const TextSubject& subject = text_subjects[decoded.kind];
+  Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
   if (item.kind == ItemKind::call && !item.call_index) reader_.describe(item, nullptr);
-  reader_.add_piece(item, subject.text, draft.indexes[1], draft.piece.view(),
-                    draft.chunk.choices().front().logprobs());
+  reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
+                    decoded.chunk.choices().front().logprobs());
 }
 
 bool EventDecoder::read(const TypedEvent& event) {
@@ -250,6 +274,10 @@ void EventDecoder::read_end(const json::value* response, std::string_view status
   }
   const std::string_view reason = text_of(member(member(response, "incomplete_details"), "reason"));
   turn().finish(reason.empty() ? status : reason);
+}
+
+std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
+  return std::make_unique<EventDecoder>(limits, expected);
 }
 
 }  // namespace cochat::wire::responses

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/json_access.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/origin.hpp"
+#include "wire/request/origin.hpp"
+#include "wire/request/translation.hpp"
 #include "wire/responses/request_encoder.hpp"
-#include "wire/translation.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {

@@ -4,21 +4,21 @@
 
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
-#include "wire/call_ids.hpp"
-#include "wire/carried_turn.hpp"
+#include "wire/request/call_ids.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
 
-Outline text_part(std::string_view text, bool is_output) {
+BorrowedJson text_part(std::string_view text, bool is_output) {
   if (!is_output) return {{{"type", "input_text"}}, "text", text};
   return {{{"type", "output_text"}, {"annotations", json::array()}}, "text", text};
 }
 
 /// An image or a file. What chat completions nests, such as `detail` and `file_id`, is flat here.
-Outline media_part(const ContentPart& part) {
+BorrowedJson media_part(const ContentPart& part) {
   const json::value* nested = member(part.attributes(), values::layout_of(part.kind()).type);
-  Outline media{nested != nullptr ? other_members(nested->get_object(), {}) : json::object()};
+  BorrowedJson media{nested != nullptr ? other_members(nested->get_object(), {}) : json::object()};
   if (part.kind() == ContentPart::Kind::image) {
     media.members["type"] = "input_image";
     media.members.emplace("detail", "auto");
@@ -66,17 +66,17 @@ class InputEncoder {
 
   void add(const Message& message) {
     if (message.role == Role::assistant) return add_turn(message);
-    std::vector<Outline> parts;
+    std::vector<BorrowedJson> parts;
     if (!message.content.empty() || message.parts.empty()) {
       parts.push_back(text_part(message.content, false));
     }
     add_parts(message, parts);
     if (message.role == Role::tool) {
-      Outline& result = items_.emplace_back(
-          Outline{unsupported_->with_own_members(
-                      message, {{"type", "function_call_output"},
-                                {"call_id", ids_.of_result(message.tool_call_id)}}),
-                  "output", message.content});
+      BorrowedJson& result = items_.emplace_back(
+          BorrowedJson{unsupported_->with_own_members(
+                           message, {{"type", "function_call_output"},
+                                     {"call_id", ids_.of_result(message.tool_call_id)}}),
+                       "output", message.content});
       if (!message.parts.empty()) result.large = std::move(parts);
     } else if (!parts.empty()) {
       const bool instructs = message.role == Role::system || message.role == Role::developer;
@@ -87,10 +87,10 @@ class InputEncoder {
     }
   }
 
-  std::vector<Outline> take() { return std::move(items_); }
+  std::vector<BorrowedJson> take() { return std::move(items_); }
 
  private:
-  void add_parts(const Message& message, std::vector<Outline>& parts) const {
+  void add_parts(const Message& message, std::vector<BorrowedJson>& parts) const {
     using enum ContentPart::Kind;
     for (const ContentPart& part : message.parts) {
       const std::string_view type = text_of(member(part.attributes(), "type"));
@@ -130,7 +130,7 @@ class InputEncoder {
 
   void add_output_message(const Message& message, TurnItem item) {
     json::object& members = item.members;
-    std::vector<Outline> parts;
+    std::vector<BorrowedJson> parts;
     if (const std::string_view text = item.text.value_or(""); !text.empty()) {
       json::object& part = parts.emplace_back(text_part(text, true)).members;
       if (const json::value* annotations = member(members, "annotations"))
@@ -158,13 +158,13 @@ class InputEncoder {
   const RequestStyle* style_;
   const Unsupported* unsupported_;
   CallIds ids_{64, false};
-  std::vector<Outline> items_;
+  std::vector<BorrowedJson> items_;
 };
 
 }  // namespace
 
-std::vector<Outline> encode_input(std::span<const Message> messages, const RequestStyle& style,
-                                  const Unsupported& unsupported) {
+std::vector<BorrowedJson> encode_input(std::span<const Message> messages, const RequestStyle& style,
+                                       const Unsupported& unsupported) {
   InputEncoder input(style, unsupported);
   for (const Message& message : messages) input.add(message);
   return input.take();

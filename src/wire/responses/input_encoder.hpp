@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "wire/outline.hpp"
-#include "wire/translation.hpp"
+#include "wire/request/borrowed_json.hpp"
+#include "wire/request/translation.hpp"
 
 namespace cochat::wire::responses {
 
 /// The items of `input`, which point into `messages`.
-std::vector<Outline> encode_input(std::span<const Message> messages, const RequestStyle& style,
-                                  const Unsupported& unsupported);
+std::vector<BorrowedJson> encode_input(std::span<const Message> messages, const RequestStyle& style,
+                                       const Unsupported& unsupported);
 
 }  // namespace cochat::wire::responses

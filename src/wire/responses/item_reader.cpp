@@ -3,8 +3,8 @@
 #include <cochat/json.hpp>
 
 #include "base/json_access.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/logprobs_decoder.hpp"
+#include "wire/reply/logprobs.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "wire/piece_joiner.hpp"
-#include "wire/turn_builder.hpp"
+#include "wire/reply/piece_joiner.hpp"
+#include "wire/turn/turn_builder.hpp"
 
 namespace cochat::wire::responses {
 

@@ -1,9 +1,9 @@
 #include "wire/responses/request_encoder.hpp"
 
 #include "base/json_access.hpp"
-#include "wire/carried_turn.hpp"
-#include "wire/origin.hpp"
+#include "wire/request/origin.hpp"
 #include "wire/responses/input_encoder.hpp"
+#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -77,8 +77,8 @@ EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, bo
   unsupported.check(request);
   unsupported.refuse("stop", !request.stop.empty());
 
-  Outline body{members_of(request, style, unsupported), "input",
-               encode_input(request.messages, style, unsupported)};
+  BorrowedJson body{members_of(request, style, unsupported), "input",
+                    encode_input(request.messages, style, unsupported)};
   body.members["stream"] = is_streamed;
   const json::value* format = member(member(body.members, "text"), "format");
   return {to_text(body),

@@ -3,38 +3,40 @@
 namespace cochat::wire {
 namespace {
 
-bool is_numeric(Leaf::Type type) { return type == Leaf::Type::count || type == Leaf::Type::number; }
+bool is_numeric(Scalar::Type type) {
+  return type == Scalar::Type::count || type == Scalar::Type::number;
+}
 
 }  // namespace
 
 Pattern::Pattern(const SseEvent& event, Probe& probe,
                  std::span<const std::shared_ptr<const Pattern>> known)
-    : name_(event.name), draft_(*probe.draft()), leaves_(find_leaves(event.data)) {
-  std::vector<bool> varies(leaves_.size());
+    : name_(event.name), decoded_(*probe.decoded()), scalars_(find_scalars(event.data)) {
+  std::vector<bool> varies(scalars_.size());
   for (const std::shared_ptr<const Pattern>& other : known) {
     if (!is_like(event.data, *other)) continue;
-    for (std::size_t i = 0; i < leaves_.size(); ++i) {
-      const Leaf& theirs = other->leaves_[i];
-      const bool differs = leaves_[i].in(event.data) != theirs.in(other->stencil_.text());
-      if (differs || other->places_[i]) varies[i] = true;
-      if (theirs.type == Leaf::Type::number) leaves_[i].type = theirs.type;
+    for (std::size_t i = 0; i < scalars_.size(); ++i) {
+      const Scalar& theirs = other->scalars_[i];
+      const bool differs = scalars_[i].in(event.data) != theirs.in(other->template_.text());
+      if (differs || other->destinations_[i]) varies[i] = true;
+      if (theirs.type == Scalar::Type::number) scalars_[i].type = theirs.type;
     }
   }
-  stencil_.assign(event.data, make_holes(varies, probe));
+  template_.assign(event.data, make_holes(varies, probe));
 }
 
-/// Whether its own `text` and that of `other` differ only in their leaves.
+/// Whether its own `text` and that of `other` differ only in their scalars.
 bool Pattern::is_like(std::string_view text, const Pattern& other) const {
-  if (name_ != other.name_ || leaves_.size() != other.leaves_.size()) return false;
+  if (name_ != other.name_ || scalars_.size() != other.scalars_.size()) return false;
   std::size_t our_end = 0;
   std::size_t their_end = 0;
-  for (std::size_t i = 0; i < leaves_.size(); ++i) {
-    const Leaf& ours = leaves_[i];
-    const Leaf& theirs = other.leaves_[i];
+  for (std::size_t i = 0; i < scalars_.size(); ++i) {
+    const Scalar& ours = scalars_[i];
+    const Scalar& theirs = other.scalars_[i];
     if (ours.type != theirs.type && !(is_numeric(ours.type) && is_numeric(theirs.type)))
       return false;
     if (text.substr(our_end, ours.begin - our_end) !=
-        other.stencil_.text().substr(their_end, theirs.begin - their_end)) {
+        other.template_.text().substr(their_end, theirs.begin - their_end)) {
       return false;
     }
     our_end = ours.end;
@@ -43,16 +45,18 @@ bool Pattern::is_like(std::string_view text, const Pattern& other) const {
   return true;
 }
 
-std::vector<Stencil::Hole> Pattern::make_holes(const std::vector<bool>& varies, Probe& probe) {
-  std::vector<Stencil::Hole> holes;
-  places_.resize(leaves_.size());
-  for (std::size_t i = 0; i < leaves_.size() && holes.size() < Stencil::max_holes; ++i) {
-    const Leaf& leaf = leaves_[i];
-    const bool is_long = is_long_number(leaf.type, leaf.end - leaf.begin);
-    if (varies[i] || is_long) places_[i] = probe.trace(leaf);
-    if (places_[i]) {
-      holes.push_back({static_cast<std::uint16_t>(leaf.begin), static_cast<std::uint16_t>(leaf.end),
-                       leaf.type, true, *places_[i]});
+std::vector<EventTemplate::Hole> Pattern::make_holes(const std::vector<bool>& varies,
+                                                     Probe& probe) {
+  std::vector<EventTemplate::Hole> holes;
+  destinations_.resize(scalars_.size());
+  for (std::size_t i = 0; i < scalars_.size() && holes.size() < EventTemplate::max_holes; ++i) {
+    const Scalar& scalar = scalars_[i];
+    const bool is_long = is_long_number(scalar.type, scalar.end - scalar.begin);
+    if (varies[i] || is_long) destinations_[i] = probe.trace(scalar);
+    if (destinations_[i]) {
+      holes.push_back({static_cast<std::uint16_t>(scalar.begin),
+                       static_cast<std::uint16_t>(scalar.end), scalar.type, true,
+                       *destinations_[i]});
     } else if (is_long) {
       break;  // What follows it must keep its size.
     }
@@ -61,8 +65,8 @@ std::vector<Stencil::Hole> Pattern::make_holes(const std::vector<bool>& varies, 
 }
 
 bool Pattern::covers(const Pattern& other) const {
-  Stencil::Values values;
-  return fits({other.name_, other.stencil_.text(), {}}, values);
+  EventTemplate::Values values;
+  return fits({other.name_, other.template_.text(), {}}, values);
 }
 
 }  // namespace cochat::wire

@@ -4,7 +4,8 @@
 
 namespace cochat::wire {
 
-std::shared_ptr<const Pattern> PatternCache::find(const SseEvent& event, Stencil::Values& values,
+std::shared_ptr<const Pattern> PatternCache::find(const SseEvent& event,
+                                                  EventTemplate::Values& values,
                                                   const Pattern* last) {
   const std::lock_guard lock(mutex_);
   const auto known =
@@ -29,10 +30,10 @@ void PatternCache::learn(const SseEvent& event, const AnswerDecoder& decoder,
 
   Probe probe(event, decoder, max_depth);
   const auto pattern =
-      probe.draft() ? std::make_shared<const Pattern>(event, probe, known) : nullptr;
+      probe.decoded() ? std::make_shared<const Pattern>(event, probe, known) : nullptr;
 
   lock.lock();
-  credit_ -= price * (probe.cost() + (pattern ? 1 : 0));  // Finding the leaves is like a decode.
+  credit_ -= price * (probe.cost() + (pattern ? 1 : 0));  // Finding the scalars is like a decode.
   if (pattern) add(pattern);
 }
 

@@ -14,7 +14,7 @@ namespace cochat::wire {
 class PatternCache {
  public:
   /// A pattern that `event` fits, or null. `last` is that of the event before it, or null.
-  std::shared_ptr<const Pattern> find(const SseEvent& event, Stencil::Values& values,
+  std::shared_ptr<const Pattern> find(const SseEvent& event, EventTemplate::Values& values,
                                       const Pattern* last);
 
   /// Adds a pattern for an event that fitted none, unless learning has cost too much of late.

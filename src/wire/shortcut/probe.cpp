@@ -10,18 +10,18 @@ namespace {
 /// It changes if it is trimmed, cut, or put in one case.
 std::string string_mark() { return " Mark é" + std::string(256, '_') + ' '; }
 
-boost::json::value value_of_mark(Leaf::Type type, std::string_view mark) {
-  if (type == Leaf::Type::string) return boost::json::string(mark);
-  return boost::json::parse(type == Leaf::Type::counts ? '[' + std::string(mark) + ']'
-                                                       : std::string(mark));
+boost::json::value value_of_mark(Scalar::Type type, std::string_view mark) {
+  if (type == Scalar::Type::string) return boost::json::string(mark);
+  return boost::json::parse(type == Scalar::Type::counts ? '[' + std::string(mark) + ']'
+                                                         : std::string(mark));
 }
 
 }  // namespace
 
 Probe::Probe(const SseEvent& event, const AnswerDecoder& decoder, std::size_t max_depth)
-    : event_(&event), decoder_(&decoder), max_depth_(max_depth), draft_(decode(event.data)) {}
+    : event_(&event), decoder_(&decoder), max_depth_(max_depth), decoded_(decode(event.data)) {}
 
-std::optional<Draft> Probe::decode(std::string_view text) {
+std::optional<DecodedEvent> Probe::decode(std::string_view text) {
   ++cost_;
   boost::json::parse_options options;
   options.max_depth = static_cast<decltype(options.max_depth)>(max_depth_);
@@ -29,47 +29,49 @@ std::optional<Draft> Probe::decode(std::string_view text) {
   const boost::json::value value = boost::json::parse(text, error, {}, options);
   if (!value.is_object()) return std::nullopt;
   try {
-    return decoder_->draft_of(event_->name, value);
+    return decoder_->decode_alone(event_->name, value);
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-std::optional<std::vector<Place>> Probe::trace(const Leaf& leaf) {
-  if (leaf.type == Leaf::Type::space) return std::vector<Place>();
-  if (leaf.is_keyword) return std::nullopt;  // No mark can show what it does.
-  // The leaf's own value may be one of the marks, and a decoder may take only some numbers.
+std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar) {
+  if (scalar.type == Scalar::Type::space) return std::vector<Destination>();
+  if (scalar.is_keyword) return std::nullopt;  // No mark can show what it does.
+  // The scalar's own value may be one of the marks, and a decoder may take only some numbers.
   const auto by_both = [&](std::string_view one, std::string_view other) {
-    auto places = trace(leaf, one);
-    return places && places == trace(leaf, other) ? places : std::nullopt;
+    auto destinations = trace(scalar, one);
+    return destinations && destinations == trace(scalar, other) ? destinations : std::nullopt;
   };
-  if (leaf.type == Leaf::Type::count) return by_both("99999999999901", "1234567");
-  if (leaf.type == Leaf::Type::number) return by_both("-98765.25", "43210.75");
-  if (leaf.type == Leaf::Type::counts) return by_both("251,7,253", "254,255");
-  auto places = trace(leaf, string_mark());
-  if (!places) return places;
-  if (!places->empty()) return leaf.begin < leaf.end ? places : std::nullopt;
-  const std::string without = std::string(event_->data).erase(leaf.begin, leaf.end - leaf.begin);
-  return decode(without) == draft_ ? places : std::nullopt;
+  if (scalar.type == Scalar::Type::count) return by_both("99999999999901", "1234567");
+  if (scalar.type == Scalar::Type::number) return by_both("-98765.25", "43210.75");
+  if (scalar.type == Scalar::Type::counts) return by_both("251,7,253", "254,255");
+  auto destinations = trace(scalar, string_mark());
+  if (!destinations) return destinations;
+  if (!destinations->empty()) return scalar.begin < scalar.end ? destinations : std::nullopt;
+  const std::string without =
+      std::string(event_->data).erase(scalar.begin, scalar.end - scalar.begin);
+  return decode(without) == decoded_ ? destinations : std::nullopt;
 }
 
-// The leaf is only copied if its own value, put where the mark went, gives the event's own draft.
-std::optional<std::vector<Place>> Probe::trace(const Leaf& leaf, std::string_view mark) {
+// The scalar is only copied if its own value, put where the mark went, gives what the event itself
+// decodes to.
+std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar, std::string_view mark) {
   const std::string_view text = event_->data;
-  const boost::json::value wanted = value_of_mark(leaf.type, mark);
-  std::optional<Draft> marked =
-      decode(std::string(text).replace(leaf.begin, leaf.end - leaf.begin, mark));
-  if (!marked || !places_of(wanted, *draft_).empty()) return std::nullopt;
+  const boost::json::value wanted = value_of_mark(scalar.type, mark);
+  std::optional<DecodedEvent> marked =
+      decode(std::string(text).replace(scalar.begin, scalar.end - scalar.begin, mark));
+  if (!marked || !destinations_of(wanted, *decoded_).empty()) return std::nullopt;
 
   std::string scratch(text.size(), '\0');
   char* room = scratch.data();
-  LeafValue own{};
-  read_leaf(leaf.type, text.data() + leaf.begin, end_of(text), room, own);
+  ScalarValue own{};
+  read_scalar(scalar.type, text.data() + scalar.begin, end_of(text), room, own);
   finish_number(own, end_of(text));
-  std::vector<Place> places = places_of(wanted, *marked);
-  for (const Place& place : places) put(own, place, *marked);
-  if (marked != draft_) return std::nullopt;
-  return places;
+  std::vector<Destination> destinations = destinations_of(wanted, *marked);
+  for (const Destination& destination : destinations) put(own, destination, *marked);
+  if (marked != decoded_) return std::nullopt;
+  return destinations;
 }
 
 }  // namespace cochat::wire

@@ -14,9 +14,9 @@ bool is_whole_in(std::string_view bytes, std::string_view data) {
 
 }  // namespace
 
-Draft* Shortcut::read(const SseEvent& event, std::string_view bytes) {
+DecodedEvent* Shortcut::read(const SseEvent& event, std::string_view bytes) {
   if (!can_fit(event)) return nullptr;
-  Stencil::Values values;
+  EventTemplate::Values values;
   const bool is_like_last = pattern_ && pattern_->fits(event, values);
   if (is_like_last) {
     last_.open_where_different(values);
@@ -24,10 +24,10 @@ Draft* Shortcut::read(const SseEvent& event, std::string_view bytes) {
     has_bytes_ = false;
     pattern_ = cache_->find(event, values, pattern_.get());
     if (!pattern_) return nullptr;
-    draft_ = pattern_->draft();
-    last_.close_holes_of(pattern_->stencil());
+    decoded_ = pattern_->decoded();
+    last_.close_holes_of(pattern_->event_template());
   }
-  pattern_->stencil().fill(values, draft_);
+  pattern_->event_template().fill(values, decoded_);
 
   if (bytes.size() <= max_size_ && is_whole_in(bytes, event.data)) {
     has_bytes_ = true;
@@ -35,7 +35,7 @@ Draft* Shortcut::read(const SseEvent& event, std::string_view bytes) {
   } else if (!is_like_last) {
     last_.retrace(event.data, event.data, values);
   }
-  return &draft_;
+  return &decoded_;
 }
 
 }  // namespace cochat::wire

@@ -8,36 +8,39 @@
 
 namespace cochat::wire {
 
-/// What makes decoding fast: it gives the draft of an event without parsing it, if the event fits a
-/// pattern. On any doubt it does not fit, and goes to the full decoder. It serves one answer.
+/// What makes decoding fast: it decodes an event without parsing it, if the
+/// event fits a pattern. On any doubt it does not fit, and goes to the full decoder. It serves one
+/// answer.
 ///
-/// While events fit the same pattern, their draft is the same object, as its last user left it.
+/// While events fit the same pattern, they decode to the same object, as its last user left
+/// it.
 class Shortcut {
  public:
   /// With no `cache` nothing ever fits; tests show that this changes no result.
   Shortcut(PatternCache* cache, const Limits& limits)
       : cache_(cache),
         // No event of this size can pass a limit on memory, which the shortcut does not count.
-        max_size_(cache != nullptr ? std::min(Stencil::max_size, limits.event_bytes / 16) : 0),
+        max_size_(cache != nullptr ? std::min(EventTemplate::max_size, limits.event_bytes / 16)
+                                   : 0),
         max_depth_(limits.json_depth) {}
 
-  /// The draft of `event`, or null. `bytes` are empty, or all that the `SseParser` took for it if
-  /// that was at rest before and after.
-  Draft* read(const SseEvent& event, std::string_view bytes);
+  /// What `event` decodes to, or null. `bytes` are empty, or all that the `SseParser` took for
+  /// it if that was at rest before and after.
+  DecodedEvent* read(const SseEvent& event, std::string_view bytes);
 
   /// Takes from `input` an event that is sent just as the last one was, but for the values that
   /// have changed in this answer before. It needs no `SseParser`, which must be at rest.
-  Draft* read_repeat(std::string_view& input) {
+  DecodedEvent* read_repeat(std::string_view& input) {
     if (!has_bytes_) return nullptr;
-    Stencil::Values values;
+    EventTemplate::Values values;
     const std::size_t size = last_.match(input.substr(0, max_size_), values);
     if (size == 0) return nullptr;
     input.remove_prefix(size);
-    last_.fill(values, draft_);
-    return &draft_;
+    last_.fill(values, decoded_);
+    return &decoded_;
   }
 
-  /// Comes before any event is decoded in full, which may change what the last draft means.
+  /// Comes before any event is decoded in full, which may change what the last decoded event means.
   void forget() noexcept {
     pattern_ = nullptr;
     has_bytes_ = false;
@@ -57,9 +60,9 @@ class Shortcut {
   std::size_t max_size_;
   std::size_t max_depth_;
   std::shared_ptr<const Pattern> pattern_;  // That of the last event.
-  Stencil last_;                            // A recent event, with the pattern's holes.
+  EventTemplate last_;                      // A recent event, with the pattern's holes.
   bool has_bytes_ = false;                  // Its text is the event as it was sent.
-  Draft draft_;
+  DecodedEvent decoded_;
 };
 
 }  // namespace cochat::wire

@@ -1,11 +1,8 @@
-#include "wire/blame.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cochat/json.hpp>
 
-#include "wire/echo.hpp"
-#include "wire/error_decoder.hpp"
+#include "wire/errors/errors.hpp"
 
 namespace cochat::test::blaming {
 

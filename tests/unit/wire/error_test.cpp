@@ -1,8 +1,8 @@
 #include <sstream>
 
 #include "events.hpp"
-#include "wire/error_decoder.hpp"
-#include "wire/response_info.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/response_info.hpp"
 
 namespace cochat::test::errors {
 

@@ -34,9 +34,8 @@ class Charged : public testing::Test {
 
   const Limits limits = small_limits();
   std::shared_ptr<PeakAccount> account = std::make_shared<PeakAccount>();
-  wire::ReplyDecoder decoder{
-      std::make_unique<wire::chat::EventDecoder>(limits, wire::Expectation()), nullptr, limits,
-      account};
+  wire::ReplyDecoder decoder{wire::chat::make_decoder(limits, wire::Expectation()), nullptr, limits,
+                             account};
   std::string text;
 };
 

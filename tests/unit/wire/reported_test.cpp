@@ -7,7 +7,7 @@
 #include "events.hpp"
 #include "support/dialects.hpp"
 #include "support/files.hpp"
-#include "wire/error_decoder.hpp"
+#include "wire/errors/errors.hpp"
 
 namespace cochat::test::reported {
 

@@ -224,7 +224,7 @@ TEST(ServedResponses, FailsWithTheCodesThatCodexActsOn) {
 TEST(ServedMessages, SaysThatThePromptIsTooLongInAnthropicsWords) {
   ErrorDetails details;
   details.status = 413;
-  const auto dialect = served_named("messages");
+  const auto* dialect = served_named("messages");
   const Error other = dialect->restate(Error(ErrorKind::context_length, "too big", details));
   EXPECT_EQ(other.status(), 400);
   EXPECT_STREQ(other.what(), "prompt is too long: too big");

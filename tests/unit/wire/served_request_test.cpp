@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "server/dialects/wrapper.hpp"
 #include "support/errors.hpp"
 #include "support/serving.hpp"
 #include "turn_events.hpp"
 #include "wire/responses/from_chat.hpp"
-#include "wire/wrapper.hpp"
 
 namespace cochat::test::served_request_tests {
 

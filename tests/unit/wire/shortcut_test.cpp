@@ -143,7 +143,7 @@ TEST_P(AnyShape, FitsAPatternAfterTwoEventsOfAnyAnswers) {
     const Delivery delivery = delivery_of(shapes);
     for (const int number : {1, 2}) decode(shapes.opening + event(filled(shape, number)), delivery);
     const std::string third = filled(shape, 345);
-    wire::Stencil::Values values;
+    wire::EventTemplate::Values values;
     EXPECT_TRUE(delivery.patterns->find({"", third, ""}, values, nullptr)) << shape;
   }
 }
@@ -202,14 +202,15 @@ TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
   EXPECT_EQ(in_parts.completion(), first);
 }
 
-/// Counts how often it is asked for a draft, and has none.
-class Undraftable final : public wire::AnswerDecoder {
+/// Counts how often it is asked to decode an event alone, and never can.
+class NeverAlone final : public wire::AnswerDecoder {
  public:
-  std::optional<wire::Draft> draft_of(std::string_view, const json::value&) const override {
+  std::optional<wire::DecodedEvent> decode_alone(std::string_view,
+                                                 const json::value&) const override {
     ++asked;
     return std::nullopt;
   }
-  bool take(wire::Draft&, ChatChunk&, std::vector<ChatChunk>&) override { return false; }
+  bool take(wire::DecodedEvent&, ChatChunk&, std::vector<ChatChunk>&) override { return false; }
   bool read_event(const wire::SseEvent&, std::vector<ChatChunk>&) override { return false; }
   void read_body(const json::value&, std::vector<ChatChunk>&) override {}
   void finish(wire::Ending, std::vector<ChatChunk>&) override {}
@@ -219,7 +220,7 @@ class Undraftable final : public wire::AnswerDecoder {
 
 TEST(Shortcut, SeldomTriesToLearnFromEventsThatNeverFit) {
   wire::PatternCache cache;
-  const Undraftable decoder;
+  const NeverAlone decoder;
   const auto learn = [&](int events) {
     decoder.asked = 0;
     for (int i = 0; i < events; ++i) cache.learn({"", "{}", ""}, decoder, 8);

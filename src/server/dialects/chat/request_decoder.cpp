@@ -1,0 +1,64 @@
+#include <cochat/json.hpp>
+
+#include "server/dialects/chat/served.hpp"
+#include "server/dialects/request_reader.hpp"
+#include "server/dialects/wrapper.hpp"
+#include "values/carried_item.hpp"
+#include "wire/turn/carried_turn.hpp"
+
+namespace cochat::wire::chat {
+
+void wrap_entries(ChoiceDelta& choice) {
+  const auto details = items_of(member(choice.message_extra(), entries_member));
+  const auto needs_wrapper = [](const json::value& detail) {
+    return values::is_carried_item(detail) || is_wrapper(member(&detail, "data"));
+  };
+  if (std::ranges::none_of(details, needs_wrapper)) return;
+  json::object contents;
+  contents["extra"].emplace_object()[entries_member] = json::array(details.begin(), details.end());
+  json::object extra = other_members(choice.message_extra(), {entries_member});
+  extra[entries_member].emplace_array().push_back(
+      json::object{{"type", "reasoning.encrypted"}, {"data", wrap(contents)}});
+  choice.set_message_extra(std::move(extra));
+}
+
+static void unwrap_entries(ChatRequest& request, const json::value& body, Reservation& memory) {
+  auto message = request.messages.begin();
+  for (const json::value& wire : items_of(member(&body, "messages"))) {
+    json::array details;
+    bool has_wrapper = false;
+    for (const json::value& detail : items_of(member(&wire, entries_member))) {
+      const std::optional<json::value> contents = unwrap(member(&detail, "data"), memory);
+      has_wrapper = has_wrapper || contents;
+      const auto inner = contents ? items_of(member(member(&*contents, "extra"), entries_member))
+                                  : std::span(&detail, 1);
+      // Boost 1.81's insert() of a range would leave the copies in the storage of `body`.
+      for (const json::value& entry : inner) details.push_back(entry);
+    }
+    if (has_wrapper) message->extra[entries_member] = std::move(details);
+    ++message;
+  }
+}
+
+ChatRequest decode_request(const json::value& wire, Reservation& memory) {
+  ChatRequest request = request_from_json(wire);
+  unwrap_entries(request, wire, memory);
+  Origin origin{chat_format};
+  for (const auto& [name, value] : request.extra) {
+    origin.members.emplace_back(name);
+    const bool is_neutral = name == "modalities" && value == json::array(1, "text");
+    if (!is_neutral && !is_harmless_member(name)) origin.essentials.emplace_back(name);
+  }
+  set_origin(request, std::move(origin));
+  return request;
+}
+
+AnswerForm decode_answer_form(const json::value& body) {
+  AnswerForm form = read_answer_form(body);
+  const RequestField top(&body);
+  const RequestField usage(top["stream_options"]["include_usage"].get(), "include_usage");
+  form.has_usage = usage.flag().value_or(false);
+  return form;
+}
+
+}  // namespace cochat::wire::chat

@@ -1,0 +1,60 @@
+#include "base/json_writer.hpp"
+#include "server/dialects/errors.hpp"
+#include "server/dialects/messages/served.hpp"
+
+namespace cochat::wire::messages {
+namespace {
+
+std::string_view type_of_status(int status) {
+  switch (status) {
+    case 401:
+      return "authentication_error";
+    case 402:
+      return "billing_error";
+    case 403:
+      return "permission_error";
+    case 404:
+      return "not_found_error";
+    case 413:
+      return "request_too_large";
+    case 429:
+      return "rate_limit_error";
+    case 503:
+    case 529:
+      return "overloaded_error";
+    case 504:
+      return "timeout_error";
+    default:
+      return status < 500 ? "invalid_request_error" : "api_error";
+  }
+}
+
+}  // namespace
+
+Error restate(const Error& error) {
+  if (error.kind() != ErrorKind::context_length) return error;
+  // These words make Claude Code compact its conversation. It reads the numbers that follow
+  // Anthropic's own.
+  const std::string words = "prompt is too long";
+  const std::string message = error.what();
+  const std::size_t own = message.find(words);
+  ErrorDetails details = error.details();
+  details.status = 400;
+  return {error.kind(), own != std::string::npos ? message.substr(own) : words + ": " + message,
+          details};
+}
+
+std::string error_body(const Error& error) {
+  std::string out;
+  JsonWriter body(out);
+  body.add("type", "error");
+  JsonWriter inner = body.open("error");
+  inner.add("type", type_of_status(status_of(error)));
+  inner.add("message", error.what());
+  inner.add("code", code_of(error.kind()));
+  inner.close();
+  body.close();
+  return out;
+}
+
+}  // namespace cochat::wire::messages

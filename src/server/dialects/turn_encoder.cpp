@@ -1,0 +1,266 @@
+#include "server/dialects/turn_encoder.hpp"
+
+#include <cochat/limits.hpp>
+
+#include "base/json_access.hpp"
+#include "base/limit_error.hpp"
+#include "base/memory.hpp"
+#include "server/dialects/wrapper.hpp"
+#include "values/blank_reasoning.hpp"
+#include "values/carried_item.hpp"
+#include "values/member_merge.hpp"
+#include "values/signatures.hpp"
+#include "wire/turn/carried_turn.hpp"
+
+namespace cochat::wire {
+namespace {
+
+/// At least the size of `text` in JSON, where an escape makes one byte up to six.
+std::size_t escaped_size(std::string_view text) noexcept {
+  std::size_t size = text.size();
+  for (const unsigned char c : text) {
+    if (c < ' ' || c == '"' || c == '\\') size += c < ' ' && c != '\n' ? 5 : 1;
+  }
+  return size;
+}
+
+std::size_t size_in_json(const TokenLogprob& token) noexcept {
+  std::size_t size =
+      sizeof token + escaped_size(token.token) + 4 * token.bytes.size() + weight_of(token.extra);
+  for (const TokenLogprob& other : token.top) size += size_in_json(other);
+  return size;
+}
+
+}  // namespace
+
+void TurnEncoder::begin(const ChatChunk& first, std::string& out) {
+  out_ = &out;
+  if (identity_) return;
+  const bool keeps_id = first.id().starts_with(rules_.id_prefix);
+  identity_ = Identity::of(keeps_id ? std::string(first.id()) : made_up_id(rules_.id_prefix),
+                           first.created(), first.model(), form_.model);
+  if (is_streamed()) write_start(first.usage());
+}
+
+void TurnEncoder::add(ChatChunk& chunk, std::string& out) {
+  begin(chunk, out);
+  for (ChoiceDelta& choice : chunk.edit_choices()) {
+    if (choice.index() != 0) continue;
+    if (choice.finish_reason()) ending_ = chunk.extra();
+    if (normalizer_.clean(choice)) take(choice);
+  }
+  write_due();
+}
+
+void TurnEncoder::finish(const std::optional<Usage>& usage, std::string& out) {
+  begin(ChatChunk(), out);
+  for (const ChoiceDelta& last : normalizer_.take_endings()) finish_reason_ = last.finish_reason();
+  close_last();
+  // Claude Code prints nothing if a wrapper follows the final text, and only a turn with calls
+  // has to go back whole.
+  if (!wrapper_.empty() && (has_calls() || !ends_in_text_)) {
+    open(ServedItem::reasoning);
+    close_last();
+  }
+  for (ServedItem* call : calls_) {
+    if (call->said.empty() && !ended_early(finish_reason_)) append(*call, "{}");
+    call->is_closed = true;
+  }
+  write_due();
+  write_end(usage);
+}
+
+void TurnEncoder::take(const ChoiceDelta& choice) {
+  if (!choice.reasoning().empty()) {
+    take_text(ServedItem::reasoning, choice.reasoning());
+    if (!is_one_of(choice.reasoning_member(), {"", "reasoning_content"})) {
+      wrapper_["member"] = choice.reasoning_member();
+    }
+  }
+  if (!choice.message_extra().empty()) take_signatures(choice.message_extra());
+  take_text(ServedItem::text, choice.content(), choice.logprobs().content);
+  take_text(ServedItem::refusal, choice.refusal());
+  for (const json::value& annotation : items_of(member(choice.message_extra(), "annotations"))) {
+    if (annotation.is_object()) take_annotation(annotation.get_object());
+  }
+  for (const ToolCallDelta& piece : choice.tool_calls()) take_call(piece);
+}
+
+void TurnEncoder::take_text(ServedItem::Kind kind, std::string_view piece,
+                            std::span<const TokenLogprob> logprobs) {
+  ServedItem* item = open_of(kind);
+  if (piece.empty() && (logprobs.empty() || item == nullptr)) return;
+  const bool is_parted = kind == ServedItem::text ? rules_.parts_texts && content_size_ > 0
+                                                  : kind == ServedItem::reasoning && has_reasoning_;
+  if (kind == ServedItem::text) content_size_ += piece.size();
+  if (kind == ServedItem::reasoning) has_reasoning_ = true;
+  if (item == nullptr) {
+    item = &open(kind);
+    if (is_parted && piece == blank_line) return;  // The start of an item stands for it.
+  }
+  append(*item, piece, logprobs);
+}
+
+void TurnEncoder::take_call(const ToolCallDelta& piece) {
+  const auto index = static_cast<std::size_t>(piece.index);
+  const bool is_new = index == calls_.size();
+  if (json::object signatures = values::signatures_in(piece.extra); !signatures.empty()) {
+    json::object by_id;
+    by_id[is_new ? piece.id : calls_[index]->call_id] = std::move(signatures);
+    keep_for_wrapper("calls", std::move(by_id));
+  }
+  if (is_new) calls_.push_back(&open(ServedItem::call));
+  ServedItem& call = *calls_[index];
+  hold(escaped_size(piece.id) + escaped_size(piece.name));
+  call.call_id += piece.id;
+  call.name += piece.name;
+  if (!piece.arguments.empty()) append(call, piece.arguments);
+}
+
+void TurnEncoder::take_annotation(json::object annotation) {
+  if (!takes_annotation(annotation)) return;
+  ServedItem* item = open_of(ServedItem::text);
+  if (item == nullptr) item = &open(ServedItem::text);
+  item->bytes += hold(weight_of(annotation));
+  item->annotations.push_back(std::move(annotation));
+  if (item->is_started) write_annotation(*item, item->annotations.size() - 1);
+}
+
+void TurnEncoder::take_signatures(const json::object& extra) {
+  json::object signatures = values::signatures_in(extra);
+  values::erase_blank_reasoning(signatures);
+  json::array others;
+  for (const json::value& detail : items_of(member(signatures, entries_member))) {
+    values::is_carried_item(detail) ? take_entry(detail) : others.push_back(detail);
+  }
+  signatures.erase(entries_member);
+  if (!others.empty()) signatures[entries_member] = std::move(others);
+  if (!signatures.empty()) keep_for_wrapper("extra", std::move(signatures));
+}
+
+/// An entry says that the provider has finished an item.
+void TurnEncoder::take_entry(const json::value& entry) {
+  const json::value* wire = member(&entry, "item");
+  if (wire == nullptr || !wire->is_object()) return;
+  const bool is_own = text_of(member(&entry, "format")) == rules_.format;
+  ServedItem* item = nullptr;
+  if (const auto range = items_of(member(wire, "range")); !range.empty()) {
+    // That of a bare text comes late, when the open item is another.
+    const bool is_current = integer_of(&range.back()) == static_cast<std::int64_t>(content_size_);
+    if (is_own && is_current) item = open_of(ServedItem::text);
+  } else if (const std::optional<std::string_view> id = call_id_in(wire->get_object())) {
+    const auto call = std::ranges::find(calls_, *id, &ServedItem::call_id);
+    if (is_own && call != calls_.end()) item = *call;
+  } else {
+    item = open_of(ServedItem::reasoning);
+    if (!is_own || !passes(wire->get_object(), item != nullptr ? item->said : std::string())) {
+      keep_for_wrapper("extra", json::object{{entries_member, json::array(1, entry)}});
+      return close_last();
+    }
+    if (text_of(member(wire, "type")) != "thinking") {
+      item = &open(ServedItem::other);
+    } else {
+      if (item == nullptr) item = &open(ServedItem::reasoning);
+      item->token = text_of(member(wire, "signature"));
+    }
+  }
+  if (item == nullptr) return;
+  item->bytes += hold(weight_of(*wire));
+  item->members = wire->get_object();
+  if (item->kind != ServedItem::call) close_last();
+}
+
+void TurnEncoder::keep_for_wrapper(std::string_view name, json::object members) {
+  wrapper_bytes_ += hold(weight_of(members));
+  json::value& held = wrapper_[name];
+  values::merge_members(held.is_object() ? held.get_object() : held.emplace_object(), members);
+  // Pieces that merge take far less together than apart, so the whole is weighed now and then.
+  if (wrapper_bytes_ <= 2 * wrapper_weight_) return;
+  held_ -= wrapper_bytes_;
+  wrapper_bytes_ = wrapper_weight_ = hold(weight_of(wrapper_));
+}
+
+ServedItem* TurnEncoder::open_of(ServedItem::Kind kind) noexcept {
+  if (items_.empty() || items_.back().is_closed || items_.back().kind != kind) return nullptr;
+  return &items_.back();
+}
+
+ServedItem& TurnEncoder::open(ServedItem::Kind kind) {
+  close_last();
+  if (kind != ServedItem::reasoning && !wrapper_.empty()) {
+    open(ServedItem::reasoning);
+    close_last();
+  }
+  hold(sizeof(ServedItem));
+  ends_in_text_ = kind == ServedItem::text || kind == ServedItem::refusal;
+  return items_.emplace_back(ServedItem{kind, item_count_++});
+}
+
+void TurnEncoder::append(ServedItem& item, std::string_view piece,
+                         std::span<const TokenLogprob> logprobs) {
+  if (!item.is_started || keeps_output() || item.kind == ServedItem::reasoning) {
+    item.bytes += hold(escaped_size(piece));
+    item.said += piece;
+    for (const TokenLogprob& token : logprobs) item.bytes += hold(size_in_json(token));
+    item.logprobs.insert(item.logprobs.end(), logprobs.begin(), logprobs.end());
+  }
+  if (item.is_started) write_piece(item, piece, logprobs);
+}
+
+void TurnEncoder::close_last() {
+  if (items_.empty() || items_.back().is_closed || items_.back().kind == ServedItem::call) return;
+  ServedItem& item = items_.back();
+  item.is_closed = true;
+  if (item.kind != ServedItem::reasoning || !item.token.empty()) return;
+  item.token = wrap(std::exchange(wrapper_, {}));
+  item.bytes += std::exchange(wrapper_bytes_, 0);
+  wrapper_weight_ = 0;
+}
+
+void TurnEncoder::write_due() {
+  while (!items_.empty()) {
+    ServedItem& item = items_.front();
+    // A call's name may come in pieces before its arguments, or whole after some of them.
+    const bool is_ready = item.kind != ServedItem::call || item.is_closed ||
+                          (!item.name.empty() && !item.said.empty());
+    if (is_streamed() && !item.is_started && is_ready) {
+      item.is_started = true;
+      write_item_start(item);
+      if (!item.said.empty()) write_piece(item, item.said, item.logprobs);
+      for (std::size_t i = 0; i < item.annotations.size(); ++i) write_annotation(item, i);
+    }
+    if (!item.is_closed) return;
+    if (is_streamed()) write_item_end(item);
+    if (keeps_output()) {
+      append_item(output_.empty() ? output_ : output_ += ',', item);
+    } else {
+      held_ -= item.bytes + sizeof item;
+    }
+    items_.pop_front();
+  }
+}
+
+std::size_t TurnEncoder::hold(std::size_t bytes) {
+  const std::size_t limit = Limits().answer_bytes;
+  if (bytes > limit - held_) throw limit_error("the answer", "answer_bytes", limit);
+  held_ += bytes;
+  return bytes;
+}
+
+JsonWriter TurnEncoder::open_event(std::string_view type) const {
+  JsonWriter event(out_->append("event: ").append(type).append("\ndata: "));
+  event.add("type", type);
+  return event;
+}
+
+void TurnEncoder::close_event(JsonWriter& event) const {
+  event.close();
+  *out_ += "\n\n";
+}
+
+void TurnEncoder::add_output(JsonWriter& object, std::string_view name) const {
+  object.key(name);
+  out_->append("[").append(output_) += ']';
+}
+
+}  // namespace cochat::wire

@@ -1,0 +1,35 @@
+#include <cochat/json.hpp>
+
+#include "base/date.hpp"
+#include "base/json_access.hpp"
+#include "base/text.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/operations/operations.hpp"
+
+namespace cochat::wire {
+
+std::vector<ModelInfo> decode_model_list(const json::value& body) {
+  if (std::optional<Error> error = find_error(body)) throw *error;
+  // Together sends the bare array, and Ollama sends null when it has no model.
+  const json::object* wrapper = body.if_object();
+  const json::value* list = wrapper != nullptr ? wrapper->if_contains("data") : &body;
+  if (wrapper != nullptr && list != nullptr && list->is_null()) return {};
+  if (list == nullptr || !list->is_array()) {
+    throw Error(
+        ErrorKind::malformed,
+        "the reply is not a list of models; the base URL may be wrong: " + excerpt(to_json(body)));
+  }
+  std::vector<ModelInfo> models;
+  for (const json::value& entry : list->get_array()) {
+    const std::string_view id = text_of(member(&entry, "id"));
+    if (id.empty()) continue;
+    ModelInfo& model = models.emplace_back(std::string(id));
+    model.owned_by = text_of(member(&entry, "owned_by"));
+    model.created = integer_of(member(&entry, "created")).value_or(0);
+    const auto date = parse_date(text_of(member(&entry, "created_at")));  // Anthropic.
+    if (date && model.created == 0) model.created = date->time_since_epoch().count();
+  }
+  return models;
+}
+
+}  // namespace cochat::wire

@@ -1,0 +1,74 @@
+#include "wire/reply/usage_decoder.hpp"
+
+#include "base/json_access.hpp"
+
+namespace cochat::wire {
+
+std::optional<std::int64_t> count_in(std::initializer_list<const json::value*> places) {
+  constexpr std::int64_t largest = std::int64_t{1} << 48;
+  for (const json::value* place : places) {
+    const std::optional<std::int64_t> count = integer_of(place);
+    if (count && *count >= 0 && *count <= largest) return count;
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+std::optional<double> dollars_in(const json::value* value) {
+  const std::optional<double> dollars = number_of(value);
+  return dollars && *dollars >= 0 && std::isfinite(*dollars) ? dollars : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Usage> decode_usage(const json::value* value) {
+  if (value == nullptr || !value->is_object()) return std::nullopt;
+  const json::object& wire = value->get_object();
+  const json::value* input = member(wire, "prompt_tokens_details");
+  const json::value* output = member(wire, "completion_tokens_details");
+  Usage usage;
+  usage.prompt_tokens = count_in({member(wire, "prompt_tokens")});
+  usage.completion_tokens = count_in({member(wire, "completion_tokens")});
+  usage.total_tokens = count_in({member(wire, "total_tokens")});
+  // Moonshot and Together put it at the top, and DeepSeek has a name of its own.
+  usage.cached_tokens = count_in({member(input, "cached_tokens"), member(wire, "cached_tokens"),
+                                  member(wire, "prompt_cache_hit_tokens")});
+  // LiteLLM passes on Anthropic's name.
+  usage.cache_write_tokens =
+      count_in({member(input, "cache_write_tokens"), member(input, "cache_creation_tokens"),
+                member(wire, "cache_creation_input_tokens")});
+  usage.reasoning_tokens =
+      count_in({member(output, "reasoning_tokens"), member(wire, "reasoning_tokens")});
+  usage.prompt_audio_tokens = count_in({member(input, "audio_tokens")});
+  usage.completion_audio_tokens = count_in({member(output, "audio_tokens")});
+
+  usage.extra = other_members(
+      wire, {"prompt_tokens", "completion_tokens", "total_tokens", "cached_tokens",
+             "reasoning_tokens", "prompt_tokens_details", "completion_tokens_details"});
+  keep_nested(usage.extra, wire, "prompt_tokens_details",
+              {"cached_tokens", "cache_write_tokens", "audio_tokens"});
+  keep_nested(usage.extra, wire, "completion_tokens_details", {"reasoning_tokens", "audio_tokens"});
+
+  const json::value* cost = member(wire, "cost");
+  const bool is_itemised = cost != nullptr && cost->is_object();  // Perplexity.
+  usage.cost = dollars_in(is_itemised ? member(cost, "total_cost") : cost);
+  if (!is_itemised) usage.extra.erase("cost");
+
+  // With the caller's own key, OpenRouter's `cost` is only its fee.
+  if (const json::value* is_own = member(wire, "is_byok"); is_own != nullptr && *is_own == true) {
+    usage.upstream_cost =
+        dollars_in(member(member(wire, "cost_details"), "upstream_inference_cost"));
+  }
+  if (usage.upstream_cost) {
+    usage.extra.erase("is_byok");
+    usage.extra.erase("cost_details");
+    keep_nested(usage.extra, wire, "cost_details", {"upstream_inference_cost"});
+  }
+  usage.service_tier = excerpt(text_of(member(wire, "service_tier")));
+
+  if (usage == Usage()) return std::nullopt;
+  return usage;
+}
+
+}  // namespace cochat::wire

@@ -1,0 +1,132 @@
+#include "wire/turn/turn_builder.hpp"
+
+#include "base/json_access.hpp"
+#include "base/limit_error.hpp"
+#include "base/memory.hpp"
+#include "values/chunk_access.hpp"
+#include "values/finish_reasons.hpp"
+#include "values/usage_report.hpp"
+#include "wire/turn/carried_turn.hpp"
+
+namespace cochat::wire {
+
+void TurnBuilder::identify(const json::value* answer) {
+  const auto label = [&](std::string_view name) {
+    const std::string_view text = text_of(member(answer, name));
+    hold(text.size());
+    return text;
+  };
+  if (envelope_.id().empty()) envelope().set_id(label("id"));
+  if (envelope_.model().empty()) envelope().set_model(label("model"));
+}
+
+void TurnBuilder::report(const std::optional<Usage>& usage) {
+  if (usage) hold(weight_of(usage->extra) + usage->service_tier.size());
+  values::take_report(usage_, usage);
+}
+
+ChatChunk& TurnBuilder::queue_chunk() {
+  // An event's chunks wait together, and three bytes of it can become one that takes a kilobyte.
+  constexpr std::size_t kilo = 1024;
+  if (out_->size() > std::max(kilo, limits_.event_bytes / kilo)) {
+    throw limit_error("the number of items in an event", "event_bytes", limits_.event_bytes);
+  }
+  return out_->emplace_back();
+}
+
+void TurnBuilder::begin(ChatChunk& chunk) {
+  has_begun_ = true;
+  chunk.set_usage(usage_).edit_choices().front().set_role(Role::assistant);
+}
+
+inline ChoiceDelta& TurnBuilder::add_like(const ChatChunk& model) {
+  ChatChunk& chunk = first_ != nullptr ? *std::exchange(first_, nullptr) : queue_chunk();
+  chunk = model;
+  if (!has_begun_) begin(chunk);
+  return chunk.edit_choices().front();
+}
+
+ChoiceDelta& TurnBuilder::add_chunk() { return add_like(envelope_); }
+
+void TurnBuilder::add_content(std::string_view text, const Logprobs* logprobs) {
+  if (text.empty() && logprobs == nullptr) return;
+  content_size_ += text.size();
+  ChoiceDelta& delta = add_chunk().set_content(text);
+  if (logprobs != nullptr) delta.set_logprobs(*logprobs);
+}
+
+void TurnBuilder::add_refusal(std::string_view text) {
+  if (text.empty()) return;
+  has_refusal_ = true;
+  add_chunk().set_refusal(text);
+}
+
+void TurnBuilder::add_reasoning(std::size_t position, std::string_view text) {
+  if (text.empty()) return;
+  if (last_thinker_.value_or(position) != position) add_chunk().set_reasoning(blank_line);
+  last_thinker_ = position;
+  add_chunk().set_reasoning(text);
+}
+
+void TurnBuilder::add_annotation(const json::value& annotation) {
+  give_entries();
+  json::object members;
+  members["annotations"].emplace_array().push_back(annotation);
+  add_chunk().set_message_extra(std::move(members));
+}
+
+int TurnBuilder::number_call() {
+  if (call_count_ == limits_.tool_calls) {
+    throw limit_error("the number of tool calls", "tool_calls", limits_.tool_calls);
+  }
+  return static_cast<int>(call_count_++);
+}
+
+void TurnBuilder::name_call(int index, std::string_view id, std::string_view name) {
+  add_chunk().set_tool_calls({ToolCallDelta(index, std::string(id), std::string(name), "")});
+}
+
+void TurnBuilder::add_arguments(int index, std::string_view text) {
+  if (arguments_.choices().empty())
+    (arguments_ = envelope_).edit_choices().front().set_tool_calls({ToolCallDelta()});
+  ToolCallDelta& piece = detail::ChunkAccess::tool_calls(arguments_.edit_choices().front()).front();
+  piece.index = index;
+  piece.arguments.clear();
+  piece.arguments += text;
+  add_like(arguments_);
+  if (text.size() > 1024) arguments_ = ChatChunk();  // Nothing counts what it keeps.
+}
+
+void TurnBuilder::add_progress() {
+  if (has_begun_) add_chunk();
+}
+
+void TurnBuilder::carry(std::size_t position, json::object item, bool is_bare) {
+  waiting_entries_.push_back(make_entry(format_, host_, position, std::move(item)));
+  if (is_bare && !has_entries_) return hold(weight_of(waiting_entries_.back()));
+  give_entries();
+}
+
+void TurnBuilder::give_entries() {
+  if (waiting_entries_.empty()) return;
+  has_entries_ = true;
+  json::object members;
+  members[entries_member] = std::exchange(waiting_entries_, {});
+  add_chunk().set_message_extra(std::move(members));
+}
+
+void TurnBuilder::finish(std::string_view reason) {
+  values::check_finish_reason(reason, has_text() || has_reasoning() || call_count_ > 0);
+  if (reason == "stop" && call_count_ > 0) reason = "tool_calls";
+  add_chunk().set_finish_reason(values::read_finish_reason(reason));
+  out_->back().set_usage(usage_);
+}
+
+void TurnBuilder::hold(std::size_t bytes) {
+  if (bytes > limits_.event_bytes - held_bytes_) {
+    throw limit_error("what is held of the answer", "event_bytes", limits_.event_bytes);
+  }
+  held_bytes_ += bytes;
+}
+
+}  // namespace cochat::wire

@@ -1,0 +1,79 @@
+#include "wire/turn/turn_decoder.hpp"
+
+#include <cochat/json.hpp>
+
+#include "base/json_access.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/reply/reply_json.hpp"
+#include "wire/turn/carried_turn.hpp"
+
+namespace cochat::wire {
+
+namespace {
+
+std::string_view type_of_event(std::string_view name, const json::value& event) {
+  const std::string_view type = text_of(member(&event, "type"));
+  return type.empty() ? name : type;
+}
+
+}  // namespace
+
+std::optional<DecodedEvent> TurnDecoder::decode_alone(std::string_view name,
+                                                      const json::value& event) const {
+  const std::string_view type = type_of_event(name, event);
+  if (format_of_event(type) != turn_.format()) return std::nullopt;
+  return decode_piece({type, &event, member(&event, "delta")});
+}
+
+bool TurnDecoder::take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) {
+  turn_.write_to(out, &first);
+  read_piece(decoded);
+  return !turn_.awaits_first();
+}
+
+bool TurnDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out) {
+  const std::string_view data = trimmed(event.data);
+  if (data == "[DONE]") return true;
+  const bool is_unknown = !event.name.empty() && format_of_event(event.name).empty();
+  if (is_unknown && !data.starts_with('{')) return false;
+
+  ReplyJson parsed(event, turn_.limits(), memory());
+  json::value& value = parsed.value();
+  const json::value* delta = member(&value, "delta");
+  json::value unmended;
+  if (parsed.was_repaired()) {
+    if (delta != nullptr) delta = &(unmended = *delta);
+    replace_surrogates(value);
+  }
+  const std::string_view type = type_of_event(event.name, value);
+  const std::string_view format = format_of_event(type);
+  if (format == turn_.format()) {
+    turn_.write_to(out);
+    is_finished_ = read({type, &value, delta});
+  } else if (!format.empty() || member(&value, "choices") != nullptr) {
+    reject(value);
+  } else if (type.empty() || type.ends_with("error") || member(&value, "error") != nullptr) {
+    if (std::optional<Error> error = find_error(value)) throw *error;
+  }
+  return is_finished_;
+}
+
+void TurnDecoder::read_body(const json::value& body, std::vector<ChatChunk>& out) {
+  turn_.write_to(out);
+  is_finished_ = read_whole(body);
+}
+
+void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
+  turn_.write_to(out);
+  if (is_finished_ || (ending != Ending::broken && finish_unmarked())) return;
+  throw truncation("the reply ended before the answer was complete");
+}
+
+void TurnDecoder::reject(const json::value& reply) const {
+  if (std::optional<Error> error = find_error(reply)) throw *error;
+  throw Error(ErrorKind::malformed, "the reply is not in the dialect \"" +
+                                        std::string(turn_.format()) +
+                                        "\": " + excerpt(to_json(reply)));
+}
+
+}  // namespace cochat::wire

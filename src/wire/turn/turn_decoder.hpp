@@ -1,0 +1,54 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <string_view>
+
+#include "wire/dialect.hpp"
+#include "wire/turn/turn_builder.hpp"
+
+namespace cochat::wire {
+
+/// An event that is known by its type.
+struct TypedEvent {
+  std::string_view type;
+  const boost::json::value* value;  ///< Every string in it is valid UTF-8.
+  const boost::json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
+};
+
+/// What the decoders of Responses and Messages have in common: it picks out the dialect's own
+/// events, and throws errors and what belongs to another dialect.
+class TurnDecoder : public AnswerDecoder {
+ public:
+  std::optional<DecodedEvent> decode_alone(std::string_view name,
+                                           const boost::json::value& event) const final;
+  bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) final;
+  bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) final;
+  void read_body(const boost::json::value& body, std::vector<ChatChunk>& out) final;
+  void finish(Ending ending, std::vector<ChatChunk>& out) final;
+  std::size_t held_bytes() const noexcept final { return turn_.held_bytes(); }
+
+ protected:
+  TurnDecoder(std::string_view format, const Limits& limits, const Expectation& expected)
+      : turn_(format, expected.host, limits) {}
+
+  TurnBuilder& turn() noexcept { return turn_; }
+
+  /// Throws the error in `reply`, or else says that it is not in this dialect.
+  [[noreturn]] void reject(const boost::json::value& reply) const;
+
+ private:
+  /// These decode and then apply an event that brings a piece of a text and nothing else.
+  virtual std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const = 0;
+  virtual void read_piece(const DecodedEvent& decoded) = 0;
+  /// Returns whether the event ends the answer, which it has then finished.
+  virtual bool read(const TypedEvent& event) = 0;
+  /// Returns whether the answer is complete, and finished.
+  virtual bool read_whole(const boost::json::value& body) = 0;
+  /// The same for a stream that ended properly with no event to say so.
+  virtual bool finish_unmarked() { return false; }
+
+  TurnBuilder turn_;
+  bool is_finished_ = false;
+};
+
+}  // namespace cochat::wire
