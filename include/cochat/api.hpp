@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 namespace cochat {
 
 /// The dialect in which a client talks to its server. Later releases may add values.
@@ -8,5 +10,11 @@ enum class Api {
   responses,         ///< OpenAI's `/responses`.
   messages,          ///< Anthropic's `/messages`.
 };
+
+/// Its name in flags, variables and files: "chat", "responses" or "messages".
+std::string_view to_string(Api api);
+/// The dialect of that name, in any letter case. Throws an `Error` of kind `invalid_request` that
+/// lists the names.
+Api api_named(std::string_view name);
 
 }  // namespace cochat

@@ -31,15 +31,24 @@ enum class ReasoningReplay {
   never,            ///< In none. Groq, Cerebras and Mistral refuse `reasoning_content`.
 };
 
-namespace detail {
-/// What `ClientConfig::from_env()` took from Azure's variables, to undo if `base_url` leaves Azure.
-struct AzureVariables {
-  std::string endpoint;
-  std::string secret;
-  std::string api_version;
-  std::string openai_key;
+/// A cloud that hosts providers' models, with its own URLs and credentials. Later releases may add
+/// values.
+enum class Cloud {
+  none,   ///< The server is called as its dialect has it.
+  azure,  ///< Azure OpenAI. A request's model is the deployment.
 };
-}  // namespace detail
+
+/// An account at a cloud. It applies only while `ClientConfig::base_url` is at its `endpoint` or at
+/// a host of the cloud's, so its credentials go nowhere else.
+struct CloudAccount {
+  CloudAccount() = default;
+
+  Cloud cloud = Cloud::none;  ///< Which cloud.
+  std::string endpoint;       ///< The URL that the account was given for.
+  std::string api_key;        ///< Its key, unless the client has a key or token of its own.
+  std::string bearer_token;   ///< Its token, likewise.
+  std::string api_version;    ///< The version of the cloud's API, or empty.
+};
 
 /// Where the server is and how to talk to it.
 struct ClientConfig {
@@ -50,7 +59,7 @@ struct ClientConfig {
   /// `COCHAT_EXTRA_BODY`, `SSL_CERT_FILE`, `SSL_CERT_DIR`, `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`
   /// and `NO_PROXY`. Without `OPENAI_BASE_URL`, `AZURE_OPENAI_ENDPOINT` selects Azure, with
   /// `AZURE_OPENAI_API_KEY` or `AZURE_OPENAI_AD_TOKEN`, and optionally `OPENAI_API_VERSION`.
-  /// Azure's credentials are sent only to that endpoint or to a host of Azure's. Throws an `Error`
+  /// Those go into `cloud_account`. Throws an `Error`
   /// of kind `invalid_request` that names a variable with a bad value.
   static ClientConfig from_env();
   /// Reads the environment as `from_env()` does, but for the dialect `api`, whatever `COCHAT_API`
@@ -82,8 +91,8 @@ struct ClientConfig {
   /// If set, `base_url` is an Azure OpenAI endpoint, a request's model is the deployment, and
   /// `api_key` is sent as `api-key`.
   std::string azure_api_version;
-  /// For cochat's own use.
-  detail::AzureVariables azure_variables;
+  /// The cloud that the environment chose.
+  CloudAccount cloud_account;
 
   /// Headers to send with every request. Each replaces cochat's own header of the same name. A call
   /// that has its own key leaves out those for which `is_secret_name()`.

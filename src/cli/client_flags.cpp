@@ -19,10 +19,11 @@ std::pair<std::string, std::string> parse_header(const std::string& line) {
 }
 
 CLI::Option* add_api(CLI::App& command, std::optional<Api>& api) {
-  const auto store = [&api](const std::string& name) { api = api_names.at(name); };
+  const auto store = [&api](const std::string& name) {
+    api = reading("--api", [&] { return api_named(name); });
+  };
   return command
       .add_option_function<std::string>("--api", store, "chat, responses or messages [COCHAT_API]")
-      ->check(CLI::IsMember(api_names).description(""))
       ->type_name("NAME");
 }
 

@@ -12,9 +12,6 @@
 
 namespace cochat::cli {
 
-inline const std::map<std::string, Api> api_names{
-    {"chat", Api::chat_completions}, {"responses", Api::responses}, {"messages", Api::messages}};
-
 /// Adds a flag for a time in seconds, which may have a fraction.
 CLI::Option* add_seconds(CLI::App& command, const std::string& name,
                          std::optional<std::chrono::milliseconds>& time, const std::string& help);

@@ -124,9 +124,7 @@ std::string public_url(std::string url) {
 boost::json::object settings_of_flags(const ProfileFlags& flags, const ClientConfig& config) {
   boost::json::object notes;
   notes["server"] = flags.server.dry_run ? "dry-run" : public_url(config.base_url);
-  notes["api"] = config.api == Api::chat_completions ? "chat"
-                 : config.api == Api::responses      ? "responses"
-                                                     : "messages";
+  notes["api"] = to_string(config.api);
   notes["ignore_eos"] = flags.ignore_eos;
   if (flags.input) notes["input"] = *flags.input;
   boost::json::object extra = config.extra_body;

@@ -123,8 +123,7 @@ void refuse_repeated_names(std::string_view json) {
 ClientConfig for_any_provider(ClientConfig config) {
   config.api = Api::chat_completions;
   config.api_key = config.bearer_token = config.model = config.organization = config.project = "";
-  config.azure_api_version.clear();
-  config.azure_variables = {};
+  config.cloud_account = CloudAccount();
   return config;
 }
 
@@ -168,9 +167,12 @@ ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
   upstream.allow({"base_url", "api", "key_env", "headers_env", "drop"});
   config.base_url = url_without_key(upstream.at("base_url"));
   if (const auto api = upstream.find("api")) {
-    const auto named = api_names.find(boost::to_lower_copy(api->text()));
-    if (named == api_names.end()) api->refuse("must be chat, responses or messages");
-    config.api = named->second;
+    const std::string name = api->text();
+    try {
+      config.api = api_named(name);
+    } catch (const Error& error) {
+      api->refuse(error.what());
+    }
   }
   config.api_key_source = "the upstream's key_env";
   if (const auto variable = upstream.find("key_env")) {

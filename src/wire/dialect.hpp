@@ -1,17 +1,20 @@
 #pragma once
 
+#include <array>
 #include <boost/json/value.hpp>
-#include <cochat/headers.hpp>
+#include <cochat/api.hpp>
+#include <cochat/embeddings.hpp>
 #include <cochat/limits.hpp>
+#include <cochat/model_info.hpp>
 #include <cochat/request.hpp>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "wire/reply/answer_decoder.hpp"
-#include "wire/shortcut/pattern_cache.hpp"
 
 namespace cochat::wire {
 
@@ -53,38 +56,58 @@ struct EncodedRequest {
   Expectation expected;
 };
 
-/// One API for chat as a client speaks it, with no I/O. Thread-safe. What is wrong with a request
-/// is thrown as an `Error` of kind `invalid_request`.
-class Dialect {
- public:
-  Dialect() = default;
-  Dialect(const Dialect&) = delete;
-  Dialect& operator=(const Dialect&) = delete;
-  virtual ~Dialect() = default;
+/// What a call asks of a server.
+enum class Operation { stream, complete, count, embed, list_models };
 
-  /// Its name in entries and refusals.
-  virtual std::string_view format() const noexcept = 0;
-
-  /// Where requests go, under the base URL.
-  virtual std::string_view path() const noexcept = 0;
-
-  /// Sets the headers that every request needs.
-  virtual void set_headers(Headers&) const {}
-  virtual void set_key(Headers& headers, std::string_view key) const = 0;
-
-  /// The data of an image is copied once, into the result.
-  virtual EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,
-                                        bool is_streamed) const = 0;
-
-  /// The dialect must outlive the decoder.
-  virtual std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits,
-                                                      const Expectation& expected) const = 0;
-
-  /// What the decoders of this object's answers learn from each other.
-  PatternCache& patterns() const noexcept { return patterns_; }
-
- private:
-  mutable PatternCache patterns_;
+/// Whose server a dialect calls by default, and the variables that its users have.
+struct Provider {
+  std::string_view default_url;
+  const char* url_variable;
+  const char* key_variable;
+  const char* token_variable = "";  ///< For a bearer token.
+  std::string_view version = {};    ///< What the path in the URL's variable may lack.
 };
+
+inline constexpr Provider openai{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"};
+
+/// One API for chat as a client speaks it, with no I/O. What is wrong with a request is thrown as
+/// an `Error` of kind `invalid_request`.
+struct Dialect {
+  /// Where each operation goes, under the base URL. A path may hold "{model}" and a query. One that
+  /// is empty says that the dialect lacks the operation, whose functions are then never called.
+  struct Paths {
+    std::string_view stream;
+    std::string_view complete = stream;
+    std::string_view count = {};
+    std::string_view embed = {};
+    std::string_view list_models = {};
+  };
+
+  Api api;
+  std::string_view name;  ///< In flags, refusals and stored turns.
+  const Provider* provider = &openai;
+  Paths paths;
+  std::string_view key_header = {};  ///< Empty: the key is a bearer token.
+  std::pair<std::string_view, std::string_view> version_header = {};
+  std::array<std::string_view, 2> event_prefixes = {};  ///< How its events' types start.
+  std::optional<Api> successor = {};  ///< The dialect that its servers may send a request to.
+
+  /// For `stream`, `complete` and `count`. The data of an image is copied once, into the result.
+  EncodedRequest (*encode_request)(ChatRequest request, const RequestStyle& style,
+                                   Operation operation);
+  std::unique_ptr<AnswerDecoder> (*make_decoder)(const Limits& limits, const Expectation& expected);
+  std::int64_t (*decode_count)(const boost::json::value& body) = nullptr;
+  std::string (*encode_embed)(const EmbedRequest& request,
+                              std::span<const std::string> texts) = nullptr;
+  Embeddings (*decode_embeddings)(const boost::json::value& body, std::size_t count) = nullptr;
+  std::vector<ModelInfo> (*decode_models)(const boost::json::value& body) = nullptr;
+
+  std::string_view path_of(Operation operation) const;
+};
+
+const Dialect& dialect_of(Api api);
+/// These give null if there is none.
+const Dialect* dialect_named(std::string_view name);
+const Dialect* dialect_of_event(std::string_view type);
 
 }  // namespace cochat::wire

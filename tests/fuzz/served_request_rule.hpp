@@ -32,8 +32,9 @@ inline std::optional<ChatRequest> check_served_request(std::string_view caller,
   require(!form || form->model == request->model, "both read the same model");
   for (const char* target : {"chat", "responses", "messages"}) {
     std::string sent = "{}";
-    unless_refused(
-        [&] { sent = test::dialect_named(target).encode_request(*request, {}, true).body; });
+    unless_refused([&] {
+      sent = test::dialect_named(target).encode_request(*request, {}, wire::Operation::stream).body;
+    });
     require_utf8(sent);
     require(parse_leniently(sent, 512).value.is_object(), "what is sent is JSON");
   }

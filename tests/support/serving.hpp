@@ -10,8 +10,7 @@ namespace cochat::test {
 
 /// `name` is "chat", "responses" or "messages".
 inline const wire::ServedDialect* served_named(std::string_view name) {
-  if (name == "chat") return &wire::served_dialect(Api::chat_completions);
-  return &wire::served_dialect(name == "responses" ? Api::responses : Api::messages);
+  return &wire::served_dialect(api_named(name));
 }
 
 /// The body that a caller of the dialect `name` gets for `chunks`, which end in `failure` if any.

@@ -58,10 +58,12 @@ void ChatJob::accept() {
   request_.reset();
 }
 
-wire::ReplyDecoder ChatJob::make_decoder(const Upstream& upstream,
+wire::ReplyDecoder ChatJob::make_decoder(Upstream& upstream,
                                          const std::shared_ptr<MemoryAccount>& memory) const {
   const Limits& limits = upstream.config.limits;
-  return {dialect_->make_decoder(limits, expected_), &dialect_->patterns(), limits, memory};
+  wire::PatternCache& patterns =
+      dialect_ == &upstream.dialect ? upstream.patterns : upstream.successor_patterns;
+  return {dialect_->make_decoder(limits, expected_), &patterns, limits, memory};
 }
 
 }  // namespace cochat::backends

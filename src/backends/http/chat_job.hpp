@@ -19,8 +19,8 @@ class ChatJob {
  public:
   using Item = ChatChunk;
 
-  ChatJob(ChatRequest&& request, bool is_streamed)
-      : request_(std::make_unique<ChatRequest>(std::move(request))), is_streamed_(is_streamed) {}
+  ChatJob(ChatRequest&& request, wire::Operation operation)
+      : request_(std::make_unique<ChatRequest>(std::move(request))), operation_(operation) {}
 
   /// The first attempt's request. `upstream` and `options` must outlive the job.
   transport::Request take_request(Upstream& upstream, const CallOptions& options);
@@ -36,19 +36,19 @@ class ChatJob {
   /// About how much the request takes while it is kept.
   std::size_t held_bytes() const { return request_ ? values::weight_of(*request_) : 0; }
 
-  wire::ReplyDecoder make_decoder(const Upstream& upstream,
+  wire::ReplyDecoder make_decoder(Upstream& upstream,
                                   const std::shared_ptr<MemoryAccount>& memory) const;
 
  private:
   ChatExchange encode(ChatRequest&& request, const Adaptations& changes) const {
     return upstream_->endpoint_for(*options_).chat(std::move(request), options_->headers,
-                                                   is_streamed_, changes);
+                                                   operation_, changes);
   }
 
   Upstream* upstream_ = nullptr;
   const CallOptions* options_ = nullptr;
   std::unique_ptr<ChatRequest> request_;  // Kept for as long as it may be spelled anew.
-  bool is_streamed_;
+  wire::Operation operation_;
   const wire::Dialect* dialect_ = nullptr;
   wire::Expectation expected_;
   Adaptations changes_;

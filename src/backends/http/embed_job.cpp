@@ -1,22 +1,27 @@
 #include "backends/http/embed_job.hpp"
 
 #include "base/limit_error.hpp"
-#include "wire/operations/operations.hpp"
 
 namespace cochat::backends {
 
 transport::Request EmbedJob::take_request(const Upstream& upstream, const CallOptions& options) {
   if (request_.model.empty()) request_.model = upstream.config.model;
   if (batches_.empty()) batches_ = values::batches_of(request_);
-  return {upstream.endpoint_for(options).embeddings(request_.model, options.headers),
-          wire::encode_embed_request(request_, batches_[taken_++])};
+  const wire::Dialect& dialect = upstream.dialect;
+  if (dialect.paths.embed.empty()) {
+    throw values::no_embeddings_error("the dialect \"" + std::string(dialect.name) +
+                                      "\" has no embeddings: use a client of another for them");
+  }
+  return {upstream.endpoint_for(options).target_for(dialect, wire::Operation::embed, request_.model,
+                                                    options.headers),
+          dialect.encode_embed(request_, batches_[taken_++])};
 }
 
 wire::BodyDecoder<Embeddings> EmbedJob::make_decoder(const Upstream& upstream,
                                                      const std::shared_ptr<MemoryAccount>& memory) {
   const Limits& limits = upstream.config.limits;
-  const auto decode = [this, &limits](const boost::json::value& body) {
-    Embeddings batch = wire::decode_embeddings(body, batches_[taken_ - 1].size());
+  const auto decode = [this, &upstream, &limits](const boost::json::value& body) {
+    Embeddings batch = upstream.dialect.decode_embeddings(body, batches_[taken_ - 1].size());
     check_size(batch, limits);
     return batch;
   };

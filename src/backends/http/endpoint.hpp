@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "backends/http/adaptations.hpp"
+#include "backends/http/hosting.hpp"
 #include "transport/net/proxy_rules.hpp"
 #include "transport/request.hpp"
 #include "wire/dialect.hpp"
@@ -20,7 +21,7 @@ struct ChatExchange {
   transport::Request request;
   const wire::Dialect* dialect;
   wire::Expectation expected;
-  std::string why_not_moved = {};  ///< To Responses, if that was asked for.
+  std::string why_not_moved = {};  ///< To the dialect's successor, if that was asked for.
 };
 
 /// Makes the HTTP requests for one server. Throws an `Error` of kind `invalid_request`.
@@ -29,18 +30,18 @@ class Endpoint {
   /// Whose account its requests are made on. Those for a caller's have nothing of the client's.
   enum class Account { of_client, of_caller };
 
-  /// `dialect` must outlive it.
-  Endpoint(const ClientConfig& config, const wire::Dialect& dialect,
-           const transport::ProxyRules& proxies, Account account = Account::of_client);
+  Endpoint(const ClientConfig& config, const transport::ProxyRules& proxies,
+           Account account = Account::of_client);
 
   /// Where calls go that have no headers or deployment of their own.
   const transport::Target& usual() const noexcept { return *usual_; }
-  ChatExchange chat(ChatRequest&& request, const Headers& headers, bool is_streamed,
+  /// `operation` is `stream`, `complete` or `count`.
+  ChatExchange chat(ChatRequest&& request, const Headers& headers, wire::Operation operation,
                     const Adaptations& changes = {}) const;
-  /// Only for `Api::messages`.
-  transport::Request count(ChatRequest&& request, const Headers& headers) const;
-  transport::Request models(const Headers& headers) const;
-  std::shared_ptr<const transport::Target> embeddings(const std::string& model,
+  /// Where an operation that the dialect has goes, with a call's `headers`.
+  std::shared_ptr<const transport::Target> target_for(const wire::Dialect& dialect,
+                                                      wire::Operation operation,
+                                                      std::string_view model,
                                                       const Headers& headers) const;
 
   /// A call's `headers`, after the one for `key`.
@@ -53,22 +54,16 @@ class Endpoint {
   void set_key(Headers& headers, std::string_view key) const;
   void set_account(const ClientConfig& config);
 
-  std::shared_ptr<const transport::Target> target_for(transport::Url url, std::string_view path,
-                                                      const Headers& headers) const;
+  transport::Url url_for(const wire::Dialect& dialect, wire::Operation operation) const;
 
   /// A call's `headers`, with those that `request` was served with added to any of their name.
   Headers with_origin_headers(const ChatRequest& request, Headers headers) const;
 
-  /// `path`, under the model's deployment if Azure wants that.
-  std::string path_for(const std::string& model, std::string_view path) const;
-
-  Api api_;
   const wire::Dialect* dialect_;
-  std::unique_ptr<const wire::Dialect> responses_;  // Set if a request can move there.
+  const Hosting* hosting_;  // Null without a cloud.
+  std::string api_version_;
   transport::Url base_;
-  transport::Url responses_base_;
-  bool is_azure_;
-  bool has_deployment_in_path_ = false;
+  bool has_one_target_;  // For all answers, whatever their model, streamed or not.
   std::string model_;
   std::string key_setting_;
   Headers headers_;

@@ -6,10 +6,8 @@
 #include "async/single.hpp"
 #include "async/task_group.hpp"
 #include "backends/http/chat_job.hpp"
-#include "backends/http/count_job.hpp"
 #include "backends/http/embed_job.hpp"
 #include "backends/http/http_call.hpp"
-#include "wire/operations/operations.hpp"
 #include "wire/reply/body_decoder.hpp"
 
 namespace cochat::backends {
@@ -17,19 +15,28 @@ namespace {
 
 namespace asio = boost::asio;
 
-struct ModelsJob : PlainJob {
-  using Item = std::vector<ModelInfo>;
+/// A call that sends one request, and gets one value.
+template <class Value>
+struct ValueJob : PlainJob {
+  using Item = Value;
+  using MakeRequest = std::function<transport::Request(const Endpoint&, const Headers&)>;
 
-  static transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
-    return upstream.endpoint_for(options).models(options.headers);
+  ValueJob(MakeRequest make_request, Value (*decode)(const boost::json::value&))
+      : make_request(std::move(make_request)), decode(decode) {}
+
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    return std::exchange(make_request, nullptr)(upstream.endpoint_for(options), options.headers);
   }
   static bool has_more() { return false; }
   static std::size_t held_bytes() { return 0; }
 
-  static wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
-                                              const std::shared_ptr<MemoryAccount>& memory) {
-    return {wire::decode_model_list, upstream.config.limits, memory};
+  wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
+                                       const std::shared_ptr<MemoryAccount>& memory) const {
+    return {decode, upstream.config.limits, memory};
   }
+
+  MakeRequest make_request;
+  Value (*decode)(const boost::json::value& body);
 };
 
 class HttpBackend final : public Backend, public std::enable_shared_from_this<HttpBackend> {
@@ -40,13 +47,14 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
   std::string address() const { return upstream_.endpoint.usual().url.host_and_port(); }
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
-    return call(ChatJob(std::move(request), true), std::move(options));
+    return call(ChatJob(std::move(request), wire::Operation::stream), std::move(options));
   }
 
   asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
     Accumulator answer(upstream_.config.limits.answer_bytes);
-    COCHAT_FOR_CO_AWAIT(const ChatChunk& chunk,
-                        call(ChatJob(std::move(request), false), std::move(options))) {
+    COCHAT_FOR_CO_AWAIT(
+        const ChatChunk& chunk,
+        call(ChatJob(std::move(request), wire::Operation::complete), std::move(options))) {
       answer.add(chunk);
     }
     co_return std::move(answer).completion();
@@ -69,14 +77,25 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
   }
 
   asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
-    return async::only_item(call(ModelsJob(), std::move(options)));
+    const wire::Dialect& dialect = upstream_.dialect;
+    if (dialect.paths.list_models.empty()) return Backend::list_models(std::move(options));
+    const auto request = [&dialect](const Endpoint& endpoint, const Headers& headers) {
+      return transport::Request{
+          endpoint.target_for(dialect, wire::Operation::list_models, "", headers), ""};
+    };
+    return async::only_item(call(ValueJob(request, dialect.decode_models), std::move(options)));
   }
 
   asio::awaitable<std::int64_t> count_tokens(ChatRequest request, CallOptions options) override {
-    if (upstream_.config.api != Api::messages) {
+    if (upstream_.dialect.paths.count.empty()) {
       return Backend::count_tokens(std::move(request), std::move(options));
     }
-    return async::only_item(call(CountJob(std::move(request)), std::move(options)));
+    auto count = [chat = std::move(request)](const Endpoint& endpoint,
+                                             const Headers& headers) mutable {
+      return endpoint.chat(std::move(chat), headers, wire::Operation::count).request;
+    };
+    return async::only_item(
+        call(ValueJob(std::move(count), upstream_.dialect.decode_count), std::move(options)));
   }
 
   asio::awaitable<void> warm_up(std::size_t calls) override {

@@ -6,7 +6,7 @@
 #include "backends/http/endpoint.hpp"
 #include "policy/credentials.hpp"
 #include "transport/http_client.hpp"
-#include "wire/dialect.hpp"
+#include "wire/shortcut/pattern_cache.hpp"
 
 namespace cochat::backends {
 
@@ -18,13 +18,16 @@ struct Upstream {
     return policy::has_own_key(options) ? endpoint_for_call_keys : endpoint;
   }
 
-  const ClientConfig config;  ///< Every timeout is set.
-  const std::unique_ptr<const wire::Dialect> dialect;
+  const ClientConfig config;  ///< Every timeout is set, and so are its cloud's credentials.
+  const wire::Dialect& dialect;
   const transport::ProxyRules proxies;
   const Endpoint endpoint;
   const Endpoint endpoint_for_call_keys;
   transport::HttpClient http;
   AdaptationMemory adaptations;
+  /// The shapes of the server's events, in its dialect and in that one's successor.
+  wire::PatternCache patterns;
+  wire::PatternCache successor_patterns;
 };
 
 }  // namespace cochat::backends

@@ -7,7 +7,6 @@
 #include "wire/chat/surrogate_joiner.hpp"
 #include "wire/dialect.hpp"
 #include "wire/reply/reply_json.hpp"
-#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::chat {
 namespace {
@@ -31,7 +30,7 @@ class EventDecoder final : public AnswerDecoder {
  private:
   ChunkDecoder chunks_;
   SurrogateJoiner surrogates_;
-  std::string_view other_format_;  // The dialect of an event that was skipped.
+  const Dialect* other_dialect_ = nullptr;  // That of an event that was skipped.
   bool is_body_ = false;
 };
 
@@ -39,7 +38,7 @@ class EventDecoder final : public AnswerDecoder {
 
 std::optional<DecodedEvent> EventDecoder::decode_alone(std::string_view name,
                                                        const json::value& event) const {
-  if (!format_of_event(name).empty()) return std::nullopt;
+  if (dialect_of_event(name) != nullptr) return std::nullopt;
   return chunks_.decode_alone(event);
 }
 
@@ -53,7 +52,7 @@ bool EventDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out
   if (data == "[DONE]") return true;
   // Events with names are mostly pings and reports of progress, which need not be JSON.
   const bool is_named = !event.name.empty();
-  if (is_named && other_format_.empty()) other_format_ = format_of_event(event.name);
+  if (is_named && other_dialect_ == nullptr) other_dialect_ = dialect_of_event(event.name);
   if (is_named && !(data.starts_with('{') && data.find("\"choices\"") != data.npos)) return false;
   ReplyJson json(event, chunks_.limits(), memory());
   if (json.value().is_null() || (is_named && member(&json.value(), "choices") == nullptr))
@@ -73,9 +72,9 @@ void EventDecoder::read_body(const boost::json::value& body, std::vector<ChatChu
 }
 
 void EventDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
-  if (!chunks_.has_choice() && !other_format_.empty()) {
+  if (!chunks_.has_choice() && other_dialect_ != nullptr) {
     throw Error(ErrorKind::malformed, "the reply is in the dialect \"" +
-                                          std::string(other_format_) +
+                                          std::string(other_dialect_->name) +
                                           "\": choose it with ClientConfig::api or --api");
   }
   if (!chunks_.has_choice()) throw truncation("the reply ended before the answer began");

@@ -1,41 +1,41 @@
 #include "wire/messages/dialect.hpp"
 
-#include "base/headers.hpp"
-#include "wire/messages/request_encoder.hpp"
-#include "wire/request/origin.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include <cochat/json.hpp>
+
+#include "base/json_access.hpp"
+#include "wire/errors/errors.hpp"
+#include "wire/operations/operations.hpp"
+#include "wire/reply/usage_decoder.hpp"
 
 namespace cochat::wire::messages {
 namespace {
 
-constexpr std::string_view messages_path = "/messages";
+constexpr Provider anthropic{"https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL",
+                             "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "/v1"};
 
-class Messages final : public Dialect {
- public:
-  std::string_view format() const noexcept override { return messages_format; }
-  std::string_view path() const noexcept override { return messages_path; }
-
-  void set_headers(Headers& headers) const override {
-    set_header(headers, "anthropic-version", "2023-06-01");
-  }
-
-  void set_key(Headers& headers, std::string_view key) const override {
-    set_header(headers, "x-api-key", key);
-  }
-
-  EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,
-                                bool is_streamed) const override {
-    return messages::encode_request(std::move(request), style, is_streamed);
-  }
-
-  std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits,
-                                              const Expectation& expected) const override {
-    return messages::make_decoder(limits, expected);
-  }
-};
+std::int64_t decode_count(const json::value& body) {
+  if (const auto count = count_in({member(&body, "input_tokens")})) return *count;
+  if (std::optional<Error> error = find_error(body)) throw *error;
+  throw Error(ErrorKind::malformed, "the reply has no input_tokens; the base URL may be wrong: " +
+                                        excerpt(to_json(body)));
+}
 
 }  // namespace
 
-std::unique_ptr<const Dialect> make_dialect() { return std::make_unique<Messages>(); }
+constinit const Dialect dialect{
+    .api = Api::messages,
+    .name = "messages",
+    .provider = &anthropic,
+    .paths = {.stream = "/messages",
+              .count = "/messages/count_tokens",
+              .list_models = "/models?limit=1000"},  // A page holds 20 by default.
+    .key_header = "x-api-key",
+    .version_header = {"anthropic-version", "2023-06-01"},
+    .event_prefixes = {"message_", "content_block_"},
+    .encode_request = encode_request,
+    .make_decoder = make_decoder,
+    .decode_count = decode_count,
+    .decode_models = decode_model_list,
+};
 
 }  // namespace cochat::wire::messages

@@ -42,7 +42,7 @@ constexpr std::array<std::string_view, 3> input_counts{"input_tokens", "cache_re
 }  // namespace
 
 EventDecoder::EventDecoder(const Limits& limits, const Expectation& expected)
-    : TurnDecoder(messages_format, limits, expected), blocks_(turn()) {}
+    : TurnDecoder(messages::dialect, limits, expected), blocks_(turn()) {}
 
 std::optional<DecodedEvent> EventDecoder::decode_piece(const TypedEvent& event) const {
   if (event.type != "content_block_delta" || event.delta == nullptr || !event.delta->is_object())

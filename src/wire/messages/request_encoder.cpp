@@ -1,7 +1,6 @@
-#include "wire/messages/request_encoder.hpp"
-
 #include "base/json_access.hpp"
 #include "wire/messages/conversation.hpp"
+#include "wire/messages/dialect.hpp"
 #include "wire/messages/strict_schema.hpp"
 #include "wire/messages/words.hpp"
 #include "wire/request/origin.hpp"
@@ -93,19 +92,15 @@ BorrowedJson body_of(ChatRequest& request, const RequestStyle& style) {
 
 }  // namespace
 
-EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed) {
+EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, Operation operation) {
   BorrowedJson body = body_of(request, style);
-  body.members["stream"] = is_streamed;
+  body.members["stream"] = operation == Operation::stream;
+  if (operation == Operation::count) {  // Anthropic refuses what concerns only the answer.
+    body.members =
+        other_members(body.members, {"max_tokens", "temperature", "top_p", "top_k",
+                                     "stop_sequences", "metadata", "service_tier", "stream"});
+  }
   return {to_text(body), {.host = style.host}};
-}
-
-std::string encode_count_request(ChatRequest request, const RequestStyle& style) {
-  BorrowedJson body = body_of(request, style);
-  // Anthropic refuses the members that concern only the answer.
-  body.members =
-      other_members(body.members, {"max_tokens", "temperature", "top_p", "top_k", "stop_sequences",
-                                   "metadata", "service_tier", "stream"});
-  return to_text(body);
 }
 
 }  // namespace cochat::wire::messages

@@ -1,35 +1,19 @@
 #include "wire/responses/dialect.hpp"
 
-#include "base/headers.hpp"
-#include "wire/request/origin.hpp"
-#include "wire/responses/request_encoder.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/operations/operations.hpp"
 
 namespace cochat::wire::responses {
-namespace {
 
-constexpr std::string_view responses_path = "/responses";
-
-class Responses final : public Dialect {
- public:
-  std::string_view format() const noexcept override { return responses_format; }
-  std::string_view path() const noexcept override { return responses_path; }
-
-  void set_key(Headers& headers, std::string_view key) const override { set_bearer(headers, key); }
-
-  EncodedRequest encode_request(ChatRequest request, const RequestStyle& style,
-                                bool is_streamed) const override {
-    return responses::encode_request(std::move(request), style, is_streamed);
-  }
-
-  std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits,
-                                              const Expectation& expected) const override {
-    return responses::make_decoder(limits, expected);
-  }
+constinit const Dialect dialect{
+    .api = Api::responses,
+    .name = "responses",
+    .paths = {.stream = "/responses", .embed = "/embeddings", .list_models = "/models"},
+    .event_prefixes = {"response."},
+    .encode_request = encode_request,
+    .make_decoder = make_decoder,
+    .encode_embed = encode_embed_request,
+    .decode_embeddings = decode_embeddings,
+    .decode_models = decode_model_list,
 };
-
-}  // namespace
-
-std::unique_ptr<const Dialect> make_dialect() { return std::make_unique<Responses>(); }
 
 }  // namespace cochat::wire::responses

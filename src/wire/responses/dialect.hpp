@@ -5,8 +5,9 @@
 namespace cochat::wire::responses {
 
 /// OpenAI's Responses, with nothing stored on the server.
-std::unique_ptr<const Dialect> make_dialect();
+extern const Dialect dialect;
 
+EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, Operation operation);
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected);
 
 }  // namespace cochat::wire::responses

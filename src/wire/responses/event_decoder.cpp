@@ -108,7 +108,7 @@ Error failure_of_response(const json::value* response, std::string_view status) 
 }  // namespace
 
 EventDecoder::EventDecoder(const Limits& limits, const Expectation& expected)
-    : TurnDecoder(responses_format, limits, expected),
+    : TurnDecoder(responses::dialect, limits, expected),
       items_(turn()),
       reader_(turn(), items_, expected.is_json),
       max_tokens_(expected.max_tokens) {}

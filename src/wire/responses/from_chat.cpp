@@ -6,7 +6,7 @@
 #include "base/json_access.hpp"
 #include "wire/request/origin.hpp"
 #include "wire/request/translation.hpp"
-#include "wire/responses/request_encoder.hpp"
+#include "wire/responses/dialect.hpp"
 #include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
@@ -42,12 +42,12 @@ void translate_extra(json::object& extra, const Unsupported& unsupported) {
 
 }  // namespace
 
-EncodedRequest encode_chat_request(ChatRequest request, RequestStyle style, bool is_streamed) {
+EncodedRequest encode_chat_request(ChatRequest request, RequestStyle style, Operation operation) {
   adopt(request, chat_format, style);
   take_in_extras(request, std::exchange(style.extra_body, {}));
   request.spelling.notes.reset();  // With them goes its origin, whose members are translated here.
   translate_extra(request.extra, Unsupported(responses_format, style));
-  return encode_request(std::move(request), style, is_streamed);
+  return encode_request(std::move(request), style, operation);
 }
 
 }  // namespace cochat::wire::responses

@@ -1,7 +1,6 @@
-#include "wire/responses/request_encoder.hpp"
-
 #include "base/json_access.hpp"
 #include "wire/request/origin.hpp"
+#include "wire/responses/dialect.hpp"
 #include "wire/responses/input_encoder.hpp"
 #include "wire/turn/carried_turn.hpp"
 
@@ -72,14 +71,14 @@ json::object members_of(ChatRequest& request, const RequestStyle& style,
 
 }  // namespace
 
-EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed) {
+EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, Operation operation) {
   const Unsupported unsupported = adopt(request, responses_format, style);
   unsupported.check(request);
   unsupported.refuse("stop", !request.stop.empty());
 
   BorrowedJson body{members_of(request, style, unsupported), "input",
                     encode_input(request.messages, style, unsupported)};
-  body.members["stream"] = is_streamed;
+  body.members["stream"] = operation == Operation::stream;
   const json::value* format = member(member(body.members, "text"), "format");
   return {to_text(body),
           {.host = style.host,

@@ -22,12 +22,6 @@ inline constexpr std::string_view entries_member = "reasoning_details";
 /// What stands between the texts of two items.
 inline constexpr std::string_view blank_line = "\n\n";
 
-/// The dialect that has events of this type, or empty.
-inline std::string_view format_of_event(std::string_view type) {
-  if (type.starts_with("response.")) return responses_format;
-  return type.starts_with("message_") || type.starts_with("content_block_") ? messages_format : "";
-}
-
 boost::json::object make_entry(std::string_view format, std::string_view host, std::size_t position,
                                boost::json::object item);
 

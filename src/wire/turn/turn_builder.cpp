@@ -102,7 +102,7 @@ void TurnBuilder::add_progress() {
 }
 
 void TurnBuilder::carry(std::size_t position, json::object item, bool is_bare) {
-  waiting_entries_.push_back(make_entry(format_, host_, position, std::move(item)));
+  waiting_entries_.push_back(make_entry(dialect_->name, host_, position, std::move(item)));
   if (is_bare && !has_entries_) return hold(weight_of(waiting_entries_.back()));
   give_entries();
 }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "wire/dialect.hpp"
+
 namespace cochat::wire {
 
 /// Makes the chunks of an answer that has one choice and comes as items or blocks, each of which
@@ -15,11 +17,10 @@ namespace cochat::wire {
 /// before that leaves no trace. Throws an `Error` of kind `limit`.
 class TurnBuilder {
  public:
-  /// `format` names the dialect, and must outlive this.
-  TurnBuilder(std::string_view format, std::string host, const Limits& limits)
-      : format_(format), host_(std::move(host)), limits_(limits) {}
+  TurnBuilder(const Dialect& dialect, std::string host, const Limits& limits)
+      : dialect_(&dialect), host_(std::move(host)), limits_(limits) {}
 
-  std::string_view format() const noexcept { return format_; }
+  const Dialect& dialect() const noexcept { return *dialect_; }
   const Limits& limits() const noexcept { return limits_; }
   std::size_t content_size() const noexcept { return content_size_; }
   bool has_text() const noexcept { return content_size_ > 0 || has_refusal_; }
@@ -78,7 +79,7 @@ class TurnBuilder {
   ChatChunk& queue_chunk();
   void begin(ChatChunk& chunk);
 
-  std::string_view format_;
+  const Dialect* dialect_;
   std::string host_;
   Limits limits_;
   std::vector<ChatChunk>* out_ = nullptr;

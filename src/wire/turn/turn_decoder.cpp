@@ -5,7 +5,6 @@
 #include "base/json_access.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/reply_json.hpp"
-#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire {
 
@@ -21,7 +20,7 @@ std::string_view type_of_event(std::string_view name, const json::value& event) 
 std::optional<DecodedEvent> TurnDecoder::decode_alone(std::string_view name,
                                                       const json::value& event) const {
   const std::string_view type = type_of_event(name, event);
-  if (format_of_event(type) != turn_.format()) return std::nullopt;
+  if (dialect_of_event(type) != &turn_.dialect()) return std::nullopt;
   return decode_piece({type, &event, member(&event, "delta")});
 }
 
@@ -34,7 +33,7 @@ bool TurnDecoder::take(DecodedEvent& decoded, ChatChunk& first, std::vector<Chat
 bool TurnDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out) {
   const std::string_view data = trimmed(event.data);
   if (data == "[DONE]") return true;
-  const bool is_unknown = !event.name.empty() && format_of_event(event.name).empty();
+  const bool is_unknown = !event.name.empty() && dialect_of_event(event.name) == nullptr;
   if (is_unknown && !data.starts_with('{')) return false;
 
   ReplyJson parsed(event, turn_.limits(), memory());
@@ -46,11 +45,11 @@ bool TurnDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out)
     replace_surrogates(value);
   }
   const std::string_view type = type_of_event(event.name, value);
-  const std::string_view format = format_of_event(type);
-  if (format == turn_.format()) {
+  const Dialect* dialect = dialect_of_event(type);
+  if (dialect == &turn_.dialect()) {
     turn_.write_to(out);
     is_finished_ = read({type, &value, delta});
-  } else if (!format.empty() || member(&value, "choices") != nullptr) {
+  } else if (dialect != nullptr || member(&value, "choices") != nullptr) {
     reject(value);
   } else if (type.empty() || type.ends_with("error") || member(&value, "error") != nullptr) {
     if (std::optional<Error> error = find_error(value)) throw *error;
@@ -72,7 +71,7 @@ void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
 void TurnDecoder::reject(const json::value& reply) const {
   if (std::optional<Error> error = find_error(reply)) throw *error;
   throw Error(ErrorKind::malformed, "the reply is not in the dialect \"" +
-                                        std::string(turn_.format()) +
+                                        std::string(turn_.dialect().name) +
                                         "\": " + excerpt(to_json(reply)));
 }
 

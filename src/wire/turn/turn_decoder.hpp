@@ -28,8 +28,8 @@ class TurnDecoder : public AnswerDecoder {
   std::size_t held_bytes() const noexcept final { return turn_.held_bytes(); }
 
  protected:
-  TurnDecoder(std::string_view format, const Limits& limits, const Expectation& expected)
-      : turn_(format, expected.host, limits) {}
+  TurnDecoder(const Dialect& dialect, const Limits& limits, const Expectation& expected)
+      : turn_(dialect, expected.host, limits) {}
 
   TurnBuilder& turn() noexcept { return turn_; }
 

@@ -1,9 +1,7 @@
 #include <cstdlib>
 
-#include "backends/http/azure.hpp"
 #include "backends/http/endpoint.hpp"
 #include "support/calls.hpp"
-#include "wire/chat/dialect.hpp"
 
 namespace cochat::test::configuring {
 
@@ -12,8 +10,8 @@ transport::Request request_to(const std::string& url, ClientConfig config = {}) 
   ChatRequest request("my model", {});
   request.max_tokens = 1;
   const transport::ProxyRules proxies(config.proxy);
-  return backends::Endpoint(config, *wire::chat::make_dialect(), proxies)
-      .chat(std::move(request), {}, true)
+  return backends::Endpoint(config, proxies)
+      .chat(std::move(request), {}, wire::Operation::stream)
       .request;
 }
 
@@ -267,10 +265,28 @@ TEST_F(FromEnv, AzuresSecretsGoOnlyToItsEndpointOrItsHosts) {
     EXPECT_FALSE(seen.headers.contains("api-key"));
   }
   for (const std::string host : {"a.openai.azure.com", "a.cloudapp.azure.com"}) {
-    ClientConfig config = ClientConfig::from_env_for(Api::chat_completions, "https://" + host);
-    backends::leave_azure_if_elsewhere(config);
-    EXPECT_EQ(config.bearer_token.empty(), host != "a.openai.azure.com");
+    const ClientConfig config =
+        ClientConfig::from_env_for(Api::chat_completions, "https://" + host);
+    EXPECT_EQ(config.cloud_account.bearer_token.empty(), host != "a.openai.azure.com");
   }
+  ClientConfig moved = ClientConfig::from_env();
+  moved.base_url = server.url();
+  ask(moved);
+  EXPECT_EQ(server.requests().back().target, "/v1/chat/completions");
+  EXPECT_THAT(testing::PrintToString(server.requests().back().headers),
+              testing::Not(testing::ContainsRegex("AZURE|other")));
+}
+
+TEST_F(FromEnv, AKeyThatIsSetInCodeReplacesAzures) {
+  const ScriptServer server(answer_with("hi"));
+  set("OPENAI_BASE_URL", "");
+  set("AZURE_OPENAI_ENDPOINT", server.url());
+  set("AZURE_OPENAI_AD_TOKEN", "token");
+  ClientConfig config = ClientConfig::from_env();
+  config.api_key = "own";
+  ask(config);
+  EXPECT_EQ(server.requests().at(0).headers.at("api-key"), "own");
+  EXPECT_FALSE(server.requests().at(0).headers.contains("authorization"));
 }
 
 TEST_F(FromEnv, AllProxyCountsLastAndOnlyIfItIsHttp) {

@@ -18,7 +18,8 @@ class ToolImages : public ToolLoop {
   }
 
   static boost::json::value body(const wire::Dialect& dialect, const ChatRequest& request) {
-    return parse_json(dialect.encode_request(request, wire::RequestStyle(), true).body);
+    return parse_json(
+        dialect.encode_request(request, wire::RequestStyle(), wire::Operation::stream).body);
   }
   boost::json::value sent(const wire::Dialect& dialect) const {
     return body(dialect, backend->calls().back().request);
@@ -28,7 +29,7 @@ class ToolImages : public ToolLoop {
 };
 
 TEST_F(ToolImages, FollowTheResultsInChatCompletions) {
-  const boost::json::array messages = sent(*wire::chat::make_dialect()).at("messages").as_array();
+  const boost::json::array messages = sent(wire::chat::dialect).at("messages").as_array();
   EXPECT_EQ(boost::json::array(messages.begin() + 2, messages.end()), parse_json(R"([
     {"role": "tool", "tool_call_id": "call_1_0",
      "content": "The result is attached to the next user message."},
@@ -43,15 +44,15 @@ TEST_F(ToolImages, FollowTheResultsInChatCompletions) {
 }
 
 TEST_F(ToolImages, StandInTheResultsInTheOtherDialects) {
-  EXPECT_EQ(sent(*wire::responses::make_dialect()).at_pointer("/input/3/output"), parse_json(R"([
+  EXPECT_EQ(sent(wire::responses::dialect).at_pointer("/input/3/output"), parse_json(R"([
     {"type": "input_image", "detail": "auto", "image_url": "data:image/png;base64,cG5n"}])"));
-  EXPECT_EQ(sent(*wire::messages::make_dialect()).at_pointer("/messages/2/content/1/content"),
+  EXPECT_EQ(sent(wire::messages::dialect).at_pointer("/messages/2/content/1/content"),
             parse_json(R"([{"type": "text", "text": "Up"}, {"type": "image",
               "source": {"type": "base64", "media_type": "image/png", "data": "cG5n"}}])"));
 }
 
 TEST_F(ToolImages, OfASavedRequestAreMovedOnlyByALoop) {
-  const auto dialect = wire::chat::make_dialect();
+  const wire::Dialect* dialect = &wire::chat::dialect;
   const boost::json::value before = body(*dialect, *chat).at("messages");
   const boost::json::value saved = parse_json(to_json(*chat));
   *chat = request_from_json(saved);

@@ -1,7 +1,6 @@
 #include <set>
 
 #include "turn_events.hpp"
-#include "wire/chat/dialect.hpp"
 
 namespace cochat::test::carried_turn {
 
@@ -89,10 +88,7 @@ TEST(CarriedTurn, OnlyTextAndCallsGoToAnotherHostOrDialect) {
   EXPECT_EQ(outline_of("messages", claude_turn(), at_host("there")), "text tool_use:c");
   EXPECT_EQ(outline_of("messages", gpt_turn()), "text tool_use:c");
   EXPECT_EQ(outline_of("responses", claude_turn()), "message function_call");
-  const std::string chat = wire::chat::make_dialect()
-                               ->encode_request(ChatRequest({claude_turn()}), at_host(), true)
-                               .body;
-  EXPECT_EQ(parse_json(chat).at_pointer("/messages/0"),
+  EXPECT_EQ(sent_in("chat", ChatRequest({claude_turn()}), at_host()).at_pointer("/messages/0"),
             parse_json(R"({"role":"assistant","content":"éb",
       "tool_calls":[{"id":"c","type":"function","function":{"name":"f","arguments":"{}"}}]})"));
 }
@@ -143,9 +139,7 @@ TEST(CallIds, LongOnesAreShortenedAlikeInCallAndResult) {
 
   wire::RequestStyle openai;
   openai.max_call_id_size = 40;
-  const json::value chat =
-      parse_json(wire::chat::make_dialect()->encode_request(request, openai, true).body)
-          .at("messages");
+  const json::value chat = sent_in("chat", request, openai).at("messages");
   EXPECT_LE(chat.at(1).at("tool_call_id").as_string().size(), 40U);
   EXPECT_EQ(chat.at(1).at("tool_call_id"), chat.at_pointer("/0/tool_calls/0/id"));
   EXPECT_EQ(chat.at(4).at("tool_call_id").as_string(), std::string(40, '.'));

@@ -40,7 +40,7 @@ TEST(ResponsesRequest, TranslatesEveryMember) {
     "reasoning":{"effort":"minimal","summary":"auto"},
     "include":["reasoning.encrypted_content","message.output_text.logprobs"]})"));
   const wire::Expectation expected =
-      dialect_named("responses").encode_request(request, {}, false).expected;
+      dialect_named("responses").encode_request(request, {}, wire::Operation::complete).expected;
   EXPECT_EQ(expected.max_tokens, 50);
   EXPECT_TRUE(expected.is_json);
 }

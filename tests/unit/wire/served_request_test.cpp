@@ -238,8 +238,8 @@ TEST(ServedRequest, CanStillMoveToResponses) {
   for (const auto& [from, body] :
        {std::pair{"chat", R"({"messages":[{"role":"user","content":"a"}]})"},
         {"messages", R"({"messages":[{"role":"user","content":"a"}],"metadata":{}})"}}) {
-    const auto moved =
-        wire::responses::encode_chat_request(received_in(from, parse_json(body)), {}, true);
+    const auto moved = wire::responses::encode_chat_request(received_in(from, parse_json(body)), {},
+                                                            wire::Operation::stream);
     EXPECT_EQ(parse_json(moved.body).at_pointer("/input/0/content/0/text"), "a") << from;
   }
 }

@@ -1,0 +1,66 @@
+#include "wire/dialect.hpp"
+
+#include <algorithm>
+#include <cochat/error.hpp>
+
+#include "base/text.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/messages/dialect.hpp"
+#include "wire/responses/dialect.hpp"
+
+namespace cochat {
+namespace wire {
+namespace {
+
+constexpr std::array dialects{
+    &chat::dialect,
+    &responses::dialect,
+    &messages::dialect,
+};
+
+template <class Test>
+const Dialect* find_dialect(Test test) {
+  const auto* found =
+      std::ranges::find_if(dialects, [&](const Dialect* each) { return test(*each); });
+  return found != dialects.end() ? *found : nullptr;
+}
+
+}  // namespace
+
+std::string_view Dialect::path_of(Operation operation) const {
+  return std::array{paths.stream, paths.complete, paths.count, paths.embed, paths.list_models}.at(
+      static_cast<std::size_t>(operation));
+}
+
+const Dialect& dialect_of(Api api) {
+  const Dialect* found = find_dialect([&](const Dialect& each) { return each.api == api; });
+  return found != nullptr ? *found : throw Error(ErrorKind::invalid_request, "no such dialect");
+}
+
+const Dialect* dialect_named(std::string_view name) {
+  return find_dialect([&](const Dialect& each) { return equal_in_any_case(each.name, name); });
+}
+
+const Dialect* dialect_of_event(std::string_view type) {
+  return find_dialect([&](const Dialect& each) {
+    return std::ranges::any_of(each.event_prefixes, [&](std::string_view prefix) {
+      return !prefix.empty() && type.starts_with(prefix);
+    });
+  });
+}
+
+}  // namespace wire
+
+std::string_view to_string(Api api) { return wire::dialect_of(api).name; }
+
+Api api_named(std::string_view name) {
+  if (const wire::Dialect* dialect = wire::dialect_named(name)) return dialect->api;
+  std::string message = "must be";
+  for (const wire::Dialect* each : wire::dialects) {
+    if (each != wire::dialects.front()) message += each == wire::dialects.back() ? " or" : ",";
+    message.append(" ").append(each->name);
+  }
+  throw Error(ErrorKind::invalid_request, "the dialect " + message);
+}
+
+}  // namespace cochat
