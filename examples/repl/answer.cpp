@@ -81,6 +81,9 @@ boost::asio::awaitable<void> show_answer(cochat::async_generator<cochat::ToolEve
         screen.aside(chunk->reasoning());
         screen.answer(chunk->text());
         screen.answer(chunk->refusal());
+        for (const cochat::TurnItem& item : chunk->items()) {
+          if (!item.is_finished) screen.note("the provider runs " + item.name);
+        }
         const cochat::FinishReason& end = chunk->finish_reason();
         if (cochat::ended_early(end)) screen.note("cut off: " + std::string(end.name()));
         if (!first_token && chunk->has_output()) {

@@ -113,6 +113,9 @@ class ChoiceDelta {
   std::string_view refusal() const noexcept;
   /// More of the calls that the model asks for.
   std::span<const ToolCallDelta> tool_calls() const noexcept;
+  /// The items of the turn that begin or end here, with their dialect and host. An item of plain
+  /// text or a plain call may come late, or not at all.
+  const Turn& turn() const noexcept;
   /// The log probabilities of this piece.
   const Logprobs& logprobs() const noexcept;
   /// Why the choice ended, or `none`. Usage, and even content, may still follow.
@@ -121,7 +124,7 @@ class ChoiceDelta {
   const boost::json::object& extra() const noexcept;
   /// Members of its `delta` object that cochat does not model.
   const boost::json::object& message_extra() const noexcept;
-  /// Whether it holds content, reasoning, a refusal or a tool call.
+  /// Whether it holds content, reasoning, a refusal, a tool call or the use of a server tool.
   bool has_output() const noexcept { return !text_.view().empty() || has_other_output(); }
 
   /// @name Setters
@@ -135,6 +138,7 @@ class ChoiceDelta {
   ChoiceDelta& set_reasoning_member(std::string_view name);
   ChoiceDelta& set_refusal(std::string_view text);
   ChoiceDelta& set_tool_calls(std::vector<ToolCallDelta> calls);
+  ChoiceDelta& set_turn(Turn items);
   ChoiceDelta& set_logprobs(Logprobs logprobs);
   ChoiceDelta& set_finish_reason(FinishReason reason);
   ChoiceDelta& set_extra(boost::json::object members);
@@ -180,13 +184,15 @@ class ChatChunk {
   std::string_view refusal() const noexcept { return first().refusal(); }
   /// The tool calls of choice 0.
   std::span<const ToolCallDelta> tool_calls() const noexcept { return first().tool_calls(); }
+  /// The items of choice 0 that begin or end here, such as the start of a web search.
+  std::span<const TurnItem> items() const noexcept { return first().turn().items; }
   /// The finish reason of choice 0.
   const FinishReason& finish_reason() const noexcept { return first().finish_reason(); }
   /// Every choice that the chunk adds to.
   std::span<const ChoiceDelta> choices() const noexcept {
     return has_single_ ? std::span(&single_, 1) : several();
   }
-  /// Whether any choice holds content, reasoning, a refusal or a tool call.
+  /// Whether any choice has output.
   bool has_output() const noexcept;
   /// The call's running total, if this chunk reports it.
   const std::optional<Usage>& usage() const noexcept;

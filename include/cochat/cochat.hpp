@@ -46,5 +46,6 @@
 #include <cochat/tool.hpp>
 #include <cochat/tool_loop.hpp>
 #include <cochat/trim.hpp>
+#include <cochat/turn.hpp>
 #include <cochat/typed.hpp>
 #include <cochat/usage.hpp>

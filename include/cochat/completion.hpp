@@ -25,8 +25,8 @@ struct Choice {
   Logprobs logprobs;                         ///< Empty unless they were asked for.
   boost::json::object extra;                 ///< Members that cochat does not model.
 
-  /// The message to append to the conversation for the next turn. Of the members that cochat
-  /// does not model it keeps only those that providers want back: their thought signatures.
+  /// The message to append to the conversation for the next turn. It keeps the finished items of
+  /// the turn, and of the members that cochat does not model only the thought signatures.
   Message to_message() const;
 
   bool operator==(const Choice&) const = default;
@@ -51,6 +51,8 @@ struct ChatCompletion {
   std::string_view refusal() const noexcept;
   /// The tool calls of the first choice.
   std::span<const ToolCall> tool_calls() const noexcept;
+  /// The sources that the first choice cites, or else those that the provider lists beside it.
+  std::vector<Citation> citations() const;
   /// The finish reason of the first choice, or `none`.
   FinishReason finish_reason() const noexcept;
   /// The first choice as a message for the next turn, by `Choice::to_message()`, or an empty

@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 #include <cochat/detail/open_enum.hpp>
 #include <cochat/detail/spelling.hpp>
+#include <cochat/turn.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -125,19 +126,25 @@ struct Message {
   /// A copy that asks Anthropic to cache the prompt up to its end. `ttl` is "5m", "1h" or empty.
   [[nodiscard]] Message cached(std::string_view ttl = "") const;
 
-  Role role = Role::user;            ///< Who speaks.
-  std::string content;               ///< The text. With `parts`, it goes first as a text part.
-  std::vector<ContentPart> parts;    ///< Content that is more than one text.
-  std::string name;                  ///< Tells apart speakers of one role.
-  std::string tool_call_id;          ///< In a tool message: the call that it answers.
+  /// The sources that an assistant's message cites, in the order in which they came.
+  std::vector<Citation> citations() const;
+
+  Role role = Role::user;          ///< Who speaks.
+  std::string content;             ///< The text. With `parts`, it goes first as a text part.
+  std::vector<ContentPart> parts;  ///< Content that is more than one text.
+  std::string name;                ///< Tells apart speakers of one role.
+  std::string tool_call_id;        ///< In a tool message: the call that it answers.
+  /// In a tool message: whether the call failed. Only `Api::messages` can tell the model so.
+  bool is_error = false;
   std::vector<ToolCall> tool_calls;  ///< In an assistant message: the calls that it asks for.
   std::string refusal;               ///< Why the model declined.
   std::string reasoning;             ///< The model's thinking; see `ReasoningReplay`.
   /// The name of the JSON member that `reasoning` came in. It is sent back under that name.
   std::string reasoning_member = "reasoning_content";
+  /// In an assistant message: its items in order, of which `content`, `reasoning` and `tool_calls`
+  /// are the easy view. If you change those, the reasoning is sent, then the text, then the calls.
+  Turn turn;
   boost::json::object extra;  ///< Members that cochat does not model. All of them are sent.
-  /// In a tool message: whether the call failed. Only `Api::messages` can tell the model so.
-  bool is_error = false;
   detail::Spelling spelling;  ///< For cochat's own use; see `request_from_json()`.
 
   bool operator==(const Message&) const = default;

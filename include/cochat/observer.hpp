@@ -156,7 +156,7 @@ struct Observer {
   std::function<void(const RetryInfo&)> on_retry;
   /// Is called when a refused request is reworded, before it is sent again.
   std::function<void(const AdaptInfo&)> on_adapt;
-  /// Is given the first chunk with content, reasoning, a refusal or a tool call.
+  /// Is given the first chunk that has output.
   std::function<void(const ChatChunk&)> on_first_output;
   /// Is given each report of usage, which is a running total.
   std::function<void(const Usage&)> on_usage;

@@ -39,6 +39,14 @@ inline std::span<const json::value> items_of(const json::value* value) noexcept 
   return {value->get_array().data(), value->get_array().size()};
 }
 
+/// `value`, which first becomes an empty one if it is anything else.
+inline json::array& array_in(json::value& value) {
+  return value.is_array() ? value.get_array() : value.emplace_array();
+}
+inline json::object& object_in(json::value& value) {
+  return value.is_object() ? value.get_object() : value.emplace_object();
+}
+
 inline std::optional<double> number_of(const json::value* value) noexcept {
   if (value == nullptr) return std::nullopt;
   if (value->is_int64()) return static_cast<double>(value->get_int64());

@@ -7,7 +7,7 @@
 namespace cochat::policy {
 
 // Even with no output, a chunk would mix into the answer of another attempt if it has a finish
-// reason, or a piece of something that cochat does not model, such as audio or a carried item.
+// reason, an item of the turn, or a piece of something that cochat does not model, such as audio.
 bool Attempts::is_part_of_answer(const ChatChunk& chunk) {
   const auto is_piece = [](const boost::json::key_value_pair& member) {
     const boost::json::value& value = member.value();
@@ -15,7 +15,8 @@ bool Attempts::is_part_of_answer(const ChatChunk& chunk) {
            (value.is_array() && !value.get_array().empty());
   };
   return std::ranges::any_of(chunk.choices(), [&](const ChoiceDelta& choice) {
-    return choice.has_output() || choice.finish_reason() != FinishReason::none ||
+    return choice.has_output() || !choice.turn().items.empty() ||
+           choice.finish_reason() != FinishReason::none ||
            std::ranges::any_of(choice.message_extra(), is_piece);
   });
 }

@@ -69,6 +69,7 @@ class RoundJoiner {
     const bool is_spoken = has_words(chunk);
     ChoiceDelta& delta = joined.add_choice(is_spoken ? original : ChoiceDelta()).edit_choices()[0];
     if (!delta.tool_calls().empty()) delta.set_tool_calls({});
+    delta.set_turn({});
     if (delta.finish_reason() != FinishReason::none) delta.set_finish_reason(FinishReason::none);
     const Role::Value role = std::exchange(has_begun_, true) ? Role::none : Role::assistant;
     if (delta.role() != role) delta.set_role(role);

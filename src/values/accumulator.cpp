@@ -9,6 +9,7 @@
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"
 #include "values/member_merge.hpp"
+#include "values/request_weight.hpp"
 #include "values/usage_report.hpp"
 
 namespace cochat {
@@ -71,6 +72,7 @@ std::size_t weight(const ChoiceDelta& delta, const Choice* known) {
       merged_weight(delta.message_extra(), held.message.extra) + weight(logprobs.content) +
       weight(logprobs.refusal) + merged_weight(logprobs.extra, held.logprobs.extra) +
       weight_beyond(delta.extra(), held.extra) + (known != nullptr ? 0 : sizeof held);
+  bytes += values::weight_of(delta.turn());
   const std::vector<ToolCall>& calls = held.message.tool_calls;
   for (const ToolCallDelta& call : delta.tool_calls()) {
     const bool is_new = call.index >= std::ssize(calls);
@@ -92,6 +94,21 @@ void merge_logprobs(Logprobs& held, const Logprobs& later) {
   merge_members(held.extra, later.extra);
 }
 
+void merge_turn(Turn& held, const Turn& later) {
+  if (later.items.empty()) return;
+  held.api = later.api;
+  held.host = later.host;
+  for (const TurnItem& item : later.items) {
+    const auto place = std::ranges::upper_bound(held.items, item.position, {}, &TurnItem::position);
+    TurnItem* before = place != held.items.begin() ? &place[-1] : nullptr;
+    if (before != nullptr && before->position == item.position && !before->is_finished) {
+      *before = item;
+    } else {
+      held.items.insert(place, item);
+    }
+  }
+}
+
 void merge_choice(Choice& choice, const ChoiceDelta& delta) {
   Message& message = choice.message;
   if (delta.role() != Role::none) message.role = delta.role();
@@ -109,6 +126,7 @@ void merge_choice(Choice& choice, const ChoiceDelta& delta) {
     call.arguments += piece.arguments;
     merge_members(call.extra, piece.extra);
   }
+  merge_turn(message.turn, delta.turn());
   merge_members(message.extra, delta.message_extra());
   if (!message.reasoning.empty()) values::erase_blank_reasoning(message.extra);
   merge_logprobs(choice.logprobs, delta.logprobs());
@@ -134,7 +152,8 @@ bool only_text_adds_up(const ChatChunk& chunk) {
   if (chunk.choices().size() != 1 || chunk.usage()) return false;
   const ChoiceDelta& delta = chunk.choices().front();
   return delta.content().empty() != delta.reasoning().empty() && delta.refusal().empty() &&
-         delta.tool_calls().empty() && delta.logprobs().empty() && delta.message_extra().empty();
+         delta.tool_calls().empty() && delta.turn().items.empty() && delta.logprobs().empty() &&
+         delta.message_extra().empty();
 }
 
 }  // namespace

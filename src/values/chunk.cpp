@@ -45,6 +45,7 @@ struct ChoiceDelta::Rest {
   std::string reasoning_member;  // Empty: "reasoning_content".
   std::string refusal;
   std::vector<ToolCallDelta> tool_calls;
+  Turn turn;
   Logprobs logprobs;
   boost::json::object extra;
   boost::json::object message_extra;
@@ -55,6 +56,7 @@ struct ChoiceDelta::Rest {
 const ChoiceDelta::Rest& ChoiceDelta::rest() const noexcept { return readable(rest_); }
 const Role& ChoiceDelta::role() const noexcept { return rest().role; }
 std::string_view ChoiceDelta::refusal() const noexcept { return rest().refusal; }
+const Turn& ChoiceDelta::turn() const noexcept { return rest().turn; }
 const Logprobs& ChoiceDelta::logprobs() const noexcept { return rest().logprobs; }
 const FinishReason& ChoiceDelta::finish_reason() const noexcept { return rest().finish_reason; }
 const boost::json::object& ChoiceDelta::extra() const noexcept { return rest().extra; }
@@ -77,7 +79,9 @@ std::string_view ChoiceDelta::reasoning_member() const noexcept {
 }
 
 bool ChoiceDelta::has_other_output() const noexcept {
-  return !refusal().empty() || !tool_calls().empty();
+  return rest_ &&
+         (!rest_->refusal.empty() || !rest_->tool_calls.empty() ||
+          std::ranges::count(rest_->turn.items, TurnItem::Kind::server_call, &TurnItem::kind) > 0);
 }
 
 ChoiceDelta& ChoiceDelta::set_index(int index) noexcept {
@@ -129,6 +133,11 @@ ChoiceDelta& ChoiceDelta::set_refusal(std::string_view text) {
 
 ChoiceDelta& ChoiceDelta::set_tool_calls(std::vector<ToolCallDelta> calls) {
   if (rest_ || !calls.empty()) writable(rest_).tool_calls = std::move(calls);
+  return *this;
+}
+
+ChoiceDelta& ChoiceDelta::set_turn(Turn items) {
+  if (!items.items.empty() || !turn().items.empty()) writable(rest_).turn = std::move(items);
   return *this;
 }
 

@@ -24,6 +24,7 @@ ChoiceDelta as_delta(const Choice& choice) {
       .set_reasoning_member(message.reasoning_member)
       .set_refusal(message.refusal)
       .set_tool_calls(std::move(calls))
+      .set_turn(message.turn)
       .set_message_extra(message.extra)
       .set_logprobs(choice.logprobs)
       .set_finish_reason(choice.finish_reason)
@@ -37,6 +38,7 @@ Message Choice::to_message() const {
   Message next = message;
   next.extra = values::signatures_in(message.extra);
   for (ToolCall& call : next.tool_calls) call.extra = values::signatures_in(call.extra);
+  std::erase_if(next.turn.items, [](const TurnItem& item) { return !item.is_finished; });
   return next;
 }
 

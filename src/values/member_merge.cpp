@@ -1,7 +1,6 @@
 #include "values/member_merge.hpp"
 
 #include "base/json_access.hpp"
-#include "values/carried_item.hpp"
 
 namespace cochat::values {
 namespace {
@@ -14,7 +13,7 @@ const json::value* held_member(const json::value& held, std::string_view name) {
 
 /// Whether `later` is more of the last item of the array `name`.
 bool continues_item(const json::value& held, std::string_view name, const json::value& later) {
-  if (!held.is_object() || !later.is_object() || is_carried_item(later)) return false;
+  if (!held.is_object() || !later.is_object()) return false;
   const auto same = [&](std::string_view key) {
     const json::value* a = held_member(held, key);
     const json::value* b = member(&later, key);
@@ -41,7 +40,7 @@ void merge_member(json::value& held, std::string_view name, const json::value& l
   } else if (later.is_object()) {
     merge_members(held.get_object(), later.get_object());
   } else if (later.is_array()) {
-    json::array& items = held.is_array() ? held.get_array() : held.emplace_array();
+    json::array& items = array_in(held);
     for (const json::value& item : later.get_array()) {
       if (!items.empty() && continues_item(items.back(), name, item)) {
         merge_members(items.back().get_object(), item.get_object());

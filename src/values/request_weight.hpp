@@ -8,13 +8,21 @@
 
 namespace cochat::values {
 
-/// About how many bytes `request` holds.
+// About how many bytes each value holds.
+
+inline std::size_t weight_of(const Turn& turn) noexcept {
+  std::size_t bytes = 0;
+  for (const TurnItem& item : turn.items)
+    bytes += sizeof item + item.id.size() + item.name.size() + base::weight_of(item.native);
+  return bytes;
+}
+
 inline std::size_t weight_of(const ChatRequest& request) noexcept {
   std::size_t bytes = base::weight_of(request.extra) + 48 * request.logit_bias.size();
   for (const Message& message : request.messages) {
     bytes += sizeof message + message.content.size() + message.reasoning.size() +
              message.refusal.size() + message.name.size() + message.tool_call_id.size() +
-             base::weight_of(message.extra);
+             weight_of(message.turn) + base::weight_of(message.extra);
     for (const ContentPart& part : message.parts)
       bytes += sizeof part + part.data().size() + base::weight_of(part.attributes());
     for (const ToolCall& call : message.tool_calls) {

@@ -33,8 +33,8 @@ struct RequestStyle {
   bool asks_for_usage = true;
   boost::json::object extra_body;
 
-  std::string host;  ///< A carried turn goes back only to the host that it came from.
-  bool sends_carried_turns = true;
+  std::string host;  ///< A turn goes back only to the host that it came from.
+  bool sends_turns = true;
   std::size_t max_call_id_size = std::string::npos;  ///< In chat completions.
   std::vector<std::string> drop_unsupported;
   int default_max_tokens = 8192;
@@ -96,6 +96,8 @@ struct Dialect {
   EncodedRequest (*encode_request)(ChatRequest request, const RequestStyle& style,
                                    Operation operation);
   std::unique_ptr<AnswerDecoder> (*make_decoder)(const Limits& limits, const Expectation& expected);
+  /// Sets the kind, id and name that `native` has. It is for a dialect whose answers have turns.
+  void (*describe_item)(const boost::json::object& native, TurnItem& item) = nullptr;
   std::int64_t (*decode_count)(const boost::json::value& body) = nullptr;
   std::string (*encode_embed)(const EmbedRequest& request,
                               std::span<const std::string> texts) = nullptr;

@@ -105,7 +105,7 @@ Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& prox
   style_.asks_for_usage = config.include_usage;
   style_.extra_body = config.extra_body;
   style_.host = base_.host;
-  style_.sends_carried_turns = config.reasoning_replay != ReasoningReplay::never;
+  style_.sends_turns = config.reasoning_replay != ReasoningReplay::never;
   if (is_openai) style_.max_call_id_size = 40;
   style_.drop_unsupported = config.drop_unsupported;
   style_.default_max_tokens = config.default_max_tokens;

@@ -99,7 +99,7 @@ void HttpCall::hand_over(ChatChunk& chunk, const wire::ReplyDecoder& decoder) {
   chunk.set_received_at(read_at_);
   if (!attempts_.is_committed()) {
     // Nothing of an attempt that is known to fail may mix into the answer of the next.
-    const std::optional<Error>& failure = decoder.failure();
+    const Error* failure = decoder.failure_before_output();
     if (failure && !chunk.has_output() && attempts_.would_retry(*failure)) throw Error(*failure);
     attempts_.hand_over(chunk);
     if (attempts_.is_committed()) {

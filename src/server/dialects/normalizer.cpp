@@ -62,7 +62,7 @@ bool Normalizer::clean(ChoiceDelta& choice) {
   if (!choice.tool_calls().empty()) number_calls(choice, state);
   if (choice.finish_reason() != FinishReason::none) hold_ending(choice, state);
   return choice.has_output() || is_first || !choice.logprobs().empty() || !choice.extra().empty() ||
-         !choice.message_extra().empty();
+         !choice.message_extra().empty() || !choice.turn().items.empty();
 }
 
 void Normalizer::number_calls(ChoiceDelta& choice, ChoiceState& state) {

@@ -3,9 +3,8 @@
 #include <cochat/error.hpp>
 
 #include "server/dialects/wrapper.hpp"
-#include "values/carried_item.hpp"
 #include "values/member_merge.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 
@@ -47,103 +46,93 @@ void RequestReader::add(Message message) {
   request_.messages.push_back(std::move(message));
 }
 
-void RequestReader::add_text(std::string_view text, json::object members) {
-  std::string& content = turn().message.content;
-  if (text.empty()) return;
-  if (!content.empty() && origin_.format == responses_format) content += blank_line;
-  turn().steps.push_back(
-      {Step::text, std::move(members), content.size(), content.size() + text.size()});
-  content += text;
+Message& RequestReader::turn() {
+  if (!turn_) turn_.emplace(Role::assistant, "").turn.api = api_named(origin_.format);
+  return *turn_;
 }
 
-void RequestReader::add_refusal(std::string_view text) { turn().message.refusal += text; }
+void RequestReader::add_text(std::string_view text, json::object members) {
+  std::string& content = turn().content;
+  if (text.empty()) return;
+  if (!content.empty() && origin_.format == responses_format) content += blank_line;
+  TurnItem& item = turn_->turn.items.emplace_back();
+  item.kind = TurnItem::Kind::text;
+  item.begin = content.size();
+  item.end = (content += text).size();
+  item.native = std::move(members);
+}
+
+void RequestReader::add_refusal(std::string_view text) { turn().refusal += text; }
 
 void RequestReader::add_call(ToolCall call, json::object members) {
-  std::vector<ToolCall>& calls = turn().message.tool_calls;
-  turn().steps.push_back({Step::call, std::move(members), calls.size()});
-  calls.push_back(std::move(call));
+  TurnItem& item = turn().turn.items.emplace_back();
+  item.kind = TurnItem::Kind::call;
+  item.id = call.id;
+  item.native = std::move(members);
+  turn_->tool_calls.push_back(std::move(call));
 }
 
 void RequestReader::add_reasoning(std::string_view text, const RequestField& token,
                                   const RequestField& item, bool is_replayable) {
-  std::string& reasoning = turn().message.reasoning;
-  if (!text.empty()) reasoning.append(reasoning.empty() ? "" : blank_line).append(text);
   if (const std::optional<json::value> contents = unwrap(token.get(), *memory_)) {
     take_wrapper(*contents);
   } else if (is_replayable) {
     add_item(item);
   }
+  std::string& reasoning = turn().reasoning;
+  if (!text.empty()) reasoning.append(reasoning.empty() ? "" : blank_line).append(text);
 }
 
 void RequestReader::add_item(const RequestField& item) {
-  turn().steps.push_back(
-      {Step::entry, make_entry(origin_.format, "", 0, other_members(item.object(), {}))});
+  const Dialect& dialect = *dialect_named(origin_.format);
+  add_opaque(item_in(dialect, other_members(item.object(), {})), dialect.api, "");
 }
 
+/// The items of a turn are one provider's, so those of another begin a new turn.
+void RequestReader::add_opaque(const TurnItem& item, Api api, const std::string& host) {
+  if (!can_join(turn().turn, api, host) && std::ranges::any_of(turn_->turn.items, is_opaque)) {
+    end_turn();
+  }
+  Turn& held = turn().turn;
+  held.api = api;
+  if (!host.empty()) held.host = host;
+  held.items.push_back(item);
+}
+
+/// No wrapper holds the items of texts and calls. They are made anew from the caller's, which are
+/// in the provider's order.
 void RequestReader::take_wrapper(const json::value& contents) {
   const RequestField wrapper(&contents, "the wrapper of some reasoning");
-  Turn& turn = *turn_;
-  if (wrapper["member"]) turn.message.reasoning_member = wrapper["member"].text();
-  if (wrapper["calls"]) values::merge_members(turn.call_extras, wrapper["calls"].object());
-  if (!wrapper["extra"]) return;
-  json::object extra = other_members(wrapper["extra"].object(), {entries_member});
-  json::array others;
-  wrapper["extra"][entries_member].each([&](const RequestField& detail) {
-    if (!values::is_carried_item(*detail.get())) return others.push_back(*detail.get());
-    turn.wrapped_format =
-        detail["format"].text() == messages_format ? messages_format : responses_format;
-    turn.steps.push_back({Step::entry, other_members(detail.object(), {})});
-  });
-  if (!others.empty()) extra[entries_member] = std::move(others);
-  values::merge_members(turn.message.extra, extra);
-}
-
-/// No wrapper holds the entries of texts and calls. They are made anew from the caller's items,
-/// which are in the provider's order.
-json::array RequestReader::entries_of(Turn& turn) const {
-  const std::string_view format =
-      turn.wrapped_format.empty() ? origin_.format : turn.wrapped_format;
-  const bool has_blocks = format == messages_format;
-  // Those have lost the provider's ids, and a gap at the start says that the turn is not whole.
-  std::size_t position = turn.wrapped_format.empty() ? 0 : 1;
-  json::array entries;
-  for (Step& step : turn.steps) {
-    json::object& members = step.members;
-    if (step.kind == Step::entry) {
-      members["index"] = static_cast<std::int64_t>(position++);
-      entries.push_back(std::move(members));
-      continue;
-    }
-    if (format != origin_.format) members.clear();
-    if (step.kind == Step::text) {
-      members["type"] = has_blocks ? "text" : "message";
-      set_range(members, step.begin, step.end);
-    } else {
-      members["type"] = has_blocks ? "tool_use" : "function_call";
-      members[has_blocks ? "id" : "call_id"] = turn.message.tool_calls[step.begin].id;
-    }
-    entries.push_back(make_entry(format, "", position++, std::move(members)));
+  if (wrapper["extra"]) {
+    json::object extra = other_members(wrapper["extra"].object(), {});
+    const Turn wrapped = take_stored_turn(extra);
+    for (const TurnItem& item : wrapped.items) add_opaque(item, wrapped.api, wrapped.host);
+    has_wrapped_items_ = has_wrapped_items_ || !wrapped.items.empty();
+    values::merge_members(turn().extra, extra);
   }
-  return entries;
+  if (wrapper["member"]) turn().reasoning_member = wrapper["member"].text();
+  if (wrapper["calls"]) values::merge_members(call_extras_, wrapper["calls"].object());
 }
 
 void RequestReader::end_turn() {
   if (!turn_) return;
-  Message& message = turn_->message;
+  Message message = *std::exchange(turn_, std::nullopt);
+  const json::object call_extras = std::exchange(call_extras_, {});
   for (ToolCall& call : message.tool_calls) {
-    json::value* extra = turn_->call_extras.if_contains(call.id);
-    if (extra != nullptr && extra->is_object()) call.extra = std::move(extra->get_object());
+    const json::value* extra = call_extras.if_contains(call.id);
+    if (extra != nullptr && extra->is_object()) call.extra = extra->get_object();
   }
-  const auto is_bare = [](const Step& step) {
-    return step.members.size() == step.members.count("id");
-  };
-  if (!std::ranges::all_of(turn_->steps, is_bare)) {
-    json::object entries;
-    entries[entries_member] = entries_of(*turn_);
-    values::merge_members(message.extra, entries);
+  // Beside wrapped items the others have lost the provider's ids, and a gap at the start says that
+  // the turn is not whole.
+  std::size_t position = std::exchange(has_wrapped_items_, false) ? 1 : 0;
+  bool is_bare = true;
+  for (TurnItem& item : message.turn.items) {
+    item.position = position++;
+    if (!is_opaque(item) && message.turn.api != api_named(origin_.format)) item.native.clear();
+    is_bare = is_bare && item.native.size() == item.native.count("id");
   }
+  if (is_bare) message.turn = Turn();
   request_.messages.push_back(std::move(message));
-  turn_.reset();
 }
 
 ChatRequest RequestReader::finish(Names modelled, Names translated) {

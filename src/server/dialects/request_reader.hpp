@@ -49,33 +49,19 @@ class RequestReader {
   ChatRequest finish(Names modelled, Names translated);
 
  private:
-  /// One item of the turn.
-  struct Step {
-    enum Kind { text, call, entry };
-
-    Kind kind;
-    json::object members;
-    std::size_t begin = 0;  ///< Of a text in the content; or the number of a call.
-    std::size_t end = 0;
-  };
-
-  struct Turn {
-    Message message = Message::assistant("");
-    std::vector<Step> steps;
-    json::object call_extras;
-    std::string wrapped_format;  ///< That of the entries in its wrappers, if they have any.
-  };
-
-  Turn& turn() { return turn_ ? *turn_ : turn_.emplace(Turn()); }
+  Message& turn();
+  void add_opaque(const TurnItem& item, Api api, const std::string& host);
   void take_wrapper(const json::value& contents);
-  json::array entries_of(Turn& turn) const;
   void end_turn();
 
   RequestField body_;
   Reservation* memory_;
   ChatRequest request_;
   Origin origin_;
-  std::optional<Turn> turn_;
+  // The assistant's turn that is being read.
+  std::optional<Message> turn_;
+  json::object call_extras_;
+  bool has_wrapped_items_ = false;
 };
 
 }  // namespace cochat::wire

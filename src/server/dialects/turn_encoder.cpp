@@ -7,10 +7,9 @@
 #include "base/memory.hpp"
 #include "server/dialects/wrapper.hpp"
 #include "values/blank_reasoning.hpp"
-#include "values/carried_item.hpp"
 #include "values/member_merge.hpp"
 #include "values/signatures.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -58,7 +57,7 @@ void TurnEncoder::finish(const std::optional<Usage>& usage, std::string& out) {
   close_last();
   // Claude Code prints nothing if a wrapper follows the final text, and only a turn with calls
   // has to go back whole.
-  if (!wrapper_.empty() && (has_calls() || !ends_in_text_)) {
+  if (needs_wrapper() && (has_calls() || !ends_in_text_)) {
     open(ServedItem::reasoning);
     close_last();
   }
@@ -78,6 +77,9 @@ void TurnEncoder::take(const ChoiceDelta& choice) {
     }
   }
   if (!choice.message_extra().empty()) take_signatures(choice.message_extra());
+  for (const TurnItem& item : choice.turn().items) {
+    if (item.is_finished) take_item(item, choice.turn());
+  }
   take_text(ServedItem::text, choice.content(), choice.logprobs().content);
   take_text(ServedItem::refusal, choice.refusal());
   for (const json::value& annotation : items_of(member(choice.message_extra(), "annotations"))) {
@@ -129,51 +131,47 @@ void TurnEncoder::take_annotation(json::object annotation) {
 void TurnEncoder::take_signatures(const json::object& extra) {
   json::object signatures = values::signatures_in(extra);
   values::erase_blank_reasoning(signatures);
-  json::array others;
-  for (const json::value& detail : items_of(member(signatures, entries_member))) {
-    values::is_carried_item(detail) ? take_entry(detail) : others.push_back(detail);
+  if (items_of(member(signatures, "reasoning_details")).empty()) {
+    signatures.erase("reasoning_details");
   }
-  signatures.erase(entries_member);
-  if (!others.empty()) signatures[entries_member] = std::move(others);
   if (!signatures.empty()) keep_for_wrapper("extra", std::move(signatures));
 }
 
-/// An entry says that the provider has finished an item.
-void TurnEncoder::take_entry(const json::value& entry) {
-  const json::value* wire = member(&entry, "item");
-  if (wire == nullptr || !wire->is_object()) return;
-  const bool is_own = text_of(member(&entry, "format")) == rules_.format;
+void TurnEncoder::take_item(const TurnItem& finished, const Turn& turn) {
+  const bool is_own = turn.api == rules_.api;
   ServedItem* item = nullptr;
-  if (const auto range = items_of(member(wire, "range")); !range.empty()) {
-    // That of a bare text comes late, when the open item is another.
-    const bool is_current = integer_of(&range.back()) == static_cast<std::int64_t>(content_size_);
-    if (is_own && is_current) item = open_of(ServedItem::text);
-  } else if (const std::optional<std::string_view> id = call_id_in(wire->get_object())) {
-    const auto call = std::ranges::find(calls_, *id, &ServedItem::call_id);
+  if (finished.kind == TurnItem::Kind::text) {
+    // A bare text comes late, when the open item is another.
+    if (is_own && finished.end == content_size_) item = open_of(ServedItem::text);
+  } else if (finished.kind == TurnItem::Kind::call) {
+    const auto call = std::ranges::find(calls_, finished.id, &ServedItem::call_id);
     if (is_own && call != calls_.end()) item = *call;
   } else {
     item = open_of(ServedItem::reasoning);
-    if (!is_own || !passes(wire->get_object(), item != nullptr ? item->said : std::string())) {
-      keep_for_wrapper("extra", json::object{{entries_member, json::array(1, entry)}});
+    if (!is_own || !passes(finished, item != nullptr ? item->said : std::string())) {
+      turn_bytes_ += hold(sizeof finished + weight_of(finished.native));
+      wrapped_turn_.api = turn.api;
+      wrapped_turn_.host = turn.host;
+      wrapped_turn_.items.push_back(finished);
       return close_last();
     }
-    if (text_of(member(wire, "type")) != "thinking") {
+    if (const json::value* signature = member(finished.native, "signature");
+        signature == nullptr || finished.kind != TurnItem::Kind::reasoning) {
       item = &open(ServedItem::other);
     } else {
       if (item == nullptr) item = &open(ServedItem::reasoning);
-      item->token = text_of(member(wire, "signature"));
+      item->token = text_of(signature);
     }
   }
   if (item == nullptr) return;
-  item->bytes += hold(weight_of(*wire));
-  item->members = wire->get_object();
+  item->bytes += hold(weight_of(finished.native));
+  item->members = finished.native;
   if (item->kind != ServedItem::call) close_last();
 }
 
 void TurnEncoder::keep_for_wrapper(std::string_view name, json::object members) {
   wrapper_bytes_ += hold(weight_of(members));
-  json::value& held = wrapper_[name];
-  values::merge_members(held.is_object() ? held.get_object() : held.emplace_object(), members);
+  values::merge_members(object_in(wrapper_[name]), members);
   // Pieces that merge take far less together than apart, so the whole is weighed now and then.
   if (wrapper_bytes_ <= 2 * wrapper_weight_) return;
   held_ -= wrapper_bytes_;
@@ -187,7 +185,7 @@ ServedItem* TurnEncoder::open_of(ServedItem::Kind kind) noexcept {
 
 ServedItem& TurnEncoder::open(ServedItem::Kind kind) {
   close_last();
-  if (kind != ServedItem::reasoning && !wrapper_.empty()) {
+  if (kind != ServedItem::reasoning && needs_wrapper()) {
     open(ServedItem::reasoning);
     close_last();
   }
@@ -212,8 +210,12 @@ void TurnEncoder::close_last() {
   ServedItem& item = items_.back();
   item.is_closed = true;
   if (item.kind != ServedItem::reasoning || !item.token.empty()) return;
+  if (!wrapped_turn_.items.empty()) {
+    json::object& extra = object_in(wrapper_["extra"]);
+    extra = with_stored_turn(std::move(extra), std::exchange(wrapped_turn_, {}));
+  }
   item.token = wrap(std::exchange(wrapper_, {}));
-  item.bytes += std::exchange(wrapper_bytes_, 0);
+  item.bytes += std::exchange(wrapper_bytes_, 0) + std::exchange(turn_bytes_, 0);
   wrapper_weight_ = 0;
 }
 

@@ -25,7 +25,7 @@ struct ServedItem {
   std::string call_id = {};
   std::string name = {};
   std::string token = {};            ///< The signature of reasoning, or the wrapper in its place.
-  boost::json::object members = {};  ///< Its entry's, if the provider has the caller's dialect.
+  boost::json::object members = {};  ///< The provider's own, if it has the caller's dialect.
   boost::json::array annotations = {};
   std::vector<TokenLogprob> logprobs = {};
   std::size_t bytes = 0;
@@ -47,7 +47,7 @@ class TurnEncoder : public AnswerEncoder {
  protected:
   /// How a dialect differs, besides in its events.
   struct Rules {
-    std::string_view format;
+    Api api;
     std::string_view id_prefix;
     bool repeats_output;  ///< Whether a stream ends with all of its items.
     bool parts_texts;     ///< Whether its readers put a blank line between two texts.
@@ -59,7 +59,7 @@ class TurnEncoder : public AnswerEncoder {
   virtual bool takes_annotation(boost::json::object& annotation) const = 0;
   /// Whether an item of the provider's, which is neither text nor call, is served as it is.
   /// `reasoning` is what has been shown of it.
-  virtual bool passes(const boost::json::object& item, std::string_view reasoning) const = 0;
+  virtual bool passes(const TurnItem& item, std::string_view reasoning) const = 0;
   /// Appends the whole of a closed item.
   virtual void append_item(std::string& out, const ServedItem& item) const = 0;
 
@@ -96,8 +96,10 @@ class TurnEncoder : public AnswerEncoder {
   void take_call(const ToolCallDelta& piece);
   void take_annotation(boost::json::object annotation);
   void take_signatures(const boost::json::object& extra);
-  void take_entry(const boost::json::value& entry);
+  void take_item(const TurnItem& finished, const Turn& turn);
   void keep_for_wrapper(std::string_view name, boost::json::object members);
+
+  bool needs_wrapper() const noexcept { return !wrapper_.empty() || !wrapped_turn_.items.empty(); }
 
   ServedItem* open_of(ServedItem::Kind kind) noexcept;
   ServedItem& open(ServedItem::Kind kind);
@@ -119,7 +121,9 @@ class TurnEncoder : public AnswerEncoder {
   std::size_t content_size_ = 0;
   bool has_reasoning_ = false;
   bool ends_in_text_ = false;
-  boost::json::object wrapper_;  // What the next one will hold.
+  boost::json::object wrapper_;  // What the next one will hold, with these items.
+  Turn wrapped_turn_;
+  std::size_t turn_bytes_ = 0;
   std::size_t wrapper_bytes_ = 0;
   std::size_t wrapper_weight_ = 0;  // When it was last weighed.
   std::string output_;

@@ -9,6 +9,7 @@
 #include "values/finish_reasons.hpp"
 #include "wire/chat/reasoning.hpp"
 #include "wire/reply/logprobs.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::chat {
 namespace {
@@ -84,6 +85,7 @@ void read_said(const json::object& message, ChoiceDelta& delta) {
   if (!is_mere_text && delta.reasoning().empty() && values::has_blank_reasoning(message)) {
     extra[reasoning_members[0]] = "";
   }
+  if (!extra.empty()) delta.set_turn(take_stored_turn(extra));
   const json::value* refusal = member(message, "refusal");
   delta.set_role(Role(string_member(message, "role")))
       .set_refusal(refusal != nullptr && *refusal != false ? as_text(refusal) : "")

@@ -6,14 +6,13 @@
 #include "wire/operations/operations.hpp"
 #include "wire/request/call_ids.hpp"
 #include "wire/request/origin.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::chat {
 namespace {
 
 /// Makes a turn that came in another dialect fit this one.
 void adopt_turn(Message& message, const RequestStyle& style) {
-  drop_carried_turn(message);
   const auto shorten = [most = style.max_call_id_size](std::string& id) {
     if (id.size() > most) id = substitute_call_id(id, most);
   };

@@ -2,10 +2,12 @@
 
 #include <cochat/json.hpp>
 
+#include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 #include "values/blank_reasoning.hpp"
 #include "wire/chat/tool_call_encoder.hpp"
 #include "wire/reply/logprobs.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat {
 namespace wire::chat {
@@ -44,7 +46,8 @@ void append_choice(std::string& out, const Choice& choice) {
   const Message& said = choice.message;
   JsonWriter object(out, &choice.extra);
   object.add("index", choice.index);
-  JsonWriter message = object.open("message", &said.extra);
+  const json::object members = with_stored_turn(said.extra, said.turn);
+  JsonWriter message = object.open("message", &members);
   message.add("role", said.role.name());
   if (said.content.empty() && (!said.tool_calls.empty() || !said.refusal.empty())) {
     message.add("content", nullptr);
@@ -118,6 +121,9 @@ void append_choice_delta(std::string& out, const ChoiceDelta& choice) {
   std::optional<boost::json::object> mended;  // A stage may have added reasoning.
   if (!choice.reasoning().empty() && values::has_blank_reasoning(choice.message_extra())) {
     values::erase_blank_reasoning(mended.emplace(choice.message_extra()));
+  }
+  if (!choice.turn().items.empty()) {
+    mended = with_stored_turn(mended.value_or(choice.message_extra()), choice.turn());
   }
   JsonWriter delta = object.open("delta", mended ? &*mended : &choice.message_extra());
   delta.add_text("role", choice.role().name());

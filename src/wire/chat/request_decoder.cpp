@@ -8,6 +8,7 @@
 #include "wire/chat/request_members.hpp"
 #include "wire/chat/spelling.hpp"
 #include "wire/request/request_field.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat {
 namespace wire::chat {
@@ -173,6 +174,7 @@ Message read_message(const json::value& wire, std::optional<std::size_t> index) 
   if (!message.reasoning.empty() && reasoning.member != reasoning_details) {
     message.extra.erase(reasoning.member);
   }
+  message.turn = take_stored_turn(message.extra);
   return message;
 }
 

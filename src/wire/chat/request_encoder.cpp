@@ -12,6 +12,7 @@
 #include "wire/chat/request_members.hpp"
 #include "wire/chat/spelling.hpp"
 #include "wire/chat/tool_media.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat {
 namespace wire::chat {
@@ -71,8 +72,8 @@ void add_content(Object& object, const Message& message) {
 template <class Open>
 void write_message(const Open& open, const Message& message) {
   std::optional<json::object> unsigned_extra;
-  if (message.extra.contains(thinking_signature)) {
-    unsigned_extra.emplace(message.extra).erase(thinking_signature);
+  if (message.extra.contains(thinking_signature) || !message.turn.items.empty()) {
+    unsigned_extra.emplace(with_stored_turn(message.extra, message.turn)).erase(thinking_signature);
   }
   auto object = open(unsigned_extra ? &*unsigned_extra : &message.extra);
   object.add("role", message.role.name());

@@ -74,7 +74,8 @@ void note_spelling(Message& message, const json::object& wire) {
   const json::value* content = wire.if_contains("content");
   Notes notes;
   if (wire.size() > (content != nullptr ? 2U : 1U)) {
-    notes = differences(wire, usual_members(message), message.extra, {"role", "content"});
+    notes = differences(wire, usual_members(message), message.extra,
+                        {"role", "content", reasoning_details});
   }
   notes.lacks_content = content == nullptr;
   if (content != nullptr && !has_content(message) && !message.extra.contains("content")) {

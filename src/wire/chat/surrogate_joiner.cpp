@@ -19,10 +19,6 @@ std::span<json::value> edit_items(json::value* value) {
   return {value->get_array().data(), value->get_array().size()};
 }
 
-json::array& array_in(json::value& value) {
-  return value.is_array() ? value.get_array() : value.emplace_array();
-}
-
 }  // namespace
 
 void SurrogateJoiner::join(json::value& event, bool is_single_choice) {

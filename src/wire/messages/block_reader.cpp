@@ -7,7 +7,7 @@
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
 #include "wire/reply/reply_json.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -55,6 +55,8 @@ void BlockReader::start(Index index, const json::value* wire) {
   } else if (block.kind == Kind::call) {
     block.call_index = turn_->number_call();
     turn_->name_call(block.call_index, text_of(member(wire, "id")), text_of(member(wire, "name")));
+  } else {
+    turn_->begin_item(block.position, block.members);
   }
 }
 
@@ -137,8 +139,7 @@ void BlockReader::add_member(Block& block, std::string_view name, const json::va
   if (value.is_null()) return;
   if (name == "citation") {
     hold(block, weight_of(value));
-    json::value& citations = block.members["citations"];
-    (citations.is_array() ? citations.get_array() : citations.emplace_array()).push_back(value);
+    array_in(block.members["citations"]).push_back(value);
     turn_->add_annotation(value);
   } else if (name == "signature" && std::exchange(block.has_signature, true)) {
     append(block, name, text_of(&value));
@@ -171,7 +172,6 @@ void BlockReader::close(Block& block) {
     is_bare = items_of(member(members, "citations")).empty();
     members.erase("text");
     if (is_bare) members.erase("citations");
-    set_range(members, block.begin, block.end);
   } else if (block.kind == Kind::call) {
     const json::value* input = member(members, "input");
     if (!block.has_input) add_input(block, input != nullptr ? to_json(*input) : "{}");
@@ -187,7 +187,9 @@ void BlockReader::close(Block& block) {
       return;  // The token limit cut it, so it never ran and cannot go back.
     }
   }
-  turn_->carry(block.position, std::move(members), is_bare);
+  TurnItem item = item_in(turn_->dialect(), std::move(members), block.position);
+  if (block.kind == Kind::text) std::tie(item.begin, item.end) = std::pair(block.begin, block.end);
+  turn_->finish_item(std::move(item), is_bare);
 }
 
 }  // namespace cochat::wire::messages

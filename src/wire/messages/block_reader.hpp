@@ -18,7 +18,7 @@ PieceKind kind_of_piece(const boost::json::value* delta) noexcept;
 /// The member of a delta that holds such a piece.
 std::string_view piece_member(PieceKind kind) noexcept;
 
-/// Gives out what the content blocks of one answer say, and carries each as it stops.
+/// Gives out what the content blocks of one answer say, and each block as it stops.
 class BlockReader {
  public:
   /// An event with no index belongs to the latest block.

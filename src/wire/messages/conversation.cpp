@@ -6,7 +6,7 @@
 #include "base/json_repair.hpp"
 #include "wire/messages/part_encoder.hpp"
 #include "wire/request/call_ids.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -127,7 +127,7 @@ class ConversationEncoder {
   std::vector<BorrowedJson> turn_blocks(const Message& message) {
     std::vector<BorrowedJson> blocks;
     ids_.begin_turn();
-    for (TurnItem& item : unpack_turn(message, messages_format, *style_).items) {
+    for (SentItem& item : turn_to_send(message).items) {
       if (item.text) {
         add_text_block(blocks, *item.text, std::move(item.members));
         if (!item.has_rest) continue;

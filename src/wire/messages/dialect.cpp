@@ -13,6 +13,22 @@ namespace {
 constexpr Provider anthropic{"https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL",
                              "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "/v1"};
 
+void describe_item(const json::object& native, TurnItem& item) {
+  using enum TurnItem::Kind;
+  const std::string_view type = text_of(member(native, "type"));
+  if (type == "text") item.kind = text;
+  if (type.ends_with("thinking")) item.kind = reasoning;
+  if (type == "compaction") item.kind = summary;
+  if (type.ends_with("tool_use")) {
+    item.kind = type == "tool_use" ? call : server_call;
+    item.id = text_of(member(native, "id"));
+    if (item.kind == server_call) item.name = text_of(member(native, "name"));
+  } else if (type.ends_with("_tool_result")) {
+    item.kind = server_result;
+    item.id = text_of(member(native, "tool_use_id"));
+  }
+}
+
 std::int64_t decode_count(const json::value& body) {
   if (const auto count = count_in({member(&body, "input_tokens")})) return *count;
   if (std::optional<Error> error = find_error(body)) throw *error;
@@ -34,6 +50,7 @@ constinit const Dialect dialect{
     .event_prefixes = {"message_", "content_block_"},
     .encode_request = encode_request,
     .make_decoder = make_decoder,
+    .describe_item = describe_item,
     .decode_count = decode_count,
     .decode_models = decode_model_list,
 };

@@ -4,7 +4,7 @@
 #include "wire/messages/dialect.hpp"
 #include "wire/reply/reply_json.hpp"
 #include "wire/reply/usage_decoder.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 #include "wire/turn/turn_decoder.hpp"
 
 namespace cochat::wire::messages {

@@ -4,7 +4,7 @@
 #include "wire/messages/strict_schema.hpp"
 #include "wire/messages/words.hpp"
 #include "wire/request/origin.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {

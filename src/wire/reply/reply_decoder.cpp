@@ -1,5 +1,8 @@
 #include "wire/reply/reply_decoder.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "base/limit_error.hpp"
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
@@ -52,6 +55,11 @@ bool ReplyDecoder::next(std::string_view& input, ChatChunk& out) {
   }
   give_from_queue(out);
   return true;
+}
+
+const Error* ReplyDecoder::failure_before_output() const noexcept {
+  const auto rest = std::span(queue_).subspan(given_);
+  return failure_ && std::ranges::none_of(rest, &ChatChunk::has_output) ? &*failure_ : nullptr;
 }
 
 void ReplyDecoder::give_from_queue(ChatChunk& out) {

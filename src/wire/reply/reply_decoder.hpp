@@ -31,8 +31,8 @@ class ReplyDecoder {
   void end(const std::optional<Error>& failure = std::nullopt);
   /// Whether the answer is complete, and all of it has been given out.
   bool is_complete() const noexcept { return state_ == State::complete && queue_.empty(); }
-  /// The error that `next()` will throw, if it is known already.
-  const std::optional<Error>& failure() const noexcept { return failure_; }
+  /// The error that `next()` will throw before it gives any more output, if that is known already.
+  const Error* failure_before_output() const noexcept;
 
  private:
   enum class State : unsigned char { undecided, events, json, complete, failed };

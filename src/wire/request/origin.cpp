@@ -5,7 +5,7 @@
 #include "base/headers.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -96,6 +96,7 @@ const Headers& origin_headers(const ChatRequest& request, std::string_view forma
 }
 
 Unsupported adopt(ChatRequest& request, std::string_view format, const RequestStyle& style) {
+  for (Message& message : request.messages) drop_foreign_turn(message, api_named(format), style);
   const Origin* origin = origin_of(request);
   const Unsupported unsupported(format, style, origin != nullptr ? origin->format : "");
   if (origin == nullptr) return unsupported;

@@ -3,7 +3,7 @@
 #include <cochat/error.hpp>
 
 #include "base/json_access.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 namespace {

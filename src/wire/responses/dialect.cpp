@@ -1,8 +1,38 @@
 #include "wire/responses/dialect.hpp"
 
+#include "base/json_access.hpp"
 #include "wire/operations/operations.hpp"
 
 namespace cochat::wire::responses {
+namespace {
+
+/// Whether the provider runs the `tool` of an item. Some tools may run on either side.
+bool runs_at_provider(std::string_view tool, const json::object& native) {
+  if (tool == "shell") {
+    return text_of(member(member(native, "environment"), "type")).starts_with("container");
+  }
+  return !is_one_of(tool, {"function", "custom_tool", "computer", "local_shell", "apply_patch"}) &&
+         text_of(member(native, "execution")) != "client";
+}
+
+void describe_item(const json::object& native, TurnItem& item) {
+  using enum TurnItem::Kind;
+  const std::string_view type = text_of(member(native, "type"));
+  const std::string_view tool = type.substr(0, std::min(type.find("_call"), type.find("_output")));
+  if (type == "message") item.kind = text;
+  if (type == "reasoning") item.kind = reasoning;
+  if (type == "compaction") item.kind = summary;
+  if (type == "function_call") {
+    item.kind = call;
+    item.id = text_of(member(native, "call_id"));
+  } else if (tool != type && runs_at_provider(tool, native)) {
+    item.kind = type.ends_with("_call") ? server_call : server_result;
+    item.id = text_of(member(native, native.contains("call_id") ? "call_id" : "id"));
+    item.name = native.contains("name") ? text_of(member(native, "name")) : tool;
+  }
+}
+
+}  // namespace
 
 constinit const Dialect dialect{
     .api = Api::responses,
@@ -11,6 +41,7 @@ constinit const Dialect dialect{
     .event_prefixes = {"response."},
     .encode_request = encode_request,
     .make_decoder = make_decoder,
+    .describe_item = describe_item,
     .encode_embed = encode_embed_request,
     .decode_embeddings = decode_embeddings,
     .decode_models = decode_model_list,

@@ -6,7 +6,7 @@
 #include "wire/reply/usage_decoder.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/responses/item_reader.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 #include "wire/turn/turn_decoder.hpp"
 
 namespace cochat::wire::responses {

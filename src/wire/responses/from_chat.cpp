@@ -7,7 +7,7 @@
 #include "wire/request/origin.hpp"
 #include "wire/request/translation.hpp"
 #include "wire/responses/dialect.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -43,7 +43,11 @@ void translate_extra(json::object& extra, const Unsupported& unsupported) {
 }  // namespace
 
 EncodedRequest encode_chat_request(ChatRequest request, RequestStyle style, Operation operation) {
+  const std::vector<Message> turns = request.messages;
   adopt(request, chat_format, style);
+  if (turns.size() == request.messages.size()) {
+    for (std::size_t i = 0; i < turns.size(); ++i) request.messages[i].turn = turns[i].turn;
+  }
   take_in_extras(request, std::exchange(style.extra_body, {}));
   request.spelling.notes.reset();  // With them goes its origin, whose members are translated here.
   translate_extra(request.extra, Unsupported(responses_format, style));

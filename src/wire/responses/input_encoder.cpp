@@ -5,7 +5,7 @@
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
 #include "wire/request/call_ids.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -32,28 +32,28 @@ BorrowedJson media_part(const ContentPart& part) {
   return media;
 }
 
-bool is_reasoning(const TurnItem& item) {
+bool is_reasoning(const SentItem& item) {
   return text_of(member(item.members, "type")) == "reasoning";
 }
 
 /// The service stores nothing, so only an item that holds its reasoning can be read again.
-bool is_replayable(const TurnItem& item) {
+bool is_replayable(const SentItem& item) {
   return !is_reasoning(item) || !text_of(member(item.members, "encrypted_content")).empty() ||
          !items_of(member(item.members, "content")).empty();
 }
 
-bool goes_back_whole(const CarriedTurn& turn) {
-  const auto is_sent = [](const TurnItem& item) { return is_replayable(item) && item.text != ""; };
+bool goes_back_whole(const SentTurn& turn) {
+  const auto is_sent = [](const SentItem& item) { return is_replayable(item) && item.text != ""; };
   return turn.is_whole && !turn.items.empty() && !is_reasoning(turn.items.back()) &&
          std::ranges::all_of(turn.items, is_sent);
 }
 
 /// OpenAI takes the id of a reasoning item only with that of the item that followed it. Texts and
 /// calls need none, but other items may: an approval names its request by it.
-void drop_unpaired_ids(std::vector<TurnItem>& items) {
+void drop_unpaired_ids(std::vector<SentItem>& items) {
   const bool has_all_reasoning = std::ranges::all_of(items, is_replayable);
   bool keeps_id = false;
-  for (TurnItem& item : std::views::reverse(items)) {
+  for (SentItem& item : std::views::reverse(items)) {
     if (!is_reasoning(item)) keeps_id = has_all_reasoning && !item.text && item.call == nullptr;
     if (!keeps_id) item.members.erase("id");
   }
@@ -114,10 +114,10 @@ class InputEncoder {
   }
 
   void add_turn(const Message& message) {
-    CarriedTurn turn = unpack_turn(message, responses_format, *style_);
+    SentTurn turn = turn_to_send(message);
     if (!goes_back_whole(turn)) drop_unpaired_ids(turn.items);
     ids_.begin_turn();
-    for (TurnItem& item : turn.items) {
+    for (SentItem& item : turn.items) {
       if (item.text) {
         add_output_message(message, std::move(item));
       } else if (item.call != nullptr) {
@@ -128,7 +128,7 @@ class InputEncoder {
     }
   }
 
-  void add_output_message(const Message& message, TurnItem item) {
+  void add_output_message(const Message& message, SentItem item) {
     json::object& members = item.members;
     std::vector<BorrowedJson> parts;
     if (const std::string_view text = item.text.value_or(""); !text.empty()) {

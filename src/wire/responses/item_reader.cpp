@@ -4,7 +4,7 @@
 
 #include "base/json_access.hpp"
 #include "wire/reply/logprobs.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -36,6 +36,9 @@ Logprobs logprobs_in(const json::value* list) {
 void ItemReader::describe(Item& item, const json::value* wire) {
   if (item.kind == ItemKind::message && item.phase.empty() && item.text.whole.empty()) {
     item.phase = excerpt(text_of(member(wire, "phase")), 64);
+  }
+  if (item.kind == ItemKind::other && !std::exchange(item.has_name, true)) {
+    turn_->begin_item(item.position, wire->get_object());
   }
   if (item.kind != ItemKind::call) return;
   const std::string_view id = item.call_id.empty() ? text_of(member(wire, "call_id")) : "";
@@ -112,7 +115,7 @@ void ItemReader::give(Item& item, TextKind kind, std::string_view text, const Lo
     return turn_->add_reasoning(item.position, text);
   }
   if (last_speaker_ != nullptr && last_speaker_ != &item) {
-    turn_->give_entries();
+    turn_->give_items();
     turn_->add_content(blank_line);
   }
   last_speaker_ = &item;
@@ -165,8 +168,11 @@ void ItemReader::finish(Item& item, const json::value* wire) {
 
   const bool is_said = item.kind == ItemKind::message && !is_aside(item);
   if (!is_said && item.kind != ItemKind::call) {
-    if (wire != nullptr) turn_->carry(item.position, other_members(wire->get_object(), {}), false);
-    return;
+    if (wire == nullptr) return;
+    TurnItem whole =
+        item_in(turn_->dialect(), other_members(wire->get_object(), {}), item.position);
+    if (item.kind == ItemKind::message) whole.kind = TurnItem::Kind::reasoning;
+    return turn_->finish_item(std::move(whole), false);
   }
   json::object members;
   if (wire != nullptr) {
@@ -174,23 +180,25 @@ void ItemReader::finish(Item& item, const json::value* wire) {
   } else if (!item.id.empty()) {
     members["id"] = item.id;
   }
-  if (is_said) return carry_message(item, wire, std::move(members));
+  if (is_said) return finish_message(item, wire, std::move(members));
   members["type"] = "function_call";
   members["call_id"] = item.call_id;
   const bool is_bare = other_members(members, {"type", "id", "call_id", "name"}).empty();
-  turn_->carry(item.position, std::move(members), is_bare);
+  turn_->finish_item(item_in(turn_->dialect(), std::move(members), item.position), is_bare);
 }
 
-void ItemReader::carry_message(const Item& item, const json::value* wire, json::object members) {
+void ItemReader::finish_message(const Item& item, const json::value* wire, json::object members) {
   members["type"] = "message";
   if (!item.phase.empty()) members["phase"] = item.phase;
-  set_range(members, item.begin, item.end);
   // The parts go back as one, in which only the offsets of the first one's annotations hold.
   const auto parts = items_of(member(wire, "content"));
   const json::value* annotations = parts.empty() ? nullptr : member(&parts.front(), "annotations");
   if (!items_of(annotations).empty()) members["annotations"] = *annotations;
   const bool is_bare = !members.contains("phase") && !members.contains("annotations");
-  turn_->carry(item.position, std::move(members), is_bare);
+  TurnItem text = item_in(turn_->dialect(), std::move(members), item.position);
+  text.begin = item.begin;
+  text.end = item.end;
+  turn_->finish_item(std::move(text), is_bare);
 }
 
 }  // namespace cochat::wire::responses

@@ -17,7 +17,8 @@ class ItemReader {
   ItemReader(TurnBuilder& turn, ItemTable& items, bool is_json)
       : turn_(&turn), items_(&items), is_json_(is_json) {}
 
-  /// Takes a message's phase, or a call's id and name, from `wire`, unless they are known.
+  /// Takes a message's phase, or a call's id and name, from `wire`, unless they are known. It tells
+  /// of the start of a server tool.
   void describe(Item& item, const boost::json::value* wire);
 
   static void begin_part(Item& item, TextKind kind, PartIndex index);
@@ -29,7 +30,7 @@ class ItemReader {
 
   /// Adds what the whole item `wire` has beyond what was given out, likewise.
   void complete(Item& item, const boost::json::value& wire);
-  /// Carries the item as `wire`, which is null if the server never finished it.
+  /// Ends the item as `wire`, which is null if the server never finished it.
   void finish(Item& item, const boost::json::value* wire);
 
  private:
@@ -39,7 +40,8 @@ class ItemReader {
   void extend(Item& item, TextKind kind, std::string_view whole);
   void give(Item& item, TextKind kind, std::string_view text, const Logprobs* logprobs = nullptr);
   void complete_message(Item& item, const boost::json::value& wire);
-  void carry_message(const Item& item, const boost::json::value* wire, boost::json::object members);
+  void finish_message(const Item& item, const boost::json::value* wire,
+                      boost::json::object members);
 
   TurnBuilder* turn_;
   ItemTable* items_;

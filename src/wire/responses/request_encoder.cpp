@@ -2,7 +2,7 @@
 #include "wire/request/origin.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/responses/input_encoder.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {

@@ -6,7 +6,7 @@
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"
 #include "values/usage_report.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 
@@ -69,7 +69,7 @@ void TurnBuilder::add_reasoning(std::size_t position, std::string_view text) {
 }
 
 void TurnBuilder::add_annotation(const json::value& annotation) {
-  give_entries();
+  give_items();
   json::object members;
   members["annotations"].emplace_array().push_back(annotation);
   add_chunk().set_message_extra(std::move(members));
@@ -101,18 +101,34 @@ void TurnBuilder::add_progress() {
   if (has_begun_) add_chunk();
 }
 
-void TurnBuilder::carry(std::size_t position, json::object item, bool is_bare) {
-  waiting_entries_.push_back(make_entry(dialect_->name, host_, position, std::move(item)));
-  if (is_bare && !has_entries_) return hold(weight_of(waiting_entries_.back()));
-  give_entries();
+void TurnBuilder::begin_item(std::size_t position, const json::object& native) {
+  TurnItem item;
+  dialect_->describe_item(native, item);
+  if (item.kind != TurnItem::Kind::server_call) return;
+  item.position = position;
+  item.native = native;
+  item.is_finished = false;
+  give({std::move(item)});
 }
 
-void TurnBuilder::give_entries() {
-  if (waiting_entries_.empty()) return;
-  has_entries_ = true;
-  json::object members;
-  members[entries_member] = std::exchange(waiting_entries_, {});
-  add_chunk().set_message_extra(std::move(members));
+void TurnBuilder::finish_item(TurnItem item, bool is_bare) {
+  const std::size_t bytes = sizeof item + weight_of(item.native);
+  waiting_items_.push_back(std::move(item));
+  is_bare && !has_items_ ? hold(bytes) : give_items();
+}
+
+void TurnBuilder::give_items() {
+  if (waiting_items_.empty()) return;
+  has_items_ = true;
+  give(std::exchange(waiting_items_, {}));
+}
+
+void TurnBuilder::give(std::vector<TurnItem> items) {
+  Turn turn;
+  turn.api = dialect_->api;
+  turn.host = host_;
+  turn.items = std::move(items);
+  add_chunk().set_turn(std::move(turn));
 }
 
 void TurnBuilder::finish(std::string_view reason) {

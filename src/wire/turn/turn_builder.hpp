@@ -50,12 +50,14 @@ class TurnBuilder {
   /// Shows that the server is at work on something that is no output, so that it is not idle.
   void add_progress();
 
-  /// Adds the entry of a finished item. One that `is_bare` says nothing that the content and calls
-  /// do not, so it waits until there is one that does.
-  void carry(std::size_t position, boost::json::object item, bool is_bare);
+  /// Says that the item `native` has begun, if it is the use of a server tool.
+  void begin_item(std::size_t position, const boost::json::object& native);
+  /// Adds a finished item. One that `is_bare` says nothing that the content and calls do not, so it
+  /// waits until there is one that does.
+  void finish_item(TurnItem item, bool is_bare);
   /// Ends that wait. It shows where a text ended, so that a later citation is not taken for its
   /// own.
-  void give_entries();
+  void give_items();
 
   /// Ends the answer, or throws the `Error` that `reason` stands for.
   void finish(std::string_view reason);
@@ -78,6 +80,7 @@ class TurnBuilder {
   ChoiceDelta& add_like(const ChatChunk& model);
   ChatChunk& queue_chunk();
   void begin(ChatChunk& chunk);
+  void give(std::vector<TurnItem> items);
 
   const Dialect* dialect_;
   std::string host_;
@@ -91,10 +94,10 @@ class TurnBuilder {
   std::optional<std::size_t> last_thinker_;
   std::size_t call_count_ = 0;
   std::size_t held_bytes_ = 0;
-  boost::json::array waiting_entries_;
+  std::vector<TurnItem> waiting_items_;
   bool has_begun_ = false;
   bool has_refusal_ = false;
-  bool has_entries_ = false;
+  bool has_items_ = false;
 };
 
 }  // namespace cochat::wire

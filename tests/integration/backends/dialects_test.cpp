@@ -138,6 +138,27 @@ TEST(Dialects, TheToolLoopResumesAPausedTurnAndSendsItBackWhole) {
   EXPECT_EQ(sent.at_pointer("/2/content/0/is_error"), true);
 }
 
+TEST(Dialects, AnAnswerThatFailsAfterAServerToolBeganIsNotAskedAgain) {
+  const std::string overloaded = R"(data: {"type":"error","error":{"type":"overloaded_error"}})";
+  for (const auto& [api, body] : std::vector<std::pair<Api, std::string>>{
+           {Api::messages, R"(data: {"type":"content_block_start","content_block":)"
+                           R"({"type":"server_tool_use","name":"web_search"}})"
+                           "\n\n" +
+                               overloaded + "\n\n"},
+           {Api::responses, R"(data: {"type":"response.output_item.added","item":)"
+                            R"({"type":"web_search_call"}})"
+                            "\n\n" +
+                                overloaded + "\n\n"},
+           {Api::responses, R"({"status":"failed","output":[{"type":"reasoning"},)"
+                            R"({"type":"web_search_call"}]})"}}) {
+    const ScriptServer server(replying({body, body, body}, {{"retry-after-ms", "0"}}));
+    ClientConfig config = config_for(server, api);
+    config.max_retries = 2;
+    EXPECT_EQ(failure_of(config).kind(), ErrorKind::server);
+    EXPECT_EQ(server.requests().size(), 1U) << body;
+  }
+}
+
 void serve_only_responses(Exchange& exchange) {
   if (exchange.request.target.ends_with("/v1/responses")) return exchange.respond(200, gpt_says_hi);
   exchange.respond(400,

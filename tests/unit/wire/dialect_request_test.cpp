@@ -150,8 +150,10 @@ TEST(MessagesRequest, SendsABudgetUnlessATurnOfCallsBeganWithoutThinking) {
   request.messages.back().tool_calls = {{"1", "f", "{}"}};
   request.messages.push_back(Message::tool("1", "x"));
   EXPECT_FALSE(sent_in("messages", request, style).as_object().contains("thinking"));
-  request.messages[1].extra["reasoning_details"] = parse_json(
-      R"([{"type":"cochat.item","format":"messages","item":{"type":"redacted_thinking"}}])");
+  request.messages[1].turn =
+      message_from_json(parse_json(R"({"role":"assistant","reasoning_details":
+      [{"type":"cochat.item","format":"messages","item":{"type":"redacted_thinking"}}]})"))
+          .turn;
   EXPECT_TRUE(sent_in("messages", request, style).as_object().contains("thinking"));
   request.reasoning_effort = "none";
   EXPECT_EQ(sent_in("messages", request).at_pointer("/thinking/type"), "disabled");

@@ -55,7 +55,7 @@ TEST(MessagesReply, CarriesEarlierBlocksOnceOneNeedsIt) {
   const Message message = answer_of(hello + start(R"({"type":"thinking","signature":""})") +
                                     delta("signature", R"("signature":"s")") + ending())
                               .to_message();
-  EXPECT_EQ(message.extra.at("reasoning_details"), parse_json(R"([
+  EXPECT_EQ(parse_json(to_json(message)).at("reasoning_details"), parse_json(R"([
       {"type":"cochat.item","format":"messages","host":"here","index":0,"item":{"type":"text","range":[0,5]}},
       {"type":"cochat.item","format":"messages","host":"here","index":1,
        "item":{"type":"thinking","thinking":"","signature":"s"}}])"));
@@ -73,7 +73,7 @@ TEST(MessagesReply, CarriesUnknownBlocksWithTheirDeltasApplied) {
       delta("input_json", R"("partial_json":"{\"cut")") + ending("max_tokens"));
   EXPECT_EQ(answer.text(), "");
   EXPECT_TRUE(answer.tool_calls().empty());
-  EXPECT_EQ(carried_items(answer.to_message()), parse_json(R"([
+  EXPECT_EQ(native_items(answer.to_message()), parse_json(R"([
       {"type":"compaction","content":"ab","encrypted_content":"e"}, {"type":"novel","text":"x"},
       {"type":"server_tool_use","input":{"q":1}}])"));
 }
@@ -151,7 +151,7 @@ TEST(MessagesReply, JoinsASurrogatePairInThinkingAndInWhatItCarries) {
                                     delta("thinking", R"("thinking":"\ude00")") + ending())
                               .to_message();
   EXPECT_EQ(message.reasoning, "😀");
-  EXPECT_EQ(carried_items(message).at(0).at("thinking"), "😀");
+  EXPECT_EQ(native_items(message).at(0).at("thinking"), "😀");
 }
 
 TEST(MessagesReply, BoundsWhatItHoldsButNotText) {

@@ -176,7 +176,7 @@ TEST(Shortcut, StillSeesAFailureWhereOtherAnswersOnlyEnded) {
 
 TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
   ChatChunk chunk = chunk_from_json(parse_json(R"({"x":1,"choices":[{"y":2,"delta":{}}]})"));
-  Accumulator answer(1000);
+  Accumulator answer(2000);
   const auto add = [&](int index, std::string_view content, std::string_view reasoning) {
     ChatChunk next = chunk;
     next.edit_choices().front().set_index(index).set_content(content).set_reasoning(reasoning);
@@ -188,7 +188,7 @@ TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
   add(0, "", "d");
   add(0, "", "");
   add(0, "e", "");
-  EXPECT_THROW(add(0, std::string(1000, 'x'), ""), Error);
+  EXPECT_THROW(add(0, std::string(2000, 'x'), ""), Error);
   add(1, "f", "");
   EXPECT_EQ(answer.completion().text(), "abe");
   EXPECT_EQ(answer.completion().reasoning(), "cd");

@@ -13,12 +13,10 @@ inline std::string typed_event(const std::string& type, std::string members = ""
          event(R"({"type":")" + type + (members.empty() ? "\"" : "\",") + members + "}");
 }
 
-/// The `item` of each entry that `message` carries.
-inline json::value carried_items(const Message& message) {
+/// What the provider wants back of each item of `message`.
+inline json::value native_items(const Message& message) {
   json::array items;
-  for (const json::value& entry : items_of(member(message.extra, "reasoning_details"))) {
-    items.push_back(entry.at("item"));
-  }
+  for (const TurnItem& item : message.turn.items) items.push_back(item.native);
   return items;
 }
 

@@ -36,7 +36,7 @@ class CompletionEncoder final : public AnswerEncoder {
 
 void CompletionEncoder::add(ChatChunk& chunk, std::string&) {
   for (ChoiceDelta& choice : chunk.edit_choices()) {
-    wrap_entries(choice);
+    wrap_turn(choice);
     normalizer_.clean(choice);
   }
   answer_.add(chunk);

@@ -85,8 +85,8 @@ void FrameEncoder::add(ChatChunk& chunk, std::string& out) {
   const bool has_new_members = take_envelope(chunk);
   const std::size_t before = out.size();
   for (ChoiceDelta& choice : chunk.edit_choices()) {
-    if (!choice.message_extra().empty()) {
-      wrap_entries(choice);
+    if (!choice.message_extra().empty() || !choice.turn().items.empty()) {
+      wrap_turn(choice);
       hold_lists(choice);
     }
     if (!normalizer_.clean(choice)) continue;

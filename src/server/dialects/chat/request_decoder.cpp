@@ -3,46 +3,51 @@
 #include "server/dialects/chat/served.hpp"
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/wrapper.hpp"
-#include "values/carried_item.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/chat/reasoning.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::chat {
 
-void wrap_entries(ChoiceDelta& choice) {
-  const auto details = items_of(member(choice.message_extra(), entries_member));
-  const auto needs_wrapper = [](const json::value& detail) {
-    return values::is_carried_item(detail) || is_wrapper(member(&detail, "data"));
-  };
-  if (std::ranges::none_of(details, needs_wrapper)) return;
-  json::object contents;
-  contents["extra"].emplace_object()[entries_member] = json::array(details.begin(), details.end());
-  json::object extra = other_members(choice.message_extra(), {entries_member});
-  extra[entries_member].emplace_array().push_back(
-      json::object{{"type", "reasoning.encrypted"}, {"data", wrap(contents)}});
+void wrap_turn(ChoiceDelta& choice) {
+  Turn turn = choice.turn();
+  choice.set_turn({});
+  std::erase_if(turn.items, [](const TurnItem& item) { return !item.is_finished; });
+  const auto details = items_of(member(choice.message_extra(), reasoning_details));
+  const auto is_wrapped = [](const json::value& each) { return is_wrapper(member(&each, "data")); };
+  if (turn.items.empty() && std::ranges::none_of(details, is_wrapped)) return;
+  json::object inner;
+  inner[reasoning_details] = json::array(details.begin(), details.end());
+  json::object extra = other_members(choice.message_extra(), {reasoning_details});
+  extra[reasoning_details].emplace_array().push_back(
+      json::object{{"type", "reasoning.encrypted"},
+                   {"data", wrap({{"extra", with_stored_turn(std::move(inner), turn)}})}});
   choice.set_message_extra(std::move(extra));
 }
 
-static void unwrap_entries(ChatRequest& request, const json::value& body, Reservation& memory) {
+static void unwrap_turn(ChatRequest& request, const json::value& body, Reservation& memory) {
   auto message = request.messages.begin();
   for (const json::value& wire : items_of(member(&body, "messages"))) {
     json::array details;
     bool has_wrapper = false;
-    for (const json::value& detail : items_of(member(&wire, entries_member))) {
+    for (const json::value& detail : items_of(member(&wire, reasoning_details))) {
       const std::optional<json::value> contents = unwrap(member(&detail, "data"), memory);
       has_wrapper = has_wrapper || contents;
-      const auto inner = contents ? items_of(member(member(&*contents, "extra"), entries_member))
+      const auto inner = contents ? items_of(member(member(&*contents, "extra"), reasoning_details))
                                   : std::span(&detail, 1);
       // Boost 1.81's insert() of a range would leave the copies in the storage of `body`.
       for (const json::value& entry : inner) details.push_back(entry);
     }
-    if (has_wrapper) message->extra[entries_member] = std::move(details);
+    if (has_wrapper) {
+      message->extra[reasoning_details] = std::move(details);
+      message->turn = take_stored_turn(message->extra);
+    }
     ++message;
   }
 }
 
 ChatRequest decode_request(const json::value& wire, Reservation& memory) {
   ChatRequest request = request_from_json(wire);
-  unwrap_entries(request, wire, memory);
+  unwrap_turn(request, wire, memory);
   Origin origin{chat_format};
   for (const auto& [name, value] : request.extra) {
     origin.members.emplace_back(name);

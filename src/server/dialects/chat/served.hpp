@@ -13,8 +13,8 @@ AnswerForm decode_answer_form(const boost::json::value& body);
 /// The encoder of an answer that is not streamed.
 std::unique_ptr<AnswerEncoder> make_completion_encoder(const AnswerForm& form);
 
-/// A caller of chat completions gets the entries of a carried turn in a wrapper, as the `data` of
+/// A caller of chat completions gets the items of a turn in a wrapper, as the `data` of
 /// an encrypted detail. OpenRouter's clients know to send such details back untouched.
-void wrap_entries(ChoiceDelta& choice);
+void wrap_turn(ChoiceDelta& choice);
 
 }  // namespace cochat::wire::chat

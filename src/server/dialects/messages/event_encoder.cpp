@@ -5,7 +5,6 @@
 #include "server/dialects/turn_encoder.hpp"
 #include "server/dialects/wrapper.hpp"
 #include "wire/messages/conversation.hpp"
-#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -60,7 +59,7 @@ void append_block(std::string& out, const ServedItem& item, bool is_whole) {
 class MessageEncoder final : public TurnEncoder {
  public:
   explicit MessageEncoder(const AnswerForm& form)
-      : TurnEncoder({messages_format, "msg_", false, false}, form) {}
+      : TurnEncoder({Api::messages, "msg_", false, false}, form) {}
 
   void fail(const Error& error, const std::optional<Usage>&, std::string& out) override {
     out.append("event: error\ndata: ").append(error_body(restate(error))) += "\n\n";
@@ -75,10 +74,10 @@ class MessageEncoder final : public TurnEncoder {
     return text_of(member(annotation, "type")).ends_with("_location");
   }
 
-  bool passes(const json::object& item, std::string_view reasoning) const override {
-    if (text_of(member(item, "type")) != "thinking") return true;
-    const json::value* signature = member(item, "signature");
-    return text_of(member(item, "thinking")) == reasoning && !text_of(signature).empty() &&
+  bool passes(const TurnItem& item, std::string_view reasoning) const override {
+    if (text_of(member(item.native, "type")) != "thinking") return true;
+    const json::value* signature = member(item.native, "signature");
+    return text_of(member(item.native, "thinking")) == reasoning && !text_of(signature).empty() &&
            !is_wrapper(signature);
   }
 

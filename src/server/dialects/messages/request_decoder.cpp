@@ -4,7 +4,7 @@
 #include "server/dialects/messages/served.hpp"
 #include "server/dialects/request_reader.hpp"
 #include "wire/messages/words.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::messages {
 namespace {

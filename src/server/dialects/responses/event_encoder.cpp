@@ -5,7 +5,6 @@
 #include "server/dialects/responses/served.hpp"
 #include "server/dialects/turn_encoder.hpp"
 #include "wire/reply/logprobs.hpp"
-#include "wire/turn/carried_turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -87,7 +86,7 @@ void add_counts(JsonWriter& response, const Usage& usage) {
 class ResponseEncoder final : public TurnEncoder {
  public:
   explicit ResponseEncoder(const AnswerForm& form)
-      : TurnEncoder({responses_format, "resp_", true, true}, form) {}
+      : TurnEncoder({Api::responses, "resp_", true, true}, form) {}
 
   void fail(const Error& error, const std::optional<Usage>& usage, std::string& out) override {
     begin(ChatChunk(), out);
@@ -116,8 +115,8 @@ class ResponseEncoder final : public TurnEncoder {
   }
 
   /// Reasoning does not, since it is bound to an id that was not known when its item began.
-  bool passes(const json::object& item, std::string_view) const override {
-    return !is_one_of(text_of(member(item, "type")), {"reasoning", "message"});
+  bool passes(const TurnItem& item, std::string_view) const override {
+    return item.kind != TurnItem::Kind::reasoning;
   }
 
   void append_item(std::string& out, const ServedItem& item) const override {
@@ -126,7 +125,7 @@ class ResponseEncoder final : public TurnEncoder {
 
   void append_item(std::string& out, const ServedItem& item, bool is_whole) const {
     if (item.kind == ServedItem::other) return append_json_object(out, item.members);
-    const json::object members = other_members(item.members, {"id", "range", "annotations"});
+    const json::object members = other_members(item.members, {"id", "annotations"});
     const ItemWords& words = words_for(item);
     JsonWriter object(out, &members);
     object.add("id", id_of(item));

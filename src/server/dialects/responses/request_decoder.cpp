@@ -2,7 +2,7 @@
 
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/responses/served.hpp"
-#include "wire/turn/carried_turn.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {

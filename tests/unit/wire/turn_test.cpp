@@ -2,7 +2,7 @@
 
 #include "turn_events.hpp"
 
-namespace cochat::test::carried_turn {
+namespace cochat::test::turn_tests {
 
 Message turn_in(const char* dialect, const std::string& body) {
   return decode(body, in_dialect(dialect, {.host = "here"})).answer().to_message();
@@ -41,13 +41,90 @@ std::string outline_of(const std::string& dialect, const Message& turn,
   return text;
 }
 
-TEST(CarriedTurn, GoesBackInItsOrderAlsoFromJson) {
+using enum TurnItem::Kind;
+using testing::ElementsAre;
+using testing::FieldsAre;
+
+auto kinds_in(const Message& message) {
+  std::vector<TurnItem::Kind> kinds;
+  for (const TurnItem& item : message.turn.items) kinds.push_back(item.kind);
+  return kinds;
+}
+
+TEST(Turn, HasItsItemsInOrderAndNothingInExtra) {
+  const Message claude = claude_turn();
+  EXPECT_THAT(kinds_in(claude), ElementsAre(text, reasoning, server_call, call, text));
+  EXPECT_EQ(claude.turn.api, Api::messages);
+  EXPECT_EQ(claude.turn.host, "here");
+  EXPECT_EQ(claude.content.substr(claude.turn.items.back().begin), "b");
+  EXPECT_EQ(claude.turn.items.at(3).id, "c");
+  EXPECT_THAT(kinds_in(gpt_turn()), ElementsAre(reasoning, text, call));
+  for (const Message& message : {claude, gpt_turn()}) {
+    EXPECT_TRUE(message.extra.empty());
+    EXPECT_EQ(message_from_json(parse_json(to_json(message))), message);
+  }
+}
+
+TEST(Turn, KnowsWhichToolsOfResponsesTheProviderRuns) {
+  const Message message = turn_in("responses", R"({"output":[{"type":"web_search_call"},
+      {"type":"mcp_call","name":"roll"},{"type":"custom_tool_call"},{"type":"computer_call"},
+      {"type":"shell_call"},{"type":"shell_call","environment":{"type":"container_reference"}},
+      {"type":"tool_search_call","execution":"client"},{"type":"tool_search_output"},
+      {"type":"compaction"}]})");
+  EXPECT_THAT(kinds_in(message), ElementsAre(server_call, server_call, other, other, other,
+                                             server_call, other, server_result, summary));
+  EXPECT_EQ(message.turn.items.at(0).name, "web_search");
+  EXPECT_EQ(message.turn.items.at(1).name, "roll");
+}
+
+TEST(Turn, AServerToolIsOutputAsSoonAsItBegins) {
+  for (const auto& [dialect, start] :
+       {std::pair{"messages", typed_event("content_block_start", R"("index":0,"content_block":
+                      {"type":"server_tool_use","id":"w","name":"web_search"})")},
+        {"responses", typed_event("response.output_item.added", R"("output_index":0,"item":
+                      {"type":"web_search_call","id":"w"})")}}) {
+    const Decoded cut = decode(start, in_dialect(dialect));
+    const ChatChunk& chunk = cut.chunks.at(0);
+    EXPECT_TRUE(chunk.has_output());
+    ASSERT_EQ(chunk.items().size(), 1U);
+    const TurnItem& item = chunk.items().front();
+    EXPECT_THAT(std::tie(item.kind, item.is_finished, item.id, item.name),
+                FieldsAre(server_call, false, "w", "web_search"));
+    EXPECT_EQ(chunk_from_json(parse_json(to_json(chunk))), chunk);
+    EXPECT_THAT(cut.answer().to_message().turn.items, testing::IsEmpty());
+    EXPECT_THAT(to_json(sent_in(dialect, ChatRequest({cut.answer().choices.at(0).message}))),
+                testing::Not(HasSubstr("web_search")));
+  }
+}
+
+TEST(Citations, HaveOneFormWhoeverSentThem) {
+  for (const auto& [dialect, body] :
+       {std::pair{"chat", R"({"choices":[{"message":{"content":"Ça?\n\nÀ six.","annotations":[
+          {"type":"url_citation",
+           "url_citation":{"url":"u","title":"T","start_index":5,"end_index":11}}]}}]})"},
+        {"responses", R"({"output":[{"type":"message","content":[{"text":"Ça?"}]},
+          {"type":"message","content":[{"text":"À six.","annotations":[
+           {"type":"url_citation","url":"u","title":"T","start_index":0,"end_index":60}]}]}]})"},
+        {"messages", R"({"content":[{"type":"text","text":"Ça?"},{"type":"text","text":"À six.",
+          "citations":[{"type":"web_search_result_location","url":"u","title":"T"}]}]})"}}) {
+    const ChatCompletion answer = decode(body, in_dialect(dialect)).answer();
+    const std::vector<Citation> all = answer.citations();
+    ASSERT_EQ(all.size(), 1U) << dialect;
+    EXPECT_EQ(all[0].url + all[0].title, "uT");
+    EXPECT_EQ(answer.text().substr(all[0].begin, all[0].end - all[0].begin), "À six.") << dialect;
+  }
+  const ChatCompletion listed =
+      decode(R"({"citations":["u"],"choices":[{"message":{"content":"a"}}]})").answer();
+  EXPECT_EQ(listed.citations().at(0).url, "u");
+}
+
+TEST(SentTurn, GoesBackInItsOrderAlsoFromJson) {
   EXPECT_EQ(outline_of("messages", message_from_json(parse_json(to_json(claude_turn())))),
             "text thinking server_tool_use:w tool_use:c text");
   EXPECT_EQ(outline_of("responses", gpt_turn()), "reasoning:rs message:msg function_call:fc");
 }
 
-TEST(CarriedTurn, AnEditedOneIsReasoningThenTextThenCalls) {
+TEST(SentTurn, AnEditedOneIsReasoningThenTextThenCalls) {
   for (const char* content : {"é", "ébc", "aé"}) {
     Message turn = claude_turn();
     turn.content = content;
@@ -58,11 +135,10 @@ TEST(CarriedTurn, AnEditedOneIsReasoningThenTextThenCalls) {
   EXPECT_EQ(outline_of("responses", turn), "reasoning message");
 }
 
-TEST(CarriedTurn, NoItemKeepsItsIdIfOneIsLeftOut) {
+TEST(SentTurn, NoItemKeepsItsIdIfOneIsLeftOut) {
   EXPECT_EQ(outline_of("responses", gpt_turn("")), "message function_call");
   Message turn = gpt_turn();
-  json::array& entries = turn.extra["reasoning_details"].as_array();
-  entries.erase(entries.begin());
+  turn.turn.items.erase(turn.turn.items.begin());
   EXPECT_EQ(outline_of("responses", turn), "message function_call");
   EXPECT_EQ(
       outline_of("responses",
@@ -71,7 +147,7 @@ TEST(CarriedTurn, NoItemKeepsItsIdIfOneIsLeftOut) {
       "reasoning");
 }
 
-TEST(CarriedTurn, ThinkingThatNothingFollowsIsLeftOut) {
+TEST(SentTurn, ThinkingThatNothingFollowsIsLeftOut) {
   const Message cut = turn_in("messages", R"({"content":[{"type":"thinking","thinking":"Hm"}]})");
   const json::value body =
       sent_in("messages", ChatRequest({Message::user("a"), cut, Message::user("b")}), at_host());
@@ -81,9 +157,9 @@ TEST(CarriedTurn, ThinkingThatNothingFollowsIsLeftOut) {
           R"([{"role":"user","content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}])"));
 }
 
-TEST(CarriedTurn, OnlyTextAndCallsGoToAnotherHostOrDialect) {
+TEST(SentTurn, OnlyTextAndCallsGoToAnotherHostOrDialect) {
   wire::RequestStyle never = at_host();
-  never.sends_carried_turns = false;
+  never.sends_turns = false;
   EXPECT_EQ(outline_of("messages", claude_turn(), never), "text tool_use:c");
   EXPECT_EQ(outline_of("messages", claude_turn(), at_host("there")), "text tool_use:c");
   EXPECT_EQ(outline_of("messages", gpt_turn()), "text tool_use:c");
@@ -93,7 +169,7 @@ TEST(CarriedTurn, OnlyTextAndCallsGoToAnotherHostOrDialect) {
       "tool_calls":[{"id":"c","type":"function","function":{"name":"f","arguments":"{}"}}]})"));
 }
 
-TEST(CarriedTurn, TheReasoningOfChatCompletionsGoesNowhereElse) {
+TEST(SentTurn, TheReasoningOfChatCompletionsGoesNowhereElse) {
   const ChatRequest request =
       chat_of(R"([{"role":"assistant","reasoning_content":"secret","extra_content":"secret",
       "content":[{"type":"thinking","thinking":[{"type":"text","text":"secret"}]},{"type":"text","text":"said"}],
@@ -145,4 +221,4 @@ TEST(CallIds, LongOnesAreShortenedAlikeInCallAndResult) {
   EXPECT_EQ(chat.at(4).at("tool_call_id").as_string(), std::string(40, '.'));
 }
 
-}  // namespace cochat::test::carried_turn
+}  // namespace cochat::test::turn_tests
