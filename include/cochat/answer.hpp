@@ -28,10 +28,7 @@ struct AnswerTimes {
 struct AnswerOptions {
   AnswerOptions() = default;
 
-  /// Reads `model`, `stream` and `stream_options` from the body of a caller's request. Throws an
-  /// `Error` of kind `invalid_request` that names a bad member.
-  static AnswerOptions from_request(const boost::json::value& body);
-
+  Api api = Api::chat_completions;  ///< The dialect of the answer, and of an error.
   /// The model that the answer names. If it is empty, the model that answers is named.
   std::string model;
   bool stream = true;          ///< Whether to send SSE frames, or else one JSON body.
@@ -39,7 +36,6 @@ struct AnswerOptions {
   Headers headers;             ///< More headers for the response, such as those of CORS.
   AnswerTimes times;           ///< When to send the head, a comment, or give up.
   Observer observer;           ///< Hears of first output, usage and exactly one end.
-  Api api = Api::chat_completions;  ///< The dialect of the answer, and of an error.
 };
 
 /// A caller's request, split into what to ask a backend and how to write the response.
@@ -50,9 +46,9 @@ struct ServedRequest {
   /// bad member, or one that needs a server with state.
   static ServedRequest from_json(Api api, const boost::json::value& body);
 
-  /// The request, which a client of any dialect can send. A client of the caller's dialect also
-  /// sends the members that cochat does not model. Any other client drops those that are harmless,
-  /// and refuses the rest with an error that names them.
+  /// The request, which a client of any dialect can send. A client of the caller's dialect sends
+  /// what you do not change in it as it came. Any other client translates what cochat does not
+  /// model, drops it if that is harmless, or refuses it with an error that names it.
   ChatRequest chat;
   /// How to respond. Its `api`, `model`, `stream` and `include_usage` are set.
   AnswerOptions answer;

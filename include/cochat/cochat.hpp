@@ -22,6 +22,7 @@
 #include <cochat/generator_control.hpp>
 #include <cochat/headers.hpp>
 #include <cochat/json.hpp>
+#include <cochat/json_source.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/local.hpp>
 #include <cochat/message.hpp>

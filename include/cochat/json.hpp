@@ -29,13 +29,15 @@ std::string to_json(const boost::json::value& value);
 /// an `Error` of kind `invalid_request` that gives the line and column of a mistake.
 boost::json::value parse_json(std::string_view text);
 
-/// Reads a request. It is later sent as it was written, except for null members and whatever you
-/// change in it. Members that cochat does not model, and values of a form or type that it does not,
-/// go to `extra`. `stream` is dropped: the call decides that. Throws an `Error` of kind
-/// `invalid_request` that names the bad member, if there is no array of messages that each have a
-/// role.
+/// Reads a request. Chat completions later sends it as it was written, but for the members and
+/// messages that you change: see `JsonSource`. Members that cochat does not model, and values of a
+/// form or type that it does not, go to `extra`. `stream` is dropped: the call decides that. Throws
+/// an `Error` of kind `invalid_request` that names the bad member, if there is no array of messages
+/// that each have a role.
 ChatRequest request_from_json(const boost::json::value& json);
-/// Reads a message of a request. Throws as `request_from_json()` does.
+/// Reads a message that `to_json()` wrote, or one of a request. It keeps no `source`, so that a
+/// stored message is sent just as it was before it was stored. Throws as `request_from_json()`
+/// does.
 Message message_from_json(const boost::json::value& json);
 /// Reads a `chat.completion.chunk`. Throws the `Error` in it, or one of kind `malformed`.
 ChatChunk chunk_from_json(const boost::json::value& json);

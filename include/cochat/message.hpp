@@ -3,7 +3,7 @@
 #include <array>
 #include <boost/json/value.hpp>
 #include <cochat/detail/open_enum.hpp>
-#include <cochat/detail/spelling.hpp>
+#include <cochat/json_source.hpp>
 #include <cochat/turn.hpp>
 #include <memory>
 #include <string>
@@ -145,7 +145,7 @@ struct Message {
   /// are the easy view. If you change those, the reasoning is sent, then the text, then the calls.
   Turn turn;
   boost::json::object extra;  ///< Members that cochat does not model. All of them are sent.
-  detail::Spelling spelling;  ///< For cochat's own use; see `request_from_json()`.
+  JsonSource source;          ///< The JSON that it was read from, if any.
 
   bool operator==(const Message&) const = default;
 };

@@ -103,7 +103,7 @@ struct ChatRequest {
   std::string reasoning_effort;                   ///< Such as "low", "medium" or "high".
   /// Any other members of the body. One with the name of a member above replaces it.
   boost::json::object extra;
-  detail::Spelling spelling;  ///< For cochat's own use; see `request_from_json()`.
+  JsonSource source;  ///< The JSON that it was read from, if any.
 
   bool operator==(const ChatRequest&) const = default;
 };

@@ -54,9 +54,9 @@ std::int64_t high_token_estimate(const ChatRequest& request) {
     of_tools += tool.name.size() + tool.description.size();
     if (tool.parameters) of_tools += size_as_text(*tool.parameters);
   }
-  // A served request has its tools there too, as they came.
+  // Those that cochat does not model.
   const json::value* listed = member(request.extra, "tools");
-  bytes += std::max(of_tools, listed != nullptr ? size_as_text(*listed) : 0);
+  bytes += of_tools + (listed != nullptr ? size_as_text(*listed) : 0);
   if (request.response_format) bytes += size_as_text(request.response_format->schema);
   return static_cast<std::int64_t>((bytes + bytes_per_token - 1) / bytes_per_token);
 }

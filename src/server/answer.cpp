@@ -15,16 +15,9 @@
 
 namespace cochat {
 
-AnswerOptions AnswerOptions::from_request(const boost::json::value& body) {
-  return server::read_answer_options(Api::chat_completions, body);
-}
-
 ServedRequest ServedRequest::from_json(Api api, const boost::json::value& body) {
   Reservation uncounted;
-  ServedRequest request;
-  request.chat = wire::served_dialect(api).decode_request(body, uncounted);
-  request.answer = server::read_answer_options(api, body);
-  return request;
+  return server::read_served(api, boost::json::value(body, boost::json::storage_ptr()), uncounted);
 }
 
 async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks, AnswerOptions options) {

@@ -8,12 +8,15 @@
 #include "base/json_repair.hpp"
 #include "base/text.hpp"
 #include "server/dialects/served_dialect.hpp"
+#include "values/request_weight.hpp"
+#include "values/source.hpp"
 
 namespace cochat::server {
 
-boost::json::value parse_body(std::string_view body, std::size_t depth, ChargedResource& resource) {
+boost::json::value parse_body(std::string_view body, std::size_t depth) {
+  const boost::json::storage_ptr storage = wire::JsonCharge::storage();
   // JavaScript leaves half a surrogate pair where it cuts a string, and providers accept that.
-  ParsedJson parsed = parse_leniently(without_byte_order_mark(body), depth, &resource, &resource);
+  ParsedJson parsed = parse_leniently(without_byte_order_mark(body), depth, storage, storage);
   if (parsed.error) {
     throw Error(ErrorKind::invalid_request,
                 parsed.error == boost::json::error::too_deep
@@ -24,28 +27,28 @@ boost::json::value parse_body(std::string_view body, std::size_t depth, ChargedR
   return std::move(parsed.value);
 }
 
-AnswerOptions read_answer_options(Api api, const boost::json::value& body) {
-  wire::AnswerForm form = wire::served_dialect(api).decode_answer_form(body);
-  AnswerOptions options;
-  options.api = api;
-  options.model = std::move(form.model);
-  options.stream = form.is_streamed;
-  options.include_usage = form.has_usage;
-  return options;
+ServedRequest read_served(Api api, boost::json::value body, Reservation& memory) {
+  const wire::ServedDialect& dialect = wire::served_dialect(api);
+  wire::AnswerForm form = dialect.decode_answer_form(body);
+  ServedRequest served;
+  served.chat = dialect.decode_request(std::move(body), memory);
+  served.answer.api = api;
+  served.answer.model = std::move(form.model);
+  served.answer.stream = form.is_streamed;
+  served.answer.include_usage = form.has_usage;
+  return served;
 }
 
 ServedRequest read_chat_call(Api api, std::string body, const ServerConfig& config,
                              Reservation& memory) {
-  ChargedResource resource(*memory.account());
-  const boost::json::value json = parse_body(body, config.limits.json_depth, resource);
+  std::optional<wire::JsonCharge> charge(memory.account());
+  boost::json::value json = parse_body(body, config.limits.json_depth);
   std::string().swap(body);
-  // A message counts twice, as a vector grows. In the other dialects an item may become an entry,
-  // and tools are kept both as they came and as other dialects take them.
-  const std::size_t copies = api == Api::chat_completions ? 1 : 2;
-  memory.resize(bytes_per_call + copies * weight_of(json, 2 * sizeof(Message)));
-  ServedRequest call;
-  call.chat = wire::served_dialect(api).decode_request(json, memory);
-  call.answer = read_answer_options(api, json);
+  // The request is made, and copied for its sources. An item may become a message and a source.
+  memory.resize(bytes_per_call + 2 * weight_of(json, sizeof(Message) + sizeof(detail::Source)));
+  ServedRequest call = read_served(api, std::move(json), memory);
+  charge.reset();
+  memory.resize(bytes_per_call + values::weight_of(call.chat));
   call.answer.times = config.times;
   const auto mapped = config.model_map.find(call.chat.model);
   if (mapped != config.model_map.end()) call.chat.model = mapped->second;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/dialects/json_charge.hpp"
 #include "server/memory_budget.hpp"
 
 namespace cochat::server {
@@ -12,11 +13,11 @@ namespace cochat::server {
 /// The buffers, frames and handlers of a running call.
 inline constexpr std::size_t bytes_per_call = std::size_t{64} << 10;
 
-/// The JSON of a request, made in `resource`. Throws a refusal.
-boost::json::value parse_body(std::string_view body, std::size_t depth, ChargedResource& resource);
+/// The JSON of a request, made under the present `JsonCharge`. Throws a refusal.
+boost::json::value parse_body(std::string_view body, std::size_t depth);
 
-/// What `body` asks of the response. Throws a refusal.
-AnswerOptions read_answer_options(Api api, const boost::json::value& body);
+/// `memory` grows by what the body's wrappers hold. Throws a refusal.
+ServedRequest read_served(Api api, boost::json::value body, Reservation& memory);
 
 /// Charges all that it builds to the account of `memory` beforehand, and leaves `memory` at what
 /// the call holds. Throws a refusal.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/date.hpp"
+#include "base/headers.hpp"
 #include "base/json_access.hpp"
 #include "server/answer_writer.hpp"
 #include "server/chat_call.hpp"
@@ -14,7 +15,7 @@
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
 #include "values/request_weight.hpp"
-#include "wire/request/origin.hpp"
+#include "values/source.hpp"
 
 namespace cochat::server {
 namespace {
@@ -84,7 +85,7 @@ ServedRequest read_chat(Exchange& exchange) try {
       read_chat_call(exchange.api, std::move(request.body), exchange.config(), *exchange.memory);
   const std::string_view header = wire::served_dialect(exchange.api).passed_header;
   if (!header.empty() && !request.betas.empty()) {
-    wire::set_origin_header(served.chat, header, request.betas);
+    set_header(served.chat.source.get()->headers, header, request.betas);
   }
   exchange.call.model = served.answer.model;
   exchange.call.sent_model = served.chat.model;
@@ -108,8 +109,8 @@ asio::awaitable<AnswerResult> start_chat(Exchange& exchange) {
 /// What `read_chat()` is for chat, with the same charges.
 wire::EmbedCall read_embed_call(Exchange& exchange) {
   const ServerConfig& config = exchange.config();
-  ChargedResource resource(*exchange.memory->account());
-  const json::value body = parse_body(exchange.request().body, config.limits.json_depth, resource);
+  const wire::JsonCharge charge(exchange.memory->account());
+  const json::value body = parse_body(exchange.request().body, config.limits.json_depth);
   std::string().swap(exchange.request().body);
   exchange.memory->resize(bytes_per_call + weight_of(body) +
                           items_of(member(&body, "input")).size() * sizeof(std::string));

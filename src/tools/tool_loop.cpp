@@ -57,7 +57,7 @@ ChatRequest request_for(ChatRequest chat, std::span<const Tool> tools, const Fir
   if (spent != nullptr) spent->erase_from(chat);
   for (Message& message : chat.messages) {
     // The images of a result that was loaded from JSON would be sent where they were written.
-    if (message.role == Role::tool && !message.parts.empty()) message.spelling = {};
+    if (message.role == Role::tool && !message.parts.empty()) message.source = {};
   }
   return chat;
 }

@@ -5,10 +5,9 @@
 #include "base/json_access.hpp"
 #include "base/limit_error.hpp"
 #include "base/memory.hpp"
-#include "values/blank_reasoning.hpp"
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"
-#include "values/member_merge.hpp"
+#include "values/members.hpp"
 #include "values/request_weight.hpp"
 #include "values/usage_report.hpp"
 

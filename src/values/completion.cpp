@@ -1,6 +1,6 @@
 #include <cochat/completion.hpp>
 
-#include "values/signatures.hpp"
+#include "values/members.hpp"
 
 namespace cochat {
 namespace {

@@ -16,3 +16,8 @@ struct PartLayout {
 PartLayout layout_of(ContentPart::Kind kind) noexcept;
 
 }  // namespace cochat::values
+
+struct cochat::detail::PartAccess {
+  /// To change without a copy of the data. The part's type and layout must stay.
+  static boost::json::object& attributes(ContentPart& part) { return part.attributes_; }
+};

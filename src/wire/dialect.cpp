@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "wire/chat/dialect.hpp"
 #include "wire/messages/dialect.hpp"
+#include "wire/request/translation.hpp"
 #include "wire/responses/dialect.hpp"
 
 namespace cochat {
@@ -30,6 +31,12 @@ const Dialect* find_dialect(Test test) {
 std::string_view Dialect::path_of(Operation operation) const {
   return std::array{paths.stream, paths.complete, paths.count, paths.embed, paths.list_models}.at(
       static_cast<std::size_t>(operation));
+}
+
+EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
+                               Operation operation) const {
+  translate(request, *this, style);
+  return encode_request(request, style, operation);
 }
 
 const Dialect& dialect_of(Api api) {

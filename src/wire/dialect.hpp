@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "wire/reply/answer_decoder.hpp"
+#include "wire/request/translation_rule.hpp"
 
 namespace cochat::wire {
 
@@ -36,6 +37,7 @@ struct RequestStyle {
   std::string host;  ///< A turn goes back only to the host that it came from.
   bool sends_turns = true;
   std::size_t max_call_id_size = std::string::npos;  ///< In chat completions.
+  bool takes_written_call_ids = true;  ///< Those of messages that could go as they came.
   std::vector<std::string> drop_unsupported;
   int default_max_tokens = 8192;
   bool uses_thinking_budget = false;
@@ -90,10 +92,17 @@ struct Dialect {
   std::string_view key_header = {};  ///< Empty: the key is a bearer token.
   std::pair<std::string_view, std::string_view> version_header = {};
   std::array<std::string_view, 2> event_prefixes = {};  ///< How its events' types start.
-  std::optional<Api> successor = {};  ///< The dialect that its servers may send a request to.
+  /// What it takes besides text, images, files, functions, sampling and an answer's schema. These
+  /// rules come before those of `translate()`, which refuses what no rule names.
+  std::span<const TranslationRule> rules = {};
+  /// The dialect that its servers may send a request to, and what gives that one the request.
+  struct {
+    Api api;
+    ChatRequest (*hand_over)(ChatRequest request, const RequestStyle& style) = nullptr;
+  } successor = {};
 
-  /// For `stream`, `complete` and `count`. The data of an image is copied once, into the result.
-  EncodedRequest (*encode_request)(ChatRequest request, const RequestStyle& style,
+  /// The second half of `encode()`, for a request that is translated.
+  EncodedRequest (*encode_request)(ChatRequest& request, const RequestStyle& style,
                                    Operation operation);
   std::unique_ptr<AnswerDecoder> (*make_decoder)(const Limits& limits, const Expectation& expected);
   /// Sets the kind, id and name that `native` has. It is for a dialect whose answers have turns.
@@ -105,6 +114,8 @@ struct Dialect {
   std::vector<ModelInfo> (*decode_models)(const boost::json::value& body) = nullptr;
 
   std::string_view path_of(Operation operation) const;
+  /// For `stream`, `complete` and `count`. The data of an image is copied once, into the result.
+  EncodedRequest encode(ChatRequest request, const RequestStyle& style, Operation operation) const;
 };
 
 const Dialect& dialect_of(Api api);

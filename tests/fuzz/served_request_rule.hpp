@@ -33,7 +33,7 @@ inline std::optional<ChatRequest> check_served_request(std::string_view caller,
   for (const char* target : {"chat", "responses", "messages"}) {
     std::string sent = "{}";
     unless_refused([&] {
-      sent = test::dialect_named(target).encode_request(*request, {}, wire::Operation::stream).body;
+      sent = test::dialect_named(target).encode(*request, {}, wire::Operation::stream).body;
     });
     require_utf8(sent);
     require(parse_leniently(sent, 512).value.is_object(), "what is sent is JSON");

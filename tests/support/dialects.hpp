@@ -23,7 +23,7 @@ inline Delivery in_dialect(std::string_view name, const wire::Expectation& expec
 inline boost::json::value sent_in(std::string_view name, ChatRequest request,
                                   const wire::RequestStyle& style = {}) {
   return parse_json(
-      dialect_named(name).encode_request(std::move(request), style, wire::Operation::stream).body);
+      dialect_named(name).encode(std::move(request), style, wire::Operation::stream).body);
 }
 
 }  // namespace cochat::test

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/json/monotonic_resource.hpp>
-
 #include "server/dialects/served_dialect.hpp"
 #include "support/dialects.hpp"
 #include "values/usage_report.hpp"
@@ -30,8 +28,7 @@ inline std::string served_in(std::string_view name, std::vector<ChatChunk> chunk
 /// What a server makes of a request in the dialect `name`.
 inline ChatRequest received_in(std::string_view name, const boost::json::value& body) {
   Reservation uncounted;
-  boost::json::monotonic_resource storage;  // As in a server, the request outlives it.
-  return served_named(name)->decode_request(boost::json::value(body, &storage), uncounted);
+  return served_named(name)->decode_request(body, uncounted);
 }
 
 }  // namespace cochat::test

@@ -102,6 +102,14 @@ constexpr std::array adapt_rules{
               },
               [](Adaptations& next) { next.reasoning = wire::ReasoningDemand::every_turn; },
               "with reasoning_content in every assistant message"},
+    // A caller may have its ids from another provider.
+    AdaptRule{"call ids",
+              [](std::string_view words) {
+                return mentions(words, {"id", "ids", "call_id", "tool_call_id", "tool_use_id"}) &&
+                       contains_any(words, {"pattern", "too long", "unique"});
+              },
+              [](Adaptations& next) { next.replaces_call_ids = true; },
+              "with other ids for its calls", false},
     // Some strict servers do not say which member they mean, so this guess comes last.
     AdaptRule{"cache marks", may_reject_cache_marks,
               [](Adaptations& next) { next.omits_cache_marks = true; }, "without cache marks",
@@ -118,6 +126,7 @@ wire::RequestStyle adapted(wire::RequestStyle style, const Adaptations& changes)
   style.takes_stream_options = !changes.omits_stream_options;
   style.asks_for_summary = !changes.omits_summary;
   style.takes_cache_marks = !changes.omits_cache_marks;
+  style.takes_written_call_ids = !changes.replaces_call_ids;
   style.reasoning = changes.reasoning;
   return style;
 }

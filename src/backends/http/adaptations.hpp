@@ -21,6 +21,7 @@ struct Adaptations {
   bool omits_stream_options = false;
   bool omits_summary = false;
   bool omits_cache_marks = false;
+  bool replaces_call_ids = false;
   bool asks_for_whole = false;
   bool moves_to_responses = false;  ///< Each request that loses nothing by it.
   wire::ReasoningDemand reasoning = wire::ReasoningDemand::unknown;

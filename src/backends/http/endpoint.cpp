@@ -4,8 +4,7 @@
 
 #include "base/headers.hpp"
 #include "base/text.hpp"
-#include "wire/request/origin.hpp"
-#include "wire/responses/from_chat.hpp"
+#include "values/source.hpp"
 
 namespace cochat::backends {
 namespace {
@@ -161,8 +160,9 @@ std::shared_ptr<const transport::Target> Endpoint::target_for(const wire::Dialec
   return std::make_shared<const transport::Target>(std::move(url), std::move(all), proxy_);
 }
 
-Headers Endpoint::with_origin_headers(const ChatRequest& request, Headers headers) const {
-  for (const auto& [name, value] : wire::origin_headers(request, dialect_->name)) {
+Headers Endpoint::with_callers_headers(const ChatRequest& request, Headers headers) const {
+  if (request.source.api() != dialect_->api) return headers;
+  for (const auto& [name, value] : request.source.get()->headers) {
     const std::string own(
         find_header(headers, name).value_or(find_header(headers_, name).value_or("")));
     set_header(headers, name, own.empty() ? value : (own + ',').append(value));
@@ -175,11 +175,13 @@ ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
   if (request.model.empty()) request.model = model_;
   if (changes.asks_for_whole) operation = wire::Operation::complete;
   std::string why_not_moved;
-  if (changes.moves_to_responses && dialect_->successor) {
+  if (changes.moves_to_responses && dialect_->successor.hand_over != nullptr) {
     try {
-      const wire::Dialect& next = wire::dialect_of(*dialect_->successor);
-      wire::EncodedRequest moved =
-          wire::responses::encode_chat_request(request, adapted(style_, changes), operation);
+      const wire::Dialect& next = wire::dialect_of(dialect_->successor.api);
+      wire::RequestStyle style = adapted(style_, changes);
+      ChatRequest handed = dialect_->successor.hand_over(request, style);
+      style.extra_body.clear();  // The request has them now.
+      wire::EncodedRequest moved = next.encode(std::move(handed), style, operation);
       return {{target_for(next, operation, request.model, headers), std::move(moved.body)},
               &next,
               moved.expected};
@@ -188,11 +190,11 @@ ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
     }
   }
   std::shared_ptr<const transport::Target> target =
-      target_for(*dialect_, operation, request.model, with_origin_headers(request, headers));
+      target_for(*dialect_, operation, request.model, with_callers_headers(request, headers));
   wire::EncodedRequest encoded =
       changes == Adaptations()
-          ? dialect_->encode_request(std::move(request), style_, operation)
-          : dialect_->encode_request(std::move(request), adapted(style_, changes), operation);
+          ? dialect_->encode(std::move(request), style_, operation)
+          : dialect_->encode(std::move(request), adapted(style_, changes), operation);
   return {{std::move(target), std::move(encoded.body)},
           dialect_,
           encoded.expected,

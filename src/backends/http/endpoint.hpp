@@ -57,7 +57,7 @@ class Endpoint {
   transport::Url url_for(const wire::Dialect& dialect, wire::Operation operation) const;
 
   /// A call's `headers`, with those that `request` was served with added to any of their name.
-  Headers with_origin_headers(const ChatRequest& request, Headers headers) const;
+  Headers with_callers_headers(const ChatRequest& request, Headers headers) const;
 
   const wire::Dialect* dialect_;
   const Hosting* hosting_;  // Null without a cloud.

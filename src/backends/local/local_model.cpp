@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "wire/chat/request_encoder.hpp"
+#include "wire/chat/dialect.hpp"
 
 namespace cochat::backends {
 namespace {

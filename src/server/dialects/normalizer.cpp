@@ -8,7 +8,7 @@
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "values/finish_reasons.hpp"
-#include "values/member_merge.hpp"
+#include "values/members.hpp"
 
 namespace cochat::wire {
 namespace {

@@ -3,7 +3,7 @@
 #include <cochat/error.hpp>
 
 #include "server/dialects/wrapper.hpp"
-#include "values/member_merge.hpp"
+#include "values/members.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
@@ -16,45 +16,38 @@ AnswerForm read_answer_form(const json::value& wire) {
   return {std::string(body["model"].text()), body["stream"].flag().value_or(false)};
 }
 
-RequestReader::RequestReader(const RequestField& body, std::string_view format, Reservation& memory)
-    : body_(body), memory_(&memory), origin_{format} {
-  request_.model = body["model"].text();
-  request_.temperature = body["temperature"].number<double>();
-  request_.top_p = body["top_p"].number<double>();
-}
-
-void RequestReader::note_essential(std::string_view name) {
-  origin_.essentials.push_back(excerpt(name));
-}
-
-void RequestReader::note_essentials(const RequestField& field, std::string_view prefix,
-                                    Names known) {
-  if (!field) return;
-  for (const auto& [name, value] : field.object()) {
-    if (!value.is_null() && !is_one_of(name, known))
-      note_essential(std::string(prefix).append(name));
-  }
-}
-
-ContentPart RequestReader::essential_part(std::string_view name, const RequestField& part) {
-  note_essential(name);
-  return ContentPart(other_members(part.object(), {}));
+RequestReader::RequestReader(json::value body, Api api, Reservation& memory)
+    : body_(std::move(body)), api_(api), memory_(&memory) {
+  const RequestField top = this->body();
+  top.object();
+  request_.model = top["model"].text();
+  request_.temperature = top["temperature"].number<double>();
+  request_.top_p = top["top_p"].number<double>();
 }
 
 void RequestReader::add(Message message) {
   end_turn();
   request_.messages.push_back(std::move(message));
+  places_.push_back(place_);
 }
 
 Message& RequestReader::turn() {
-  if (!turn_) turn_.emplace(Role::assistant, "").turn.api = api_named(origin_.format);
+  if (turn_) return *turn_;
+  places_.push_back(place_);
+  turn_.emplace(Role::assistant, "").turn.api = api_;
   return *turn_;
 }
 
-void RequestReader::add_text(std::string_view text, json::object members) {
+void RequestReader::rewrite_turn() {
+  turn();
+  places_.back().can_go_as_it_came = false;
+}
+
+void RequestReader::add_text(std::string_view text, json::object members,
+                             std::string_view separator) {
   std::string& content = turn().content;
   if (text.empty()) return;
-  if (!content.empty() && origin_.format == responses_format) content += blank_line;
+  if (!content.empty()) content += separator;
   TurnItem& item = turn_->turn.items.emplace_back();
   item.kind = TurnItem::Kind::text;
   item.begin = content.size();
@@ -76,6 +69,7 @@ void RequestReader::add_reasoning(std::string_view text, const RequestField& tok
                                   const RequestField& item, bool is_replayable) {
   if (const std::optional<json::value> contents = unwrap(token.get(), *memory_)) {
     take_wrapper(*contents);
+    rewrite_turn();
   } else if (is_replayable) {
     add_item(item);
   }
@@ -84,14 +78,15 @@ void RequestReader::add_reasoning(std::string_view text, const RequestField& tok
 }
 
 void RequestReader::add_item(const RequestField& item) {
-  const Dialect& dialect = *dialect_named(origin_.format);
-  add_opaque(item_in(dialect, other_members(item.object(), {})), dialect.api, "");
+  add_opaque(item_in(dialect_of(api_), other_members(item.object(), {})), api_, "");
 }
 
 /// The items of a turn are one provider's, so those of another begin a new turn.
 void RequestReader::add_opaque(const TurnItem& item, Api api, const std::string& host) {
   if (!can_join(turn().turn, api, host) && std::ranges::any_of(turn_->turn.items, is_opaque)) {
+    rewrite_turn();
     end_turn();
+    rewrite_turn();
   }
   Turn& held = turn().turn;
   held.api = api;
@@ -128,26 +123,28 @@ void RequestReader::end_turn() {
   bool is_bare = true;
   for (TurnItem& item : message.turn.items) {
     item.position = position++;
-    if (!is_opaque(item) && message.turn.api != api_named(origin_.format)) item.native.clear();
+    if (!is_opaque(item) && message.turn.api != api_) item.native.clear();
     is_bare = is_bare && item.native.size() == item.native.count("id");
   }
   if (is_bare) message.turn = Turn();
   request_.messages.push_back(std::move(message));
 }
 
-ChatRequest RequestReader::finish(Names modelled, Names translated) {
+void RequestReader::keep_others_of(std::string_view name, Names modelled) {
+  keep_nested(request_.extra, body_.get_object(), name, modelled);
+}
+
+void RequestReader::keep_tool(const RequestField& tool) {
+  array_in(request_.extra["tools"]).push_back(*tool.get());
+}
+
+ChatRequest RequestReader::finish(std::string_view list, Names modelled) {
   end_turn();
-  for (const auto& [name, value] : body_.object()) {
-    if (value.is_null() || is_one_of(name, {"model", "stream", "temperature", "top_p"}) ||
-        is_one_of(name, modelled)) {
-      continue;
-    }
-    request_.extra[name] = value;
-    origin_.members.emplace_back(name);
-    if (!is_one_of(name, translated) && !is_harmless_member(name)) note_essential(name);
+  for (const auto& [name, value] : body_.get_object()) {
+    const bool is_read = is_one_of(name, {list, "model", "stream", "temperature", "top_p"});
+    if (!value.is_null() && !is_read && !is_one_of(name, modelled)) request_.extra[name] = value;
   }
-  origin_.effort = request_.reasoning_effort;
-  set_origin(request_, std::move(origin_));
+  keep_sources(request_, std::move(body_), api_, true, list, places_);
   return std::move(request_);
 }
 

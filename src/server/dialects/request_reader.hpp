@@ -7,8 +7,9 @@
 
 #include "base/memory.hpp"
 #include "server/dialects/served_dialect.hpp"
-#include "wire/request/origin.hpp"
+#include "wire/request/passthrough.hpp"
 #include "wire/request/request_field.hpp"
+#include "wire/request/settings.hpp"
 
 namespace cochat::wire {
 
@@ -20,21 +21,24 @@ AnswerForm read_answer_form(const json::value& wire);
 class RequestReader {
  public:
   /// Reads the model and the sampling. `memory` grows by what wrappers hold.
-  RequestReader(const RequestField& body, std::string_view format, Reservation& memory);
+  RequestReader(json::value body, Api api, Reservation& memory);
 
+  /// It is valid until `finish()`.
+  RequestField body() const { return RequestField(&body_); }
   ChatRequest& request() noexcept { return request_; }
 
-  /// Notes something that no other dialect can express.
-  void note_essential(std::string_view name);
-  /// The same for each member of `field` but the `known` ones.
-  void note_essentials(const RequestField& field, std::string_view prefix, Names known);
-  /// A part that no other dialect can express.
-  ContentPart essential_part(std::string_view name, const RequestField& part);
+  /// Says where in the body the next messages begin. `member` must be a literal.
+  void move_to(std::string_view member, std::optional<std::size_t> index = std::nullopt) {
+    place_ = {member, index};
+  }
+  /// Says that the assistant's turn has something of cochat's own, which no provider may see.
+  void rewrite_turn();
 
   /// Ends the assistant's turn, if one has begun, and adds a message after it.
   void add(Message message);
 
-  void add_text(std::string_view text, json::object members);
+  /// `separator` parts it from the turn's earlier text.
+  void add_text(std::string_view text, json::object members, std::string_view separator = "");
   void add_refusal(std::string_view text);
   void add_call(ToolCall call, json::object members);
   /// `token` is its signature or encrypted content. If that is no wrapper, the item is carried if
@@ -44,9 +48,14 @@ class RequestReader {
   /// An item that cochat does not model.
   void add_item(const RequestField& item);
 
-  /// Keeps the members of the body in `extra`, but for the `modelled` ones. Those that are
-  /// `translated` have been read too, as far as other dialects have them.
-  ChatRequest finish(Names modelled, Names translated);
+  /// Keeps in `extra` the members of the object `name` but the `modelled` ones.
+  void keep_others_of(std::string_view name, Names modelled);
+  /// Keeps in `extra` a tool that is no function.
+  void keep_tool(const RequestField& tool);
+
+  /// Keeps in `extra` the members of the body but the `modelled` ones, and the body as the sources.
+  /// `list` is the member for the conversation.
+  ChatRequest finish(std::string_view list, Names modelled);
 
  private:
   Message& turn();
@@ -54,10 +63,12 @@ class RequestReader {
   void take_wrapper(const json::value& contents);
   void end_turn();
 
-  RequestField body_;
+  json::value body_;
+  Api api_;
   Reservation* memory_;
   ChatRequest request_;
-  Origin origin_;
+  std::vector<MessagePlace> places_;  // One for each message, and for the turn.
+  MessagePlace place_;
   // The assistant's turn that is being read.
   std::optional<Message> turn_;
   json::object call_extras_;

@@ -57,7 +57,7 @@ struct ServedDialect {
   std::string_view passed_header = {};
 
   /// `memory` grows by what the body's wrappers hold.
-  ChatRequest (*decode_request)(const boost::json::value& body, Reservation& memory);
+  ChatRequest (*decode_request)(boost::json::value body, Reservation& memory);
   AnswerForm (*decode_answer_form)(const boost::json::value& body);
   std::unique_ptr<AnswerEncoder> (*make_encoder)(const AnswerForm& form);
   /// `error` with the status and the words by which this dialect's callers know it.

@@ -6,9 +6,7 @@
 #include "base/limit_error.hpp"
 #include "base/memory.hpp"
 #include "server/dialects/wrapper.hpp"
-#include "values/blank_reasoning.hpp"
-#include "values/member_merge.hpp"
-#include "values/signatures.hpp"
+#include "values/members.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire {

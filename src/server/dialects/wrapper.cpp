@@ -7,6 +7,7 @@
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
 #include "base/json_writer.hpp"
+#include "server/dialects/json_charge.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -34,7 +35,7 @@ bool is_wrapper(const json::value* token) noexcept {
 std::optional<json::value> unwrap(const json::value* token, Reservation& memory) {
   if (!is_wrapper(token)) return std::nullopt;
   ParsedJson parsed = parse_leniently(bytes_in_wrapper(text_of(token)), Limits().json_depth,
-                                      token->storage(), token->storage());
+                                      JsonCharge::storage(), JsonCharge::storage());
   if (parsed.error || parsed.was_repaired || !parsed.value.is_object()) {
     throw Error(ErrorKind::invalid_request,
                 "the signature or encrypted content of some reasoning has been cut or changed: "

@@ -22,8 +22,8 @@ std::string wrap(const boost::json::object& contents);
 /// A provider that sends one is itself a relay, whose wrapper must be wrapped to get back to it.
 bool is_wrapper(const boost::json::value* token) noexcept;
 
-/// What is in the string `token`, unless that is no wrapper. It is made in the storage of `token`,
-/// and `memory` grows by what a copy takes. Throws an `Error` of kind `invalid_request`.
+/// What is in the string `token`, unless that is no wrapper. It is made under any `JsonCharge`, and
+/// `memory` grows by what a copy takes. Throws an `Error` of kind `invalid_request`.
 std::optional<boost::json::value> unwrap(const boost::json::value* token, Reservation& memory);
 
 }  // namespace cochat::wire

@@ -5,9 +5,9 @@
 
 #include "base/json_access.hpp"
 #include "base/limit_error.hpp"
-#include "values/blank_reasoning.hpp"
 #include "values/finish_reasons.hpp"
-#include "wire/chat/reasoning.hpp"
+#include "values/members.hpp"
+#include "wire/chat/members.hpp"
 #include "wire/reply/logprobs.hpp"
 #include "wire/turn/turn.hpp"
 

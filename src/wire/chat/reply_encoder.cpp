@@ -1,11 +1,9 @@
-#include "wire/chat/reply_encoder.hpp"
-
 #include <cochat/json.hpp>
 
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
-#include "values/blank_reasoning.hpp"
-#include "wire/chat/tool_call_encoder.hpp"
+#include "values/members.hpp"
+#include "wire/chat/members.hpp"
 #include "wire/reply/logprobs.hpp"
 #include "wire/turn/turn.hpp"
 
@@ -86,6 +84,21 @@ std::string encode_reply(const ReplyEnvelope& reply, const Choices& choices, App
 }
 
 }  // namespace
+
+void add_tool_calls(JsonWriter& message, std::span<const ToolCall> calls) {
+  message.add_array("tool_calls", calls, [](std::string& out, const ToolCall& call) {
+    JsonWriter object(out, &call.extra);
+    object.add("id", call.id);
+    object.add("type", "function");
+    if (!call.name.empty() || !call.arguments.empty() || !call.extra.contains("type")) {
+      JsonWriter function = object.open("function");
+      function.add("name", call.name);
+      function.add("arguments", call.arguments);
+      function.close();
+    }
+    object.close();
+  });
+}
 
 void append_usage(std::string& out, const Usage& usage) {
   JsonWriter object(out, &usage.extra);

@@ -4,10 +4,11 @@
 
 #include "base/json_access.hpp"
 #include "base/text.hpp"
-#include "wire/chat/reasoning.hpp"
-#include "wire/chat/request_members.hpp"
-#include "wire/chat/spelling.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/chat/members.hpp"
+#include "wire/request/passthrough.hpp"
 #include "wire/request/request_field.hpp"
+#include "wire/request/settings.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat {
@@ -210,25 +211,29 @@ void read_settings(const json::value& body, ChatRequest& request) {
 
 }  // namespace
 
+ChatRequest decode_request(json::value body, bool is_served) {
+  if (!body.is_object()) refuse_member("", "an object");
+  ChatRequest request;
+  if (!read_member(&body, "model", request.model)) refuse_member("model", "a string");
+  const json::value* messages = member(&body, "messages");
+  if (messages == nullptr || !messages->is_array()) refuse_member("messages", "an array");
+  std::vector<MessagePlace> places;
+  request.messages.reserve(messages->get_array().size());
+  for (const json::value& item : messages->get_array()) {
+    request.messages.push_back(read_message(item, places.size()));
+    places.push_back({"messages", places.size()});
+  }
+  request.extra =
+      other_members(body.get_object(), {"model", "messages", "tools", "stream", "stream_options"});
+  read_settings(body, request);
+  keep_sources(request, std::move(body), dialect.api, is_served, "messages", places);
+  return request;
+}
+
 }  // namespace wire::chat
 
 ChatRequest request_from_json(const boost::json::value& json) {
-  using namespace wire::chat;
-  using wire::refuse_member;
-  if (!json.is_object()) refuse_member("", "an object");
-  ChatRequest request;
-  if (!read_member(&json, "model", request.model)) refuse_member("model", "a string");
-  const boost::json::value* messages = member(&json, "messages");
-  if (messages == nullptr || !messages->is_array()) refuse_member("messages", "an array");
-  for (const boost::json::value& item : messages->get_array()) {
-    request.messages.push_back(read_message(item, request.messages.size()));
-    note_spelling(request.messages.back(), item.get_object());
-  }
-  request.extra =
-      other_members(json.get_object(), {"model", "messages", "tools", "stream", "stream_options"});
-  read_settings(json, request);
-  note_spelling(request, json.get_object());
-  return request;
+  return wire::chat::decode_request(boost::json::value(json, boost::json::storage_ptr()), false);
 }
 
 Message message_from_json(const boost::json::value& json) {

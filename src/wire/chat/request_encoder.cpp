@@ -1,230 +1,185 @@
-#include "wire/chat/request_encoder.hpp"
-
+#include <algorithm>
 #include <cochat/json.hpp>
 
-#include "base/json_access.hpp"
-#include "base/json_builder.hpp"
-#include "base/json_writer.hpp"
-#include "values/blank_reasoning.hpp"
-#include "values/cache_mark.hpp"
-#include "values/content_part.hpp"
-#include "wire/chat/reasoning.hpp"
-#include "wire/chat/request_members.hpp"
-#include "wire/chat/spelling.hpp"
-#include "wire/chat/tool_media.hpp"
-#include "wire/turn/turn.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/chat/members.hpp"
+#include "wire/request/passthrough.hpp"
+#include "wire/request/settings.hpp"
 
 namespace cochat {
 namespace wire::chat {
 namespace {
 
-template <class Object>
-void write_text_part(Object part, std::string_view text) {
-  part.add("type", "text");
-  part.add("text", text);
-  part.close();
-}
-
-template <class Object>
-void write_thinking_part(Object part, std::string_view thinking, std::string_view signature) {
-  part.add("type", thinking_part);
-  auto texts = part.open_array(thinking_part);
-  write_text_part(texts.open(), thinking);
-  texts.close();
-  part.add_text("signature", signature);
-  part.close();
-}
-
-template <class Object>
-void write_part(Object object, const ContentPart& part) {
-  if (part.kind() == ContentPart::Kind::text) {
-    object.add("text", part.data());
-  } else if (part.kind() != ContentPart::Kind::other) {
-    const auto [type, name] = values::layout_of(part.kind());
-    Object nested = object.open(type);
-    nested.add_text(name, part.data());
-    nested.close();
+void remove_cache_marks(json::object& body) {
+  body.erase("cache_control");
+  if (json::value* tools = body.if_contains("tools"); tools != nullptr && tools->is_array()) {
+    for (json::value& tool : tools->get_array()) {
+      if (tool.is_object()) tool.get_object().erase("cache_control");
+    }
   }
-  object.close();
 }
 
-template <class Object>
-void add_content(Object& object, const Message& message) {
-  if (object.is_replaced("content")) return;
-  const std::string_view thinking =
-      message.reasoning_member == thinking_part ? std::string_view(message.reasoning) : "";
-  if (message.parts.empty() && thinking.empty()) {
-    const auto& notes = message.spelling.notes;
-    if (message.content.empty() && notes && notes->lacks_content) return;
-    const bool is_null = message.content.empty() && !message.tool_calls.empty();
-    return is_null ? object.add("content", nullptr) : object.add("content", message.content);
-  }
-  auto parts = object.open_array("content");
-  if (!thinking.empty()) {
-    write_thinking_part(parts.open(), thinking, text_of(member(message.extra, thinking_signature)));
-  }
-  if (!message.content.empty()) write_text_part(parts.open(), message.content);
-  for (const ContentPart& part : message.parts) write_part(parts.open(&part.attributes()), part);
-  parts.close();
+/// {"type": type, type: {"name": name}}, and the inner object.
+json::object& set_named(json::value& value, std::string_view type, std::string_view name) {
+  json::object& outer = value.emplace_object();
+  outer["type"] = type;
+  json::object& inner = outer[type].emplace_object();
+  inner["name"] = name;
+  return inner;
 }
 
-/// `open(extra)` starts the object.
-template <class Open>
-void write_message(const Open& open, const Message& message) {
-  std::optional<json::object> unsigned_extra;
-  if (message.extra.contains(thinking_signature) || !message.turn.items.empty()) {
-    unsigned_extra.emplace(with_stored_turn(message.extra, message.turn)).erase(thinking_signature);
+void set_tools(json::object& body, ChatRequest& request) {
+  for (ToolDefinition& tool : request.tools) {
+    json::object& function =
+        set_named(array_in(body["tools"]).emplace_back(nullptr), "function", tool.name);
+    set_if(function, "description", tool.description);
+    if (tool.parameters) function["parameters"] = std::move(*tool.parameters);
+    set_if(function, "strict", tool.strict);
   }
-  auto object = open(unsigned_extra ? &*unsigned_extra : &message.extra);
-  object.add("role", message.role.name());
-  add_content(object, message);
-  add_message_members(object, message);
-  object.close();
+  if (const auto& choice = request.tool_choice; choice && choice->mode == ToolChoice::named) {
+    set_named(body["tool_choice"], "function", choice->name);
+  } else if (choice) {
+    body["tool_choice"] = tool_choice_modes.at(choice->mode);
+  }
+  set_if(body, "parallel_tool_calls", request.parallel_tool_calls);
 }
 
-template <class Object>
-void write_request(Object body, const ChatRequest& request, std::string_view limit_name) {
-  body.add_text("model", request.model);
-  if (!body.is_replaced("messages")) {
-    auto messages = body.open_array("messages");
-    const auto open = [&](const json::object* extra) { return messages.open(extra); };
-    for (const Message& message : request.messages) write_message(open, message);
-    messages.close();
-  }
-  add_settings(body, request, limit_name);
-  body.close();
+void set_response_format(json::value& value, ResponseFormat& format) {
+  value = json::object{{"type", response_format_types.at(format.type)}};
+  if (format.type != ResponseFormat::json_schema) return;
+  json::object& schema = set_named(value, "json_schema", format.name);
+  set_if(schema, "description", format.description);
+  schema["schema"] = std::move(format.schema);
+  set_if(schema, "strict", format.strict);
 }
 
-/// Enough room that a body with a large text or image does not move as it grows.
-std::size_t estimated_size(const ChatRequest& request) {
-  std::size_t size = 0;
-  for (const Message& message : request.messages) {
+bool has_limit(const json::object& members) {
+  return member(members, old_limit_name) != nullptr || member(members, new_limit_name) != nullptr;
+}
+
+json::object encode_settings(ChatRequest& request, std::string_view limit_name) {
+  json::object body;
+  set_if(body, "model", request.model);
+  set_if(body, "temperature", request.temperature);
+  set_if(body, "top_p", request.top_p);
+  // Servers refuse the two names together.
+  if (!has_limit(request.extra)) set_if(body, limit_name, request.max_tokens);
+  if (!request.stop.empty()) body["stop"] = json::array(request.stop.begin(), request.stop.end());
+  set_if(body, "seed", request.seed);
+  set_if(body, "n", request.n);
+  set_if(body, "presence_penalty", request.presence_penalty);
+  set_if(body, "frequency_penalty", request.frequency_penalty);
+  for (const auto& [token, bias] : request.logit_bias) {
+    object_in(body["logit_bias"])[std::to_string(token)] = bias;
+  }
+  set_if(body, "logprobs", request.logprobs);
+  set_if(body, "top_logprobs", request.top_logprobs);
+  set_tools(body, request);
+  if (request.response_format)
+    set_response_format(body["response_format"], *request.response_format);
+  set_if(body, "reasoning_effort", request.reasoning_effort);
+  add_extra(body, std::move(request.extra));
+  return body;
+}
+
+/// A token limit that was read keeps its name. Once it is changed, it has only one.
+json::object settings_of(ChatRequest& request, std::string_view limit_name) {
+  const detail::Source* source =
+      request.source.api() == dialect.api ? request.source.get() : nullptr;
+  const bool has_new_limit = source != nullptr &&
+                             request.max_tokens != source->as_read.max_tokens &&
+                             !has_limit(request.extra);
+  for (const std::string_view name : {old_limit_name, new_limit_name}) {
+    if (source != nullptr && member(source->body(), name) != nullptr) limit_name = name;
+  }
+  json::object body = settings_to_send(
+      request, dialect.api, [&](ChatRequest& each) { return encode_settings(each, limit_name); });
+  if (has_new_limit && limit_name == new_limit_name) body.erase(old_limit_name);
+  return body;
+}
+
+/// Puts the token limit under `name`, unless the body has two that differ.
+void rename_limit(json::object& body, std::string_view name) {
+  const std::string_view other = name == old_limit_name ? new_limit_name : old_limit_name;
+  if (member(body, other) == nullptr) return;
+  const json::value limit = body.at(other);
+  set_default(body, name, limit);
+  if (body.at(name) == limit) body.erase(other);
+}
+
+/// The text of a body, without its closing brace.
+std::string open_body(const json::object& settings, std::span<const Message> messages) {
+  std::size_t size = 0;  // Enough that a body with a large text or image does not move as it grows.
+  for (const Message& message : messages) {
     size += 32 + message.content.size();
     for (const ContentPart& part : message.parts) size += 64 + part.data().size();
   }
-  return 256 + size + size / 8;
-}
-
-std::string encode_members(ChatRequest& request, std::string_view limit_name) {
-  if (request.extra.contains(old_limit_name) || request.extra.contains(new_limit_name)) {
-    request.max_tokens.reset();  // Servers refuse the two names together.
-  }
-  for (Message& message : request.messages) restore_spelling(message);
   std::string out;
-  out.reserve(estimated_size(request));
-  write_request(JsonWriter(out, &request.extra), request, limit_name);
+  out.reserve(256 + size + size / 8);
+  JsonWriter body(out);
+  if (const json::value* model = settings.if_contains("model")) body.add("model", *model);
+  if (!settings.contains("messages") && body.key("messages")) append_messages(out, messages);
+  for (const auto& [name, value] : settings) {
+    if (name != "model") body.add(name, value);
+  }
   return out;
 }
 
-/// Adds to `request.extra` the members of `defaults` that the request does not set.
-void add_defaults(ChatRequest& request, const json::object& defaults) {
-  if (defaults.empty()) return;
-  std::vector<Message> messages = std::exchange(request.messages, {});
-  json::object set = request_members(request);
-  request.messages = std::move(messages);
-  if (set.contains(old_limit_name) || set.contains(new_limit_name)) {
-    set[old_limit_name] = true;
-    set[new_limit_name] = true;
-  }
-  for (const auto& [name, value] : defaults) {
-    if (!set.contains(name)) request.extra[name] = value;
-  }
-}
-
-/// Puts a token limit in `extra` under `name`, unless it has two that differ.
-void rename_limit(json::object& extra, std::string_view name) {
-  const std::string_view other = name == old_limit_name ? new_limit_name : old_limit_name;
-  if (!extra.contains(other)) return;
-  const json::value limit = extra.at(other);
-  if (extra.emplace(name, limit).first->value() == limit) extra.erase(other);
-}
-
-/// Leaves in `message` the reasoning that the server is to get.
-void choose_reasoning(Message& message, const RequestStyle& style) {
-  const std::string_view name = reasoning_members[0];
-  if (style.reasoning == ReasoningDemand::none_at_all) {
-    message.reasoning.clear();
-    for (const std::string_view each : reasoning_members) message.extra.erase(each);
-    for (const std::string_view each : {reasoning_details, {"thinking_blocks"}}) {
-      message.extra.erase(each);
-    }
-  } else if (style.reasoning == ReasoningDemand::every_turn && message.role == Role::assistant) {
-    message.reasoning_member = name;
-    if (message.reasoning.empty()) message.extra.emplace(name, "");
-  } else if (!(message.tool_calls.empty() && !message.spelling.notes
-                   ? style.sends_other_reasoning
-                   : style.sends_reasoning_with_calls)) {
-    message.reasoning.clear();
-    values::erase_blank_reasoning(message.extra);
-  }
-  if (!message.reasoning.empty() && message.reasoning_member == name) {
-    values::erase_blank_reasoning(message.extra);
-  }
-}
-
-/// Sets the `stream_options` in `extra`, and returns whether the usual ones are due instead.
-bool choose_stream_options(json::object& extra, const json::value* written, bool asks_for_usage) {
-  json::value* options = extra.if_contains("stream_options");
-  if (!asks_for_usage) return false;
-  if (options != nullptr && options->is_object())
-    options->get_object().emplace("include_usage", true);
-  if (written != nullptr) extra["stream_options"] = *written;
-  return options == nullptr && written == nullptr;
+json::object stored_settings(ChatRequest& request) {
+  const bool has_own_options = request.extra.contains("stream_options");
+  json::object settings = settings_of(request, old_limit_name);
+  if (!has_own_options) settings.stable_erase("stream_options");  // They belong to a call.
+  return settings;
 }
 
 }  // namespace
 
-std::size_t requested_choices(const ChatRequest& request, const json::object& extra_body) {
-  const std::int64_t fallback = integer_of(member(extra_body, "n")).value_or(1);
-  const std::int64_t own = request.n ? *request.n : fallback;
-  return std::max<std::int64_t>(integer_of(member(request.extra, "n")).value_or(own), 1);
-}
-
 json::object request_members(const ChatRequest& request) {
-  json::value members;
-  write_request(JsonBuilder(members, &request.extra), request, old_limit_name);
-  return std::move(members.get_object());
+  ChatRequest copy = request;
+  json::object members = stored_settings(copy);
+  std::string messages;
+  append_messages(messages, request.messages);
+  members.emplace("messages", parse_json(messages));
+  return members;
 }
 
-std::string encode_request(ChatRequest request, const RequestStyle& style, bool is_streamed) {
-  json::object& extra = request.extra;
-  const json::value* written_options =
-      extra.contains("stream_options") ? nullptr : written_stream_options(request);
-  for (Message& message : request.messages) choose_reasoning(message, style);
-  move_tool_media(request.messages);
-  restore_spelling(request);
-  add_defaults(request, style.extra_body);
-  if (!style.takes_cache_marks) values::remove_cache_marks(request);
-  if (style.insists_on_token_limit_member) rename_limit(extra, style.token_limit_member);
-  const bool has_options = is_streamed && style.takes_stream_options;
-  const bool adds_options =
-      has_options && choose_stream_options(extra, written_options, style.asks_for_usage);
-  if (!has_options) extra.erase("stream_options");
-  extra.erase("stream");
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
+  fit_messages(request.messages, style);
 
-  std::string body = encode_members(request, style.token_limit_member);
-  body.back() = ',';
-  body += is_streamed ? R"("stream":true)" : R"("stream":false)";
-  body += adds_options ? R"(,"stream_options":{"include_usage":true}})" : "}";
-  return body;
+  const bool has_own_options = request.extra.contains("stream_options");
+  json::object body = settings_of(request, style.token_limit_member);
+  const bool has_written_options = !has_own_options && member(body, "stream_options") != nullptr;
+  if (has_written_options && !style.asks_for_usage) body.erase("stream_options");
+  const bool sets_limit = has_limit(body);
+  for (const auto& [name, value] : style.extra_body) {
+    if (!sets_limit || !is_one_of(name, {old_limit_name, new_limit_name}))
+      set_default(body, name, value);
+  }
+  if (!style.takes_cache_marks) remove_cache_marks(body);
+  if (style.insists_on_token_limit_member) rename_limit(body, style.token_limit_member);
+  body.erase("stream");
+
+  const bool has_options = operation == Operation::stream && style.takes_stream_options;
+  if (!has_options || member(body, "stream_options") == nullptr) body.erase("stream_options");
+  const bool adds_usage = has_options && style.asks_for_usage && !has_written_options;
+  json::value* options = body.if_contains("stream_options");
+  if (adds_usage && options != nullptr && options->is_object()) {
+    options->get_object().emplace("include_usage", true);
+  }
+  std::string text = open_body(body, request.messages);
+  text += operation == Operation::stream ? R"(,"stream":true)" : R"(,"stream":false)";
+  text += adds_usage && options == nullptr ? R"(,"stream_options":{"include_usage":true}})" : "}";
+  const std::int64_t choices = integer_of(member(body, "n")).value_or(1);
+  return {std::move(text),
+          {.choices = static_cast<std::size_t>(std::max<std::int64_t>(choices, 1))}};
 }
 
 }  // namespace wire::chat
 
 std::string to_json(const ChatRequest& request) {
-  ChatRequest written = request;
-  wire::chat::restore_spelling(written);
-  return wire::chat::encode_members(written, wire::chat::old_limit_name);
-}
-
-std::string to_json(const Message& message) {
-  Message written = message;
-  wire::chat::restore_spelling(written);
-  if (message.is_error) written.extra["is_error"] = true;
-  std::string out;
-  wire::chat::write_message([&](const json::object* extra) { return JsonWriter(out, extra); },
-                            written);
-  return out;
+  ChatRequest copy = request;
+  return wire::chat::open_body(wire::chat::stored_settings(copy), request.messages) + '}';
 }
 
 }  // namespace cochat

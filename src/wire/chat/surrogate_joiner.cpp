@@ -5,7 +5,7 @@
 
 #include "base/json_access.hpp"
 #include "base/text.hpp"
-#include "wire/chat/reasoning.hpp"
+#include "wire/chat/members.hpp"
 
 namespace cochat::wire::chat {
 namespace {

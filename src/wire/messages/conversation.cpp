@@ -1,11 +1,11 @@
-#include "wire/messages/conversation.hpp"
-
 #include <cochat/limits.hpp>
 
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
-#include "wire/messages/part_encoder.hpp"
-#include "wire/request/call_ids.hpp"
+#include "wire/messages/dialect.hpp"
+#include "wire/messages/request.hpp"
+#include "wire/request/passthrough.hpp"
+#include "wire/request/translation.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::messages {
@@ -16,19 +16,17 @@ std::string_view type_of(const BorrowedJson& block) {
 }
 bool is_thinking(const BorrowedJson& block) { return type_of(block).ends_with("thinking"); }
 
-/// Neighbouring messages of one role.
+/// Neighbouring messages of one role, or one that goes as it came.
 struct Run {
-  bool is(std::string_view role) const { return text_of(member(members, "role")) == role; }
-
   json::object members;  ///< All but the content.
   std::vector<BorrowedJson> blocks = {};
   std::vector<BorrowedJson> results = {};  ///< They must come first.
+  const json::value* as_it_came = nullptr;
 };
 
 class ConversationEncoder {
  public:
-  ConversationEncoder(const RequestStyle& style, const Unsupported& unsupported)
-      : style_(&style), unsupported_(&unsupported) {}
+  explicit ConversationEncoder(const RequestStyle& style) : style_(&style) {}
 
   void add(const Message& message) {
     const bool is_assistant = message.role == Role::assistant;
@@ -44,7 +42,8 @@ class ConversationEncoder {
     // Later instructions stay in place, since moving them would spoil the cache.
     if (runs_.empty() && has_only_role &&
         (message.role == Role::system || message.role == Role::developer)) {
-      return add_system(std::move(blocks));
+      for (BorrowedJson& block : blocks) add_to_system(std::move(block));
+      return;
     }
     if (runs_.empty() || runs_.back().members != members) runs_.push_back({std::move(members)});
     Run& run = runs_.back();
@@ -52,65 +51,75 @@ class ConversationEncoder {
                       std::back_inserter(message.role == Role::tool ? run.results : run.blocks));
   }
 
-  Conversation take() {
+  /// Returns whether the messages of `source` can stand here as they came.
+  bool add_as_it_came(const detail::Source& source) {
+    if (source.member == "system") {
+      if (!runs_.empty() || !system_.is_null()) return false;
+      system_ = source.json.front();
+      return true;
+    }
     end_turn();
-    bool is_in_turn = false;
-    bool has_thought = false;
+    for (const json::value& item : source.json)
+      runs_.push_back({.members = {}, .as_it_came = &item});
+    return true;
+  }
+
+  BorrowedJson take(json::object members) {
+    end_turn();
+    if (!system_.is_null() && member(members, "system") == nullptr) {
+      members["system"] = std::move(system_);
+    }
+    std::vector<BorrowedJson> messages;
     for (Run& run : runs_) {
-      if (run.is("user")) {
-        is_in_turn = !run.results.empty();
-      } else if (run.is("assistant") && !is_in_turn) {
-        has_thought = std::ranges::any_of(run.blocks, is_thinking);
-      }
       std::ranges::move(run.blocks, std::back_inserter(run.results));
       const std::string_view name = run.results.empty() ? "" : "content";
-      result_.messages.push_back({std::move(run.members), name, std::move(run.results)});
+      messages.push_back(
+          {std::move(run.members), name, std::move(run.results), "", run.as_it_came});
     }
-    result_.continues_without_thinking = is_in_turn && !has_thought;
-    return std::move(result_);
+    return {std::move(members), "messages", std::move(messages)};
   }
 
  private:
   /// Not every model takes the role `system` here, so only a caller who wrote it so gets it.
-  json::object members_of(const Message& message) const {
+  static json::object members_of(const Message& message) {
     if (message.role == Role::assistant) return {{"role", "assistant"}};
     if (message.role == Role::tool) return {{"role", "user"}};
-    const bool is_system = message.role == Role::system && unsupported_->is_native();
-    return unsupported_->with_own_members(message, {{"role", is_system ? "system" : "user"}});
+    json::object members = other_members(message.extra, {"cache_control"});
+    const bool is_system = message.role == Role::system && message.source.api() == dialect.api;
+    members["role"] = is_system ? "system" : "user";
+    return members;
   }
 
   /// Anthropic refuses a turn that ends in thinking, as one does that the token limit cut.
   void end_turn() {
-    if (runs_.empty() || !runs_.back().is("assistant")) return;
+    if (runs_.empty() || text_of(member(runs_.back().members, "role")) != "assistant") return;
     std::vector<BorrowedJson>& blocks = runs_.back().blocks;
     while (!blocks.empty() && is_thinking(blocks.back())) blocks.pop_back();
     if (blocks.empty()) runs_.pop_back();
   }
 
-  void add_system(std::vector<BorrowedJson> blocks) {
-    for (BorrowedJson& block : blocks) {
-      if (type_of(block) == "text") {
-        block.members["text"] = std::get<std::string_view>(block.large);
-        result_.system.push_back(std::move(block.members));
-      } else {
-        unsupported_->refuse("system." + std::string(type_of(block)));
-      }
+  void add_to_system(BorrowedJson block) {
+    if (type_of(block) != "text")
+      return refuse_by_name("system." + std::string(type_of(block)), dialect, *style_);
+    if (!text_of(&system_).empty()) {
+      system_ = json::array(1, json::object{{"type", "text"}, {"text", system_}});
     }
+    block.members["text"] = std::get<std::string_view>(block.large);
+    array_in(system_).push_back(std::move(block.members));
   }
 
-  std::vector<BorrowedJson> said_blocks(const Message& message) const {
+  static std::vector<BorrowedJson> said_blocks(const Message& message) {
     std::vector<BorrowedJson> blocks;
     add_text_block(blocks, message.content);
-    for (const ContentPart& part : message.parts) add_part_block(blocks, part, *unsupported_);
+    for (const ContentPart& part : message.parts) add_part_block(blocks, part);
     return blocks;
   }
 
-  BorrowedJson result_block(const Message& message, std::vector<BorrowedJson> blocks) {
-    BorrowedJson result{unsupported_->with_own_members(
-        message, {{"type", "tool_result"}, {"tool_use_id", ids_.of_result(message.tool_call_id)}})};
-    const json::value* flag = member(message.extra, "is_error");
-    const bool is_error = message.is_error || (flag != nullptr && *flag == true);
-    if (is_error && !result.members.contains("status")) result.members["is_error"] = true;
+  static BorrowedJson result_block(const Message& message, std::vector<BorrowedJson> blocks) {
+    BorrowedJson result{other_members(message.extra, {})};
+    result.members["type"] = "tool_result";
+    result.members["tool_use_id"] = message.tool_call_id;
+    if (message.is_error && !result.members.contains("status")) result.members["is_error"] = true;
     for (BorrowedJson& block : blocks) {  // Anthropic takes the mark only on the result itself.
       if (const json::value* mark = member(block.members, "cache_control")) {
         result.members["cache_control"] = *mark;
@@ -124,14 +133,13 @@ class ConversationEncoder {
     return result;
   }
 
-  std::vector<BorrowedJson> turn_blocks(const Message& message) {
+  static std::vector<BorrowedJson> turn_blocks(const Message& message) {
     std::vector<BorrowedJson> blocks;
-    ids_.begin_turn();
     for (SentItem& item : turn_to_send(message).items) {
       if (item.text) {
         add_text_block(blocks, *item.text, std::move(item.members));
         if (!item.has_rest) continue;
-        for (const ContentPart& part : message.parts) add_part_block(blocks, part, *unsupported_);
+        for (const ContentPart& part : message.parts) add_part_block(blocks, part);
         add_text_block(blocks, message.refusal);
       } else if (item.call != nullptr) {
         blocks.push_back(call_block(*item.call, std::move(item.members)));
@@ -143,18 +151,16 @@ class ConversationEncoder {
     return blocks;
   }
 
-  BorrowedJson call_block(const ToolCall& call, json::object members) {
+  static BorrowedJson call_block(const ToolCall& call, json::object members) {
     members["type"] = "tool_use";
-    members["id"] = ids_.of_call(call.id);
+    members["id"] = call.id;
     members["name"] = call.name;
     return with_input(std::move(members), call.arguments);
   }
 
   const RequestStyle* style_;
-  const Unsupported* unsupported_;
-  CallIds ids_{std::string::npos, true};
+  json::value system_;
   std::vector<Run> runs_;
-  Conversation result_;
 };
 
 }  // namespace
@@ -169,11 +175,18 @@ BorrowedJson with_input(json::object call, std::string_view arguments) {
   return {std::move(call), "invalid_json", arguments, "input"};
 }
 
-Conversation encode_conversation(std::span<const Message> messages, const RequestStyle& style,
-                                 const Unsupported& unsupported) {
-  ConversationEncoder conversation(style, unsupported);
-  for (const Message& message : messages) conversation.add(message);
-  return conversation.take();
+BorrowedJson with_conversation(json::object members, std::span<const Message> messages,
+                               const RequestStyle& style) {
+  ConversationEncoder conversation(style);
+  for (std::size_t i = 0; i < messages.size();) {
+    const detail::Source* source = unchanged_source(messages, i, dialect.api);
+    if (source != nullptr && conversation.add_as_it_came(*source)) {
+      i += source->as_read.messages.size();
+    } else {
+      conversation.add(messages[i++]);
+    }
+  }
+  return conversation.take(std::move(members));
 }
 
 }  // namespace cochat::wire::messages

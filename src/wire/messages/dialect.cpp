@@ -13,6 +13,15 @@ namespace {
 constexpr Provider anthropic{"https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL",
                              "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "/v1"};
 
+using Rule = TranslationRule;
+
+constexpr std::array rules{
+    Rule{Rule::member, "stop *.cache_control tool_result.is_error", Treatment::keep,
+         Api::chat_completions},
+    Rule{Rule::part, "image document search_result container_upload tool_reference refusal",
+         Treatment::keep, Api::chat_completions},
+};
+
 void describe_item(const json::object& native, TurnItem& item) {
   using enum TurnItem::Kind;
   const std::string_view type = text_of(member(native, "type"));
@@ -48,6 +57,7 @@ constinit const Dialect dialect{
     .key_header = "x-api-key",
     .version_header = {"anthropic-version", "2023-06-01"},
     .event_prefixes = {"message_", "content_block_"},
+    .rules = rules,
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,

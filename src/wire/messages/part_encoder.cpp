@@ -1,10 +1,9 @@
-#include "wire/messages/part_encoder.hpp"
-
 #include <cochat/error.hpp>
 
 #include "base/base64.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
+#include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -63,8 +62,7 @@ void add_text_block(std::vector<BorrowedJson>& blocks, std::string_view text,
   blocks.push_back({std::move(members), "text", text});
 }
 
-void add_part_block(std::vector<BorrowedJson>& blocks, const ContentPart& part,
-                    const Unsupported& unsupported) {
+void add_part_block(std::vector<BorrowedJson>& blocks, const ContentPart& part) {
   using enum ContentPart::Kind;
   const std::string_view type = text_of(member(part.attributes(), "type"));
   if (part.kind() == text) {
@@ -73,11 +71,8 @@ void add_part_block(std::vector<BorrowedJson>& blocks, const ContentPart& part,
     blocks.push_back(media_block(part));
   } else if (type == "refusal") {
     add_text_block(blocks, text_of(member(part.attributes(), "refusal")));
-  } else if (unsupported.is_native() || is_one_of(type, {"image", "document", "search_result",
-                                                         "container_upload", "tool_reference"})) {
+  } else {
     blocks.push_back({part.attributes()});
-  } else if (!is_foreign_reasoning(part)) {
-    unsupported.refuse(type);
   }
 }
 

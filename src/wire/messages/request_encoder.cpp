@@ -1,10 +1,8 @@
 #include "base/json_access.hpp"
-#include "wire/messages/conversation.hpp"
 #include "wire/messages/dialect.hpp"
-#include "wire/messages/strict_schema.hpp"
-#include "wire/messages/words.hpp"
-#include "wire/request/origin.hpp"
-#include "wire/turn/turn.hpp"
+#include "wire/messages/request.hpp"
+#include "wire/reply/usage_decoder.hpp"
+#include "wire/request/passthrough.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -33,67 +31,77 @@ void set_tools(json::object& body, ChatRequest& request, const RequestStyle& sty
   if (is_serial && choice.mode != ToolChoice::none) members["disable_parallel_tool_use"] = true;
 }
 
-/// Returns the budget that it sets, or 0.
-int set_thinking(json::object& body, std::string_view effort, const RequestStyle& style,
-                 const Conversation& conversation) {
-  if (effort.empty()) return 0;
+/// Whether `messages` end in the middle of a turn of calls that did not begin with thinking.
+bool continues_without_thinking(std::span<const Message> messages) {
+  bool is_in_turn = false;
+  bool has_thought = false;
+  bool follows_assistant = false;
+  for (const Message& message : messages) {
+    const bool is_assistant = message.role == Role::assistant;
+    if (!is_assistant) {
+      is_in_turn = message.role == Role::tool || (is_in_turn && !follows_assistant);
+    } else if (!is_in_turn) {
+      has_thought =
+          (has_thought && follows_assistant) ||
+          std::ranges::count(message.turn.items, TurnItem::Kind::reasoning, &TurnItem::kind) > 0;
+    }
+    follows_assistant = is_assistant;
+  }
+  return is_in_turn && !has_thought;
+}
+
+void set_thinking(json::object& body, std::string_view effort, const RequestStyle& style,
+                  std::span<const Message> messages) {
+  if (effort.empty()) return;
   if (effort == "minimal") effort = "low";
   if (effort == "none") {
     body["thinking"] = json::object{{"type", "disabled"}};
   } else if (!style.uses_thinking_budget) {
     body["thinking"] = json::object{{"type", "adaptive"}, {"display", "summarized"}};
     body["output_config"] = json::object{{"effort", effort}};
-  } else if (!conversation.continues_without_thinking) {  // Anthropic refuses a budget then.
-    const auto* last = std::prev(budget_steps.end());     // Also for any higher effort.
+  } else if (!continues_without_thinking(messages)) {  // Anthropic refuses a budget then.
+    const auto* last = std::prev(budget_steps.end());  // Also for any higher effort.
     const int budget =
         std::ranges::find(budget_steps.begin(), last, effort, &BudgetStep::effort)->tokens;
     body["thinking"] = json::object{{"type", "enabled"}, {"budget_tokens", budget}};
-    return budget;
   }
-  return 0;
 }
 
-/// All but the messages.
-json::object members_of(ChatRequest& request, const RequestStyle& style,
-                        const Unsupported& unsupported, Conversation& conversation) {
+const Names merged{"tools", "output_config"};
+
+json::object encode_settings(ChatRequest& request, const RequestStyle& style,
+                             std::span<const Message> messages) {
   json::object body;
   set_if(body, "model", request.model);
-  if (!conversation.system.empty()) body["system"] = std::move(conversation.system);
   set_if(body, "max_tokens", request.max_tokens);
   set_if(body, "temperature", request.temperature);
   set_if(body, "top_p", request.top_p);
   if (!request.stop.empty())
     body["stop_sequences"] = json::array(request.stop.begin(), request.stop.end());
   set_tools(body, request, style);
-  const int budget = set_thinking(body, request.reasoning_effort, style, conversation);
+  set_thinking(body, request.reasoning_effort, style, messages);
   if (request.response_format && request.response_format->type == ResponseFormat::json_schema) {
-    json::value& config = body["output_config"];
-    (config.is_object() ? config.get_object() : config.emplace_object())["format"] = json::object{
+    object_in(body["output_config"])["format"] = json::object{
         {"type", "json_schema"}, {"schema", std::move(request.response_format->schema)}};
   }
-  add_extras(body, request.extra, style, unsupported, {"tools", "output_config"});
-  body.emplace("max_tokens", std::int64_t{style.default_max_tokens} + budget);
+  add_extra(body, std::move(request.extra), merged);
   return body;
-}
-
-/// It points into `request`.
-BorrowedJson body_of(ChatRequest& request, const RequestStyle& style) {
-  const Unsupported unsupported = adopt(request, messages_format, style);
-  unsupported.check(request);
-  unsupported.refuse("logprobs", request.logprobs == true);
-  unsupported.refuse("top_logprobs", request.top_logprobs > 0);
-  unsupported.refuse("json_object", request.response_format && request.response_format->type ==
-                                                                   ResponseFormat::json_object);
-
-  Conversation conversation = encode_conversation(request.messages, style, unsupported);
-  return {members_of(request, style, unsupported, conversation), "messages",
-          std::move(conversation.messages)};
 }
 
 }  // namespace
 
-EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, Operation operation) {
-  BorrowedJson body = body_of(request, style);
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
+  fit_call_ids(request.messages, dialect.api, style, std::string::npos, true);
+  const auto encode = [&](ChatRequest& each) {
+    return encode_settings(each, style, request.messages);
+  };
+  BorrowedJson body =
+      with_conversation(settings_to_send(request, dialect.api, encode), request.messages, style);
+  add_defaults(body.members, dialect, style, merged);
+  const json::value* budget = member(member(body.members, "thinking"), "budget_tokens");
+  set_default(body.members, "max_tokens",
+              style.default_max_tokens + count_in({budget}).value_or(0));
   body.members["stream"] = operation == Operation::stream;
   if (operation == Operation::count) {  // Anthropic refuses what concerns only the answer.
     body.members =

@@ -1,10 +1,9 @@
-#include "wire/messages/strict_schema.hpp"
-
 #include <algorithm>
 #include <boost/system/error_code.hpp>
 #include <string_view>
 
 #include "base/json_access.hpp"
+#include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
 namespace {

@@ -1,11 +1,13 @@
 #include "wire/request/borrowed_json.hpp"
 
 #include "base/json_writer.hpp"
+#include "base/memory.hpp"
 
 namespace cochat::wire {
 namespace {
 
 std::size_t size_of_large(const BorrowedJson& tree) {
+  if (tree.whole != nullptr) return weight_of(*tree.whole);
   if (const auto* text = std::get_if<std::string_view>(&tree.large)) return text->size();
   if (const auto* text = std::get_if<BorrowedJson::Verbatim>(&tree.large)) return text->json.size();
   std::size_t size = 0;
@@ -29,6 +31,7 @@ void add_large(JsonWriter& object, std::string& out, const BorrowedJson& tree) {
 }
 
 void append_tree(std::string& out, const BorrowedJson& tree) {
+  if (tree.whole != nullptr) return append_json_value(out, *tree.whole);
   JsonWriter object(out, &tree.members);
   if (tree.holder.empty()) {
     add_large(object, out, tree);

@@ -19,6 +19,11 @@ struct BorrowedJson {
   std::string_view name = {};  ///< That of the large member, if there is one.
   std::variant<std::string_view, Verbatim, std::vector<BorrowedJson>> large = {};
   std::string_view holder = {};  ///< The object in `members` that it goes into, if any.
+  const boost::json::value* whole = nullptr;  ///< If it is set, it stands for all of that.
+
+  static BorrowedJson of(const boost::json::value& value) {
+    return {.members = {}, .whole = &value};
+  }
 };
 
 /// The text of `tree`. Each large member is copied once.

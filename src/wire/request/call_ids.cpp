@@ -1,18 +1,16 @@
-#include "wire/request/call_ids.hpp"
-
 #include <algorithm>
-#include <utility>
+#include <map>
 
 #include "base/hash.hpp"
-#include "base/text.hpp"
+#include "wire/request/passthrough.hpp"
+#include "wire/request/settings.hpp"
 
 namespace cochat::wire {
 namespace {
 
 bool fits_call_id(char c) { return is_letter_or_digit(c) || c == '_' || c == '-'; }
 
-}  // namespace
-
+/// An id for the call that is the `repeat`th to have `id`: a clean prefix and a hash.
 std::string substitute_call_id(std::string_view id, std::size_t max_size, std::size_t repeat) {
   constexpr std::size_t room_for_hash = 21;
   id = id.empty() ? "call" : id;
@@ -21,22 +19,47 @@ std::string substitute_call_id(std::string_view id, std::size_t max_size, std::s
   return prefix + '_' + std::to_string(stable_hash(id, stable_hash(std::to_string(repeat) + ' ')));
 }
 
-std::string CallIds::sendable(const std::string& id, std::size_t repeat) const {
-  const bool is_clean = !is_strict_ || (repeat == 0 && std::ranges::all_of(id, fits_call_id));
-  const bool is_taken = is_clean && !id.empty() && id.size() <= max_size_;
-  return is_taken ? id : substitute_call_id(id, max_size_, repeat);
-}
+/// The calls that had one id.
+struct IdUses {
+  std::vector<std::string> sent;
+  std::size_t message = 0;  ///< That of the last one.
+  std::size_t answered = 0;
+};
 
-std::string CallIds::of_call(const std::string& id) {
-  Uses& uses = uses_[id];
-  // Calls of earlier turns that got no result never will.
-  if (std::exchange(uses.turn, turn_) != turn_) uses.results = uses.calls;
-  return sendable(id, uses.calls++);
-}
+}  // namespace
 
-std::string CallIds::of_result(const std::string& id) {
-  Uses& uses = uses_[id];
-  return sendable(id, uses.calls == 0 ? 0 : std::min(uses.results++, uses.calls - 1));
+void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style,
+                  std::size_t max_size, bool is_strict) {
+  if (max_size == std::string::npos && !is_strict) return;
+  std::map<std::string, IdUses> all;
+  const detail::Source* as_it_came = nullptr;
+  const auto fitted = [&](const std::string& id, std::size_t repeat) {
+    const bool is_clean = !is_strict || (repeat == 0 && std::ranges::all_of(id, fits_call_id));
+    const bool is_taken = is_clean && !id.empty() && id.size() <= max_size;
+    return is_taken || as_it_came != nullptr ? id : substitute_call_id(id, max_size, repeat);
+  };
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    Message& message = messages[i];
+    if (style.takes_written_call_ids && message.source.get() != as_it_came) {
+      as_it_came = unchanged_source(messages, i, api);
+    }
+    auto item = message.turn.items.begin();
+    for (ToolCall& call : message.tool_calls) {
+      IdUses& uses = all[call.id];
+      // Calls of earlier turns that got no result never will.
+      if (std::exchange(uses.message, i) != i) uses.answered = uses.sent.size();
+      const std::string& id = uses.sent.emplace_back(fitted(call.id, uses.sent.size()));
+      item =
+          std::ranges::find(item, message.turn.items.end(), TurnItem::Kind::call, &TurnItem::kind);
+      if (item != message.turn.items.end() && item->id == call.id) (item++)->id = id;
+      call.id = id;
+    }
+    if (message.role != Role::tool) continue;
+    IdUses& uses = all[message.tool_call_id];
+    message.tool_call_id = uses.sent.empty()
+                               ? fitted(message.tool_call_id, 0)
+                               : uses.sent[std::min(uses.answered++, uses.sent.size() - 1)];
+  }
 }
 
 }  // namespace cochat::wire

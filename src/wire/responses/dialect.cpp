@@ -6,6 +6,23 @@
 namespace cochat::wire::responses {
 namespace {
 
+using Rule = TranslationRule;
+
+Treatment move_verbosity(const json::value& value, ChatRequest& request) {
+  object_in(request.extra["text"])["verbosity"] = value;
+  return Treatment::leave_out;
+}
+
+constexpr std::array rules{
+    Rule{Rule::member,
+         "logprobs top_logprobs json_object metadata prompt_cache_key prompt_cache_retention "
+         "safety_identifier service_tier store user",
+         Treatment::keep, Api::chat_completions},
+    Rule{Rule::member, "verbosity", Treatment::leave_out, Api::chat_completions, move_verbosity},
+    Rule{Rule::part, "input_text input_image input_file output_text refusal", Treatment::keep,
+         Api::chat_completions},
+};
+
 /// Whether the provider runs the `tool` of an item. Some tools may run on either side.
 bool runs_at_provider(std::string_view tool, const json::object& native) {
   if (tool == "shell") {
@@ -39,6 +56,7 @@ constinit const Dialect dialect{
     .name = "responses",
     .paths = {.stream = "/responses", .embed = "/embeddings", .list_models = "/models"},
     .event_prefixes = {"response."},
+    .rules = rules,
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,

@@ -1,10 +1,10 @@
-#include "wire/responses/input_encoder.hpp"
-
 #include <ranges>
 
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
-#include "wire/request/call_ids.hpp"
+#include "wire/request/passthrough.hpp"
+#include "wire/request/settings.hpp"
+#include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
@@ -61,9 +61,6 @@ void drop_unpaired_ids(std::vector<SentItem>& items) {
 
 class InputEncoder {
  public:
-  InputEncoder(const RequestStyle& style, const Unsupported& unsupported)
-      : style_(&style), unsupported_(&unsupported) {}
-
   void add(const Message& message) {
     if (message.role == Role::assistant) return add_turn(message);
     std::vector<BorrowedJson> parts;
@@ -71,44 +68,40 @@ class InputEncoder {
       parts.push_back(text_part(message.content, false));
     }
     add_parts(message, parts);
+    json::object members = other_members(message.extra, {});
     if (message.role == Role::tool) {
-      BorrowedJson& result = items_.emplace_back(
-          BorrowedJson{unsupported_->with_own_members(
-                           message, {{"type", "function_call_output"},
-                                     {"call_id", ids_.of_result(message.tool_call_id)}}),
-                       "output", message.content});
+      members["type"] = "function_call_output";
+      members["call_id"] = message.tool_call_id;
+      BorrowedJson& result =
+          items_.emplace_back(BorrowedJson{std::move(members), "output", message.content});
       if (!message.parts.empty()) result.large = std::move(parts);
     } else if (!parts.empty()) {
       const bool instructs = message.role == Role::system || message.role == Role::developer;
-      const std::string_view role = instructs ? message.role.name() : "user";
-      items_.push_back(
-          {unsupported_->with_own_members(message, {{"type", "message"}, {"role", role}}),
-           "content", std::move(parts)});
+      members["type"] = "message";
+      members["role"] = instructs ? message.role.name() : "user";
+      items_.push_back({std::move(members), "content", std::move(parts)});
     }
   }
 
+  void add(const json::value& as_it_came) { items_.push_back(BorrowedJson::of(as_it_came)); }
+
+  bool is_empty() const noexcept { return items_.empty(); }
   std::vector<BorrowedJson> take() { return std::move(items_); }
 
  private:
-  void add_parts(const Message& message, std::vector<BorrowedJson>& parts) const {
+  static void add_parts(const Message& message, std::vector<BorrowedJson>& parts) {
     using enum ContentPart::Kind;
     for (const ContentPart& part : message.parts) {
-      const std::string_view type = text_of(member(part.attributes(), "type"));
       if (part.kind() == text) {
         parts.push_back(text_part(part.data(), message.role == Role::assistant));
       } else if (part.kind() == image || part.kind() == file) {
         parts.push_back(media_part(part));
-      } else if (unsupported_->is_native() ||
-                 is_one_of(type,
-                           {"input_text", "input_image", "input_file", "output_text", "refusal"})) {
+      } else {
         parts.push_back({other_members(part.attributes(), {"cache_control"})});
-      } else if (!is_foreign_reasoning(part)) {
-        unsupported_->refuse(type);
       }
-      if (unsupported_->is_native()) {
-        for (const auto& [name, value] : other_members(part.attributes(), {"image_url", "file"})) {
-          parts.back().members.emplace(name, value);
-        }
+      if (message.source.api() != dialect.api) continue;
+      for (const auto& [name, value] : other_members(part.attributes(), {"image_url", "file"})) {
+        parts.back().members.emplace(name, value);
       }
     }
   }
@@ -116,7 +109,6 @@ class InputEncoder {
   void add_turn(const Message& message) {
     SentTurn turn = turn_to_send(message);
     if (!goes_back_whole(turn)) drop_unpaired_ids(turn.items);
-    ids_.begin_turn();
     for (SentItem& item : turn.items) {
       if (item.text) {
         add_output_message(message, std::move(item));
@@ -149,25 +141,39 @@ class InputEncoder {
 
   void add_call(const ToolCall& call, json::object members) {
     members["type"] = "function_call";
-    members["call_id"] = ids_.of_call(call.id);
+    members["call_id"] = call.id;
     members["name"] = call.name;
     items_.push_back({std::move(members), "arguments",
                       call.arguments.empty() ? "{}" : std::string_view(call.arguments)});
   }
 
-  const RequestStyle* style_;
-  const Unsupported* unsupported_;
-  CallIds ids_{64, false};
   std::vector<BorrowedJson> items_;
 };
 
 }  // namespace
 
-std::vector<BorrowedJson> encode_input(std::span<const Message> messages, const RequestStyle& style,
-                                       const Unsupported& unsupported) {
-  InputEncoder input(style, unsupported);
-  for (const Message& message : messages) input.add(message);
-  return input.take();
+BorrowedJson with_input(json::object members, std::span<const Message> messages) {
+  InputEncoder input;
+  for (std::size_t i = 0; i < messages.size();) {
+    const detail::Source* source = unchanged_source(messages, i, dialect.api);
+    if (source != nullptr && source->json.front().is_object()) {
+      for (const json::value& item : source->json) input.add(item);
+      i += source->as_read.messages.size();
+      continue;
+    }
+    // The two that come as a string go so only in their places.
+    if (source != nullptr && source->member == "instructions" && i == 0 &&
+        member(members, "instructions") == nullptr) {
+      members["instructions"] = source->json.front();
+    } else if (source != nullptr && source->member == "input" && i + 1 == messages.size() &&
+               input.is_empty()) {
+      return {std::move(members), "input", text_of(&source->json.front())};
+    } else {
+      input.add(messages[i]);
+    }
+    ++i;
+  }
+  return {std::move(members), "input", input.take()};
 }
 
 }  // namespace cochat::wire::responses

@@ -1,8 +1,7 @@
 #include "base/json_access.hpp"
-#include "wire/request/origin.hpp"
+#include "wire/request/passthrough.hpp"
+#include "wire/request/settings.hpp"
 #include "wire/responses/dialect.hpp"
-#include "wire/responses/input_encoder.hpp"
-#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -37,9 +36,9 @@ json::object text_format(ResponseFormat format) {
   return members;
 }
 
-/// All but the input.
-json::object members_of(ChatRequest& request, const RequestStyle& style,
-                        const Unsupported& unsupported) {
+const Names merged{"tools", "include", "text", "reasoning"};
+
+json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   json::object body;
   set_if(body, "model", request.model);
   set_if(body, "temperature", request.temperature);
@@ -52,32 +51,33 @@ json::object members_of(ChatRequest& request, const RequestStyle& style,
   }
   json::array include;
   if (!request.reasoning_effort.empty()) {
-    body["reasoning"].emplace_object()["effort"] = request.reasoning_effort;
+    json::object& reasoning = body["reasoning"].emplace_object();
+    reasoning["effort"] = request.reasoning_effort;
+    const json::value* usual = member(style.extra_body, "reasoning");
+    const bool has_summary =
+        usual != nullptr && usual->is_object() && usual->get_object().contains("summary");
+    if (style.asks_for_summary && !has_summary) reasoning["summary"] = "auto";
     include.emplace_back("reasoning.encrypted_content");
   }
   if (request.logprobs.value_or(request.top_logprobs > 0)) {
     include.emplace_back("message.output_text.logprobs");
   }
   if (!include.empty()) body["include"] = std::move(include);
-  add_extras(body, request.extra, style, unsupported, {"tools", "include", "text", "reasoning"});
-
-  body.emplace("store", false);
-  if (!request.reasoning_effort.empty() && style.asks_for_summary) {
-    if (json::object* reasoning = body["reasoning"].if_object())
-      reasoning->emplace("summary", "auto");
-  }
+  add_extra(body, std::move(request.extra), merged);
   return body;
 }
 
 }  // namespace
 
-EncodedRequest encode_request(ChatRequest request, const RequestStyle& style, Operation operation) {
-  const Unsupported unsupported = adopt(request, responses_format, style);
-  unsupported.check(request);
-  unsupported.refuse("stop", !request.stop.empty());
-
-  BorrowedJson body{members_of(request, style, unsupported), "input",
-                    encode_input(request.messages, style, unsupported)};
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
+  fit_call_ids(request.messages, dialect.api, style, 64, false);
+  BorrowedJson body =
+      with_input(settings_to_send(request, dialect.api,
+                                  [&](ChatRequest& each) { return encode_settings(each, style); }),
+                 request.messages);
+  add_defaults(body.members, dialect, style, merged);
+  set_default(body.members, "store", false);
   body.members["stream"] = operation == Operation::stream;
   const json::value* format = member(member(body.members, "text"), "format");
   return {to_text(body),

@@ -57,17 +57,6 @@ TurnItem item_in(const Dialect& dialect, boost::json::object native, std::size_t
   return item;
 }
 
-void drop_foreign_turn(Message& message, Api api, const RequestStyle& style) {
-  Turn& turn = message.turn;
-  if (turn.items.empty()) return;
-  if (style.sends_turns && turn.api == api && (turn.host.empty() || turn.host == style.host)) {
-    std::erase_if(turn.items, [](const TurnItem& item) { return !item.is_finished; });
-    return;
-  }
-  if (std::ranges::any_of(turn.items, is_opaque)) message.reasoning.clear();
-  turn = Turn();
-}
-
 SentTurn turn_to_send(const Message& message) {
   if (std::optional<SentTurn> turn = as_it_came(message)) return std::move(*turn);
   SentTurn turn;

@@ -9,10 +9,6 @@
 
 namespace cochat::wire {
 
-inline constexpr std::string_view chat_format = "chat";
-inline constexpr std::string_view responses_format = "responses";
-inline constexpr std::string_view messages_format = "messages";
-
 /// What stands between the texts of two items.
 inline constexpr std::string_view blank_line = "\n\n";
 
@@ -41,10 +37,6 @@ inline bool can_join(const Turn& turn, Api api, std::string_view host) noexcept 
 boost::json::object with_stored_turn(boost::json::object members, const Turn& turn);
 /// Takes the entries out of `members`. If they are of several dialects or hosts, the last counts.
 Turn take_stored_turn(boost::json::object& members);
-
-/// Takes out of `message` the items that cannot go back to this server, and with them any reasoning
-/// that they stand for.
-void drop_foreign_turn(Message& message, Api api, const RequestStyle& style);
 
 /// One item of a turn to send. It is a text, a call or neither.
 struct SentItem {

@@ -1,3 +1,5 @@
+#include <cochat/answer.hpp>
+
 #include "support/calls.hpp"
 
 namespace cochat::test::dialects {
@@ -157,6 +159,22 @@ TEST(Dialects, AnAnswerThatFailsAfterAServerToolBeganIsNotAskedAgain) {
     EXPECT_EQ(failure_of(config).kind(), ErrorKind::server);
     EXPECT_EQ(server.requests().size(), 1U) << body;
   }
+}
+
+TEST(Dialects, ACallersIdsAreReplacedOnlyOnceTheServerRefusesThem) {
+  const ScriptServer server([](Exchange& exchange) {
+    if (exchange.request.body.find("f:0") == std::string::npos) {
+      return exchange.respond(200, claude_says_hi);
+    }
+    exchange.respond(400, "messages.0.content.0.tool_use.id: String should match pattern");
+  });
+  const ServedRequest served = ServedRequest::from_json(Api::messages, parse_json(R"({"messages":[
+      {"role":"assistant","content":[{"type":"tool_use","id":"f:0","name":"f","input":{}}]},
+      {"role":"user","content":[{"type":"tool_result","tool_use_id":"f:0"}]}]})"));
+  asio::io_context io;
+  const Client client(io.get_executor(), config_for(server, Api::messages));
+  EXPECT_EQ(run(io, client.complete(served.chat)).text(), "hi");
+  EXPECT_EQ(server.requests().size(), 2U);
 }
 
 void serve_only_responses(Exchange& exchange) {

@@ -95,7 +95,7 @@ TEST_F(ApiCalls, AServerAndItsClient) {
   EXPECT_EQ(run(io, client.list_models()).at(0).id, ModelInfo("dry-run").id);
   server.stop(0ms);
 
-  const auto options = AnswerOptions::from_request(parse_json(R"({"stream": true})"));
+  const AnswerOptions options;
   EXPECT_EQ(run(io, to_vector(sse_frames(offline.stream(request), options))).back(),
             "data: [DONE]\n\n");
 }

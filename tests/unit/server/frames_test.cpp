@@ -192,12 +192,16 @@ TEST_F(SseFrames, RandomAnswersMergeAsTheirChunksDo) {
 }
 
 TEST(AnswerOptions, ComeFromARequestsBody) {
-  const auto options = AnswerOptions::from_request(
-      parse_json(R"({"model":"m","stream":true,"stream_options":{"include_usage":true}})"));
+  const auto options_of = [](const std::string& members) {
+    const boost::json::value body = parse_json(R"({"messages":[],)" + members + '}');
+    return ServedRequest::from_json(Api::chat_completions, body).answer;
+  };
+  const AnswerOptions options =
+      options_of(R"("model":"m","stream":true,"stream_options":{"include_usage":true})");
   EXPECT_EQ(options.model, "m");
   EXPECT_TRUE(options.stream && options.include_usage);
-  EXPECT_FALSE(AnswerOptions::from_request(parse_json(R"({"stream":null})")).stream);
-  const Error error = error_of([] { AnswerOptions::from_request(parse_json(R"({"stream":1})")); });
+  EXPECT_FALSE(options_of(R"("stream":null)").stream);
+  const Error error = error_of([&] { options_of(R"("stream":1)"); });
   EXPECT_EQ(error.details().param, "stream");
 }
 

@@ -18,8 +18,7 @@ class ToolImages : public ToolLoop {
   }
 
   static boost::json::value body(const wire::Dialect& dialect, const ChatRequest& request) {
-    return parse_json(
-        dialect.encode_request(request, wire::RequestStyle(), wire::Operation::stream).body);
+    return parse_json(dialect.encode(request, wire::RequestStyle(), wire::Operation::stream).body);
   }
   boost::json::value sent(const wire::Dialect& dialect) const {
     return body(dialect, backend->calls().back().request);

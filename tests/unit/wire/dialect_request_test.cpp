@@ -40,7 +40,7 @@ TEST(ResponsesRequest, TranslatesEveryMember) {
     "reasoning":{"effort":"minimal","summary":"auto"},
     "include":["reasoning.encrypted_content","message.output_text.logprobs"]})"));
   const wire::Expectation expected =
-      dialect_named("responses").encode_request(request, {}, wire::Operation::complete).expected;
+      dialect_named("responses").encode(request, {}, wire::Operation::complete).expected;
   EXPECT_EQ(expected.max_tokens, 50);
   EXPECT_TRUE(expected.is_json);
 }
@@ -180,7 +180,7 @@ TEST(DialectRequest, SendsExtraAsGivenAndAppendsItsTools) {
   EXPECT_EQ(body.at("reasoning"), parse_json(R"({"effort":"minimal","summary":null})"));
 }
 
-void expect_refusal(const char* dialect, const char* name, const std::string& members) {
+void expect_refusal(const char* dialect, const std::string& name, const std::string& members) {
   SCOPED_TRACE(members);
   json::object body = parse_json('{' + members + '}').as_object();
   body.emplace("messages", json::array());
@@ -188,10 +188,13 @@ void expect_refusal(const char* dialect, const char* name, const std::string& me
   const Error error = error_of([&] { sent_in(dialect, request); });
   EXPECT_EQ(error.kind(), ErrorKind::invalid_request);
   EXPECT_EQ(error.details().param, name);
-  wire::RequestStyle style;
-  style.drop_unsupported = {name};
-  EXPECT_THAT(to_json(sent_in(dialect, request, style)),
-              testing::Not(HasSubstr('"' + std::string(name) + '"')));
+  const std::string own_name = name.substr(name.find('.') + 1);
+  for (const std::string& dropped : {name, own_name}) {
+    wire::RequestStyle style;
+    style.drop_unsupported = {dropped};
+    EXPECT_THAT(to_json(sent_in(dialect, request, style)),
+                testing::Not(HasSubstr('"' + own_name + '"')));
+  }
 }
 
 TEST(DialectRequest, RefusesByNameWhatItCannotExpressUnlessToldToDropIt) {
@@ -205,8 +208,10 @@ TEST(DialectRequest, RefusesByNameWhatItCannotExpressUnlessToldToDropIt) {
                    R"("messages":[{"role":"user","content":[{"type":"input_audio"}]}])");
     expect_refusal(dialect, "video_url",
                    R"("messages":[{"role":"user","content":[{"type":"video_url"}]}])");
-    expect_refusal(dialect, "audio", R"("messages":[{"role":"assistant","audio":{"id":"a"}}])");
-    expect_refusal(dialect, "novel", R"("messages":[{"role":"user","content":"a","novel":1}])");
+    expect_refusal(dialect, "assistant.audio",
+                   R"("messages":[{"role":"assistant","audio":{"id":"a"}}])");
+    expect_refusal(dialect, "message.novel",
+                   R"("messages":[{"role":"user","content":"a","novel":1}])");
   }
   expect_refusal("responses", "stop", R"("stop":"x")");
   expect_refusal("messages", "logprobs", R"("logprobs":true)");

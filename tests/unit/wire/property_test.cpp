@@ -1,6 +1,6 @@
 #include "events.hpp"
 #include "random_values.hpp"
-#include "wire/chat/request_encoder.hpp"
+#include "wire/chat/dialect.hpp"
 
 namespace cochat::test::properties {
 

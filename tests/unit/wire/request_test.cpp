@@ -1,11 +1,16 @@
 #include "events.hpp"
-#include "wire/chat/request_encoder.hpp"
+#include "wire/chat/dialect.hpp"
 
 namespace cochat::test::requests {
 
+std::string body_of(const ChatRequest& request, const wire::RequestStyle& style, bool is_streamed) {
+  using enum wire::Operation;
+  return wire::chat::dialect.encode(request, style, is_streamed ? stream : complete).body;
+}
+
 json::value sent(const ChatRequest& request, const wire::RequestStyle& style = {},
                  bool is_streamed = true) {
-  return json::parse(wire::chat::encode_request(request, style, is_streamed));
+  return json::parse(body_of(request, style, is_streamed));
 }
 
 TEST(Request, LeavesOutWhatIsUnset) {
@@ -41,7 +46,7 @@ TEST(Request, AsksForUsageOnlyInAStreamAndUnlessToldNotTo) {
 TEST(Request, KeepsStreamOptionsOfItsOwnButNotItsOwnStream) {
   ChatRequest request("m", {});
   request.extra = {{"stream", false}, {"stream_options", json::object{{"padding", false}}}};
-  EXPECT_EQ(wire::chat::encode_request(request, {}, true),
+  EXPECT_EQ(body_of(request, {}, true),
             R"({"model":"m","messages":[],"stream_options":{"padding":false,"include_usage":true},)"
             R"("stream":true})");
   EXPECT_FALSE(sent(request, {}, false).as_object().contains("stream_options"));

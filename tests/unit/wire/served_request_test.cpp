@@ -6,7 +6,6 @@
 #include "support/errors.hpp"
 #include "support/serving.hpp"
 #include "turn_events.hpp"
-#include "wire/responses/from_chat.hpp"
 
 namespace cochat::test::served_request_tests {
 
@@ -238,9 +237,9 @@ TEST(ServedRequest, CanStillMoveToResponses) {
   for (const auto& [from, body] :
        {std::pair{"chat", R"({"messages":[{"role":"user","content":"a"}]})"},
         {"messages", R"({"messages":[{"role":"user","content":"a"}],"metadata":{}})"}}) {
-    const auto moved = wire::responses::encode_chat_request(received_in(from, parse_json(body)), {},
-                                                            wire::Operation::stream);
-    EXPECT_EQ(parse_json(moved.body).at_pointer("/input/0/content/0/text"), "a") << from;
+    const ChatRequest moved =
+        wire::chat::dialect.successor.hand_over(received_in(from, parse_json(body)), {});
+    EXPECT_EQ(sent_in("responses", moved).at_pointer("/input/0/content/0/text"), "a") << from;
   }
 }
 

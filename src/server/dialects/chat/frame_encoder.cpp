@@ -16,7 +16,7 @@
 #include "server/dialects/errors.hpp"
 #include "server/dialects/normalizer.hpp"
 #include "server/dialects/served_dialect.hpp"
-#include "wire/chat/reply_encoder.hpp"
+#include "wire/chat/members.hpp"
 
 namespace cochat::wire::chat {
 namespace {

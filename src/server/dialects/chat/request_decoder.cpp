@@ -3,7 +3,8 @@
 #include "server/dialects/chat/served.hpp"
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/wrapper.hpp"
-#include "wire/chat/reasoning.hpp"
+#include "wire/chat/dialect.hpp"
+#include "wire/chat/members.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::chat {
@@ -24,37 +25,23 @@ void wrap_turn(ChoiceDelta& choice) {
   choice.set_message_extra(std::move(extra));
 }
 
-static void unwrap_turn(ChatRequest& request, const json::value& body, Reservation& memory) {
-  auto message = request.messages.begin();
-  for (const json::value& wire : items_of(member(&body, "messages"))) {
+ChatRequest decode_request(json::value wire, Reservation& memory) {
+  ChatRequest request = decode_request(std::move(wire), true);
+  for (Message& message : request.messages) {
     json::array details;
     bool has_wrapper = false;
-    for (const json::value& detail : items_of(member(&wire, reasoning_details))) {
+    for (const json::value& detail : items_of(member(message.extra, reasoning_details))) {
       const std::optional<json::value> contents = unwrap(member(&detail, "data"), memory);
       has_wrapper = has_wrapper || contents;
       const auto inner = contents ? items_of(member(member(&*contents, "extra"), reasoning_details))
                                   : std::span(&detail, 1);
-      // Boost 1.81's insert() of a range would leave the copies in the storage of `body`.
+      // Boost 1.81's insert() of a range would leave the copies in the storage of `contents`.
       for (const json::value& entry : inner) details.push_back(entry);
     }
-    if (has_wrapper) {
-      message->extra[reasoning_details] = std::move(details);
-      message->turn = take_stored_turn(message->extra);
-    }
-    ++message;
+    if (!has_wrapper) continue;
+    message.extra[reasoning_details] = std::move(details);
+    message.turn = take_stored_turn(message.extra);
   }
-}
-
-ChatRequest decode_request(const json::value& wire, Reservation& memory) {
-  ChatRequest request = request_from_json(wire);
-  unwrap_turn(request, wire, memory);
-  Origin origin{chat_format};
-  for (const auto& [name, value] : request.extra) {
-    origin.members.emplace_back(name);
-    const bool is_neutral = name == "modalities" && value == json::array(1, "text");
-    if (!is_neutral && !is_harmless_member(name)) origin.essentials.emplace_back(name);
-  }
-  set_origin(request, std::move(origin));
   return request;
 }
 

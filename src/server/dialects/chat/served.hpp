@@ -6,7 +6,7 @@
 
 namespace cochat::wire::chat {
 
-ChatRequest decode_request(const boost::json::value& wire, Reservation& memory);
+ChatRequest decode_request(boost::json::value wire, Reservation& memory);
 std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form);
 AnswerForm decode_answer_form(const boost::json::value& body);
 

@@ -4,7 +4,7 @@
 #include "server/dialects/messages/served.hpp"
 #include "server/dialects/turn_encoder.hpp"
 #include "server/dialects/wrapper.hpp"
-#include "wire/messages/conversation.hpp"
+#include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
 namespace {

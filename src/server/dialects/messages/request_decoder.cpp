@@ -3,8 +3,7 @@
 #include "base/base64.hpp"
 #include "server/dialects/messages/served.hpp"
 #include "server/dialects/request_reader.hpp"
-#include "wire/messages/words.hpp"
-#include "wire/turn/turn.hpp"
+#include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -19,18 +18,11 @@ std::string url_of(const RequestField& source) {
   return url.append(source["data"].required_text());
 }
 
-ContentPart read_block(RequestReader& reader, const RequestField& block) {
+ContentPart read_block(const RequestField& block) {
   const std::string_view type = block["type"].required_text();
-  if (type == "text") {
-    block["text"].required_text();
-    return ContentPart(other_members(block.object(), {}));
-  }
-  if (type != "image" && type != "document") return reader.essential_part(type, block);
-  const std::string url = url_of(block["source"]);
-  if (url.empty()) {
-    return reader.essential_part((std::string(type) + '.').append(block["source"]["type"].text()),
-                                 block);
-  }
+  if (type == "text") block["text"].required_text();
+  const std::string url = type == "image" || type == "document" ? url_of(block["source"]) : "";
+  if (url.empty()) return ContentPart(other_members(block.object(), {}));
   json::object part = other_members(block.object(), {"source", "title"});
   const std::string_view holder = type == "image" ? "image_url" : "file";
   part["type"] = holder;
@@ -40,24 +32,23 @@ ContentPart read_block(RequestReader& reader, const RequestField& block) {
   return ContentPart(std::move(part));
 }
 
-Message read_said(RequestReader& reader, Role role, const RequestField& content) {
+Message read_said(Role role, const RequestField& content) {
   Message message(std::move(role), "");
   if (content.is_text()) {
     message.content = content.text();
   } else {
-    content.each(
-        [&](const RequestField& block) { message.parts.push_back(read_block(reader, block)); });
+    content.each([&](const RequestField& block) { message.parts.push_back(read_block(block)); });
   }
   return message;
 }
 
-Message read_result(RequestReader& reader, const RequestField& block) {
-  Message result = read_said(reader, Role::tool, block["content"]);
+Message read_result(const RequestField& block) {
+  Message result = read_said(Role::tool, block["content"]);
   result.tool_call_id = block["tool_use_id"].required_text();
   const std::string_view status = block["status"].text();
-  if (!is_one_of(status, {"", "completed", "failed"})) reader.note_essential("tool_result.status");
   result.is_error = block["is_error"].flag().value_or(status == "failed");
   result.extra = other_members(block.object(), {"type", "tool_use_id", "content", "is_error"});
+  if (is_one_of(status, {"completed", "failed"})) result.extra.erase("status");
   return result;
 }
 
@@ -65,8 +56,8 @@ Message read_result(RequestReader& reader, const RequestField& block) {
 Message read_user_blocks(RequestReader& reader, const RequestField& content) {
   Message rest(Role::user, "");
   content.each([&](const RequestField& block) {
-    if (block["type"].text() == "tool_result") return reader.add(read_result(reader, block));
-    rest.parts.push_back(read_block(reader, block));
+    if (block["type"].text() == "tool_result") return reader.add(read_result(block));
+    rest.parts.push_back(read_block(block));
   });
   return rest;
 }
@@ -85,7 +76,6 @@ void read_assistant_block(RequestReader& reader, const RequestField& block) {
     const RequestField signature = block["signature"];
     reader.add_reasoning(block["thinking"].text(), signature, block, !signature.text().empty());
   } else {
-    if (type != "redacted_thinking") reader.note_essential(type);
     reader.add_item(block);
   }
 }
@@ -105,20 +95,15 @@ void read_turn(RequestReader& reader, const RequestField& message) {
     return content.each([&](const RequestField& block) { read_assistant_block(reader, block); });
   }
   Message said = role == Role::user && !content.is_text() ? read_user_blocks(reader, content)
-                                                          : read_said(reader, role, content);
+                                                          : read_said(role, content);
   said.extra = other_members(message.object(), {"role", "content"});
-  reader.note_essentials(message, "message.", {"role", "content", "cache_control"});
   if (content.is_text() || !said.parts.empty() || !said.extra.empty()) reader.add(std::move(said));
 }
 
 void read_tools(RequestReader& reader, const RequestField& body) {
   ChatRequest& request = reader.request();
   body["tools"].each([&](const RequestField& tool) {
-    const std::string_view name = tool["name"].text();
-    // The type of a server tool changes with its version, and its name does not.
-    if (const std::string_view type = tool["type"].text(); !is_one_of(type, {"", "custom"})) {
-      return reader.note_essential(name.empty() ? type : name);
-    }
+    if (!is_one_of(tool["type"].text(), {"", "custom"})) return reader.keep_tool(tool);
     request.tools.emplace_back(std::string(tool["name"].required_text()),
                                std::string(tool["description"].text()),
                                json::object(tool["input_schema"].object(), json::storage_ptr()));
@@ -128,7 +113,7 @@ void read_tools(RequestReader& reader, const RequestField& body) {
   const RequestField choice = body["tool_choice"];
   if (!choice) return;
   const auto* mode = std::ranges::find(tool_choice_types, choice["type"].text());
-  if (mode == tool_choice_types.end()) return reader.note_essential("tool_choice");
+  if (mode == tool_choice_types.end()) return reader.keep_others_of("tool_choice", {});
   request.tool_choice.emplace(static_cast<ToolChoice::Mode>(mode - tool_choice_types.begin()));
   if (*mode == "tool") request.tool_choice->name = choice["name"].required_text();
   if (choice["disable_parallel_tool_use"].flag() == true) request.parallel_tool_calls = false;
@@ -149,12 +134,17 @@ std::string_view effort_in(const RequestField& body) {
 
 }  // namespace
 
-ChatRequest decode_request(const json::value& wire, Reservation& memory) {
-  const RequestField body(&wire);
-  RequestReader reader(body, messages_format, memory);
-  if (body["system"]) reader.add(read_said(reader, Role::system, body["system"]));
+ChatRequest decode_request(json::value wire, Reservation& memory) {
+  RequestReader reader(std::move(wire), Api::messages, memory);
+  const RequestField body = reader.body();
+  reader.move_to("system");
+  if (body["system"]) reader.add(read_said(Role::system, body["system"]));
   if (!body["messages"]) body["messages"].refuse("an array");
-  body["messages"].each([&](const RequestField& message) { read_turn(reader, message); });
+  std::size_t index = 0;
+  body["messages"].each([&](const RequestField& message) {
+    reader.move_to("messages", index++);
+    read_turn(reader, message);
+  });
   read_tools(reader, body);
 
   ChatRequest& request = reader.request();
@@ -168,9 +158,9 @@ ChatRequest decode_request(const json::value& wire, Reservation& memory) {
                                     json::object(format["schema"].object(), json::storage_ptr()));
     request.response_format->strict.reset();  // OpenAI's rules for that are narrower.
   }
-  reader.note_essentials(output, "output_config.", {"effort", "format"});
-  return reader.finish({"system", "messages", "max_tokens", "stop_sequences"},
-                       {"tools", "tool_choice", "thinking", "output_config"});
+  reader.keep_others_of("output_config", {"effort", "format"});
+  return reader.finish("messages", {"system", "max_tokens", "stop_sequences", "tools",
+                                    "tool_choice", "thinking", "output_config"});
 }
 
 }  // namespace cochat::wire::messages

@@ -6,7 +6,7 @@
 
 namespace cochat::wire::messages {
 
-ChatRequest decode_request(const boost::json::value& wire, Reservation& memory);
+ChatRequest decode_request(boost::json::value wire, Reservation& memory);
 std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form);
 Error restate(const Error& error);
 /// It is also the data of an error's event.

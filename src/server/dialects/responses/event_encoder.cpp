@@ -266,4 +266,12 @@ std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form) {
   return std::make_unique<ResponseEncoder>(form);
 }
 
+// After its prefix, it has 24 hexadecimal digits and an index. Providers use 16, 32 or more.
+bool is_made_up_item_id(std::string_view id) noexcept {
+  const std::string_view digits = id.substr(id.find('_') + 1);
+  return digits.size() > 24 && digits.size() < 30 &&
+         digits.find_first_not_of("0123456789abcdef") == digits.npos &&
+         digits.find_first_not_of("0123456789", 24) == digits.npos;
+}
+
 }  // namespace cochat::wire::responses

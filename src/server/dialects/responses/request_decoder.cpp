@@ -17,7 +17,7 @@ namespace {
               details);
 }
 
-ContentPart read_part(RequestReader& reader, const RequestField& part) {
+ContentPart read_part(const RequestField& part) {
   const std::string_view type = part["type"].required_text();
   json::object members = other_members(
       part.object(), {"image_url", "detail", "file_data", "file_url", "file_id", "filename"});
@@ -36,19 +36,18 @@ ContentPart read_part(RequestReader& reader, const RequestField& part) {
       set_if(file, name, part[name].text());
     set_if(file, "file_data", part["file_url"].text());
   } else {
-    return reader.essential_part(type == "input_image" ? "input_image.file_id" : type, part);
+    return ContentPart(other_members(part.object(), {}));
   }
   return ContentPart(std::move(members));
 }
 
-Message read_input(RequestReader& reader, Role role, const RequestField& item) {
+Message read_input(Role role, const RequestField& item) {
   const std::string_view name = role == Role::tool ? "output" : "content";
   const RequestField content = item[name];
   Message message(std::move(role), "");
   message.extra = other_members(item.object(), {"type", "role", "call_id", name});
   if (content && content.get()->is_array()) {
-    content.each(
-        [&](const RequestField& part) { message.parts.push_back(read_part(reader, part)); });
+    content.each([&](const RequestField& part) { message.parts.push_back(read_part(part)); });
   } else if (content.is_text()) {
     message.content = content.text();
   } else {
@@ -57,10 +56,20 @@ Message read_input(RequestReader& reader, Role role, const RequestField& item) {
   return message;
 }
 
+/// The members of an item of the turn but the `modelled` ones, and an id that cochat made up.
+json::object members_of(RequestReader& reader, const RequestField& item, Names modelled) {
+  json::object members = other_members(item.object(), modelled);
+  if (is_made_up_item_id(text_of(member(members, "id")))) {
+    members.erase("id");
+    reader.rewrite_turn();
+  }
+  return members;
+}
+
 void read_output_message(RequestReader& reader, const RequestField& item) {
-  json::object members = other_members(item.object(), {"type", "role", "content", "status"});
+  json::object members = members_of(reader, item, {"type", "role", "content", "status"});
   const RequestField content = item["content"];
-  if (content.is_text()) return reader.add_text(content.text(), std::move(members));
+  if (content.is_text()) return reader.add_text(content.text(), std::move(members), blank_line);
   std::string text;
   content.each([&](const RequestField& part) {
     if (part["type"].text() == "refusal") return reader.add_refusal(part["refusal"].text());
@@ -69,7 +78,7 @@ void read_output_message(RequestReader& reader, const RequestField& item) {
     if (text.empty() && !items_of(annotations).empty()) members["annotations"] = *annotations;
     text += part["text"].required_text();
   });
-  reader.add_text(text, std::move(members));
+  reader.add_text(text, std::move(members), blank_line);
 }
 
 void read_reasoning(RequestReader& reader, const RequestField& item) {
@@ -93,21 +102,19 @@ void read_item(RequestReader& reader, const RequestField& item) {
     if (role != Role::user && role != Role::system && role != Role::developer) {
       item["role"].refuse(R"("user", "assistant", "system" or "developer")");
     }
-    reader.add(read_input(reader, role, item));
+    reader.add(read_input(role, item));
   } else if (type == "function_call") {
-    if (item["namespace"]) reader.note_essential("namespace");
     reader.add_call(
         {std::string(item["call_id"].required_text()), std::string(item["name"].required_text()),
          std::string(item["arguments"].text())},
-        other_members(item.object(), {"type", "call_id", "name", "arguments", "status"}));
+        members_of(reader, item, {"type", "call_id", "name", "arguments", "status"}));
   } else if (type == "function_call_output") {
-    Message result = read_input(reader, Role::tool, item);
+    Message result = read_input(Role::tool, item);
     result.tool_call_id = item["call_id"].required_text();
     reader.add(std::move(result));
   } else if (type == "reasoning") {
     read_reasoning(reader, item);
   } else {
-    reader.note_essential(type);
     reader.add_item(item);
   }
 }
@@ -115,8 +122,7 @@ void read_item(RequestReader& reader, const RequestField& item) {
 void read_functions(RequestReader& reader, const RequestField& body) {
   ChatRequest& request = reader.request();
   body["tools"].each([&](const RequestField& tool) {
-    const std::string_view type = tool["type"].required_text();
-    if (type != "function") return reader.note_essential(type);
+    if (tool["type"].required_text() != "function") return reader.keep_tool(tool);
     ToolDefinition& function = request.tools.emplace_back();
     function.name = tool["name"].required_text();
     function.description = tool["description"].text();
@@ -133,13 +139,13 @@ void read_functions(RequestReader& reader, const RequestField& body) {
   } else if (text_of(member(choice.get(), "type")) == "function") {
     request.tool_choice = ToolChoice::function(std::string(choice["name"].required_text()));
   } else if (choice) {
-    reader.note_essential("tool_choice");
+    request.extra["tool_choice"] = *choice.get();
   }
 }
 
 void read_text_format(RequestReader& reader, const RequestField& wire) {
   const auto* type = std::ranges::find(response_format_types, wire["type"].text());
-  if (type == response_format_types.end()) return reader.note_essential("text.format");
+  if (type == response_format_types.end()) return reader.keep_others_of("text", {});
   if (*type == "text") return;
   ResponseFormat& format = reader.request().response_format.emplace(
       static_cast<ResponseFormat::Type>(type - response_format_types.begin()));
@@ -152,20 +158,26 @@ void read_text_format(RequestReader& reader, const RequestField& wire) {
 
 }  // namespace
 
-ChatRequest decode_request(const json::value& wire, Reservation& memory) {
-  const RequestField body(&wire);
+ChatRequest decode_request(json::value wire, Reservation& memory) {
+  RequestReader reader(std::move(wire), Api::responses, memory);
+  const RequestField body = reader.body();
   for (const char* name : {"previous_response_id", "conversation", "prompt"}) {
     if (body[name]) refuse_state(name);
   }
   if (body["background"].flag() == true) refuse_state("background");
 
-  RequestReader reader(body, responses_format, memory);
+  reader.move_to("instructions");
   const std::string_view instructions = body["instructions"].text();
   if (!instructions.empty()) reader.add(Message::system(std::string(instructions)));
   if (const RequestField input = body["input"]; input.is_text()) {
+    reader.move_to("input");
     reader.add(Message::user(std::string(input.text())));
   } else if (input && input.get()->is_array()) {
-    input.each([&](const RequestField& item) { read_item(reader, item); });
+    std::size_t index = 0;
+    input.each([&](const RequestField& item) {
+      reader.move_to("input", index++);
+      read_item(reader, item);
+    });
   } else {
     input.refuse("a string or an array of items");
   }
@@ -181,11 +193,12 @@ ChatRequest decode_request(const json::value& wire, Reservation& memory) {
   body["include"].each([&](const RequestField& name) {
     if (name.text() == "message.output_text.logprobs") request.logprobs = true;
   });
+  reader.keep_others_of("reasoning", {"effort"});
+  reader.keep_others_of("text", {"format"});
   if (const RequestField format = body["text"]["format"]) read_text_format(reader, format);
-  reader.note_essentials(body["text"], "text.", {"format", "verbosity"});
-  return reader.finish({"instructions", "input", "max_output_tokens", "parallel_tool_calls",
-                        "top_logprobs", "background"},
-                       {"tools", "tool_choice", "text", "reasoning"});
+  return reader.finish("input",
+                       {"instructions", "max_output_tokens", "parallel_tool_calls", "top_logprobs",
+                        "background", "tools", "tool_choice", "text", "reasoning"});
 }
 
 }  // namespace cochat::wire::responses

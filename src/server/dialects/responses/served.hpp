@@ -6,7 +6,10 @@
 
 namespace cochat::wire::responses {
 
-ChatRequest decode_request(const boost::json::value& wire, Reservation& memory);
+ChatRequest decode_request(boost::json::value wire, Reservation& memory);
 std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form);
+
+/// Whether `id` has the form of those that the encoder gives its items.
+bool is_made_up_item_id(std::string_view id) noexcept;
 
 }  // namespace cochat::wire::responses

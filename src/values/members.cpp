@@ -1,4 +1,4 @@
-#include "values/member_merge.hpp"
+#include "values/members.hpp"
 
 #include "base/json_access.hpp"
 

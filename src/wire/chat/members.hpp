@@ -1,13 +1,21 @@
 #pragma once
 
 #include <array>
+#include <cochat/chunk.hpp>
 #include <cochat/json.hpp>
+#include <cochat/message.hpp>
+#include <cochat/usage.hpp>
 #include <string>
 #include <string_view>
 
 #include "base/json_access.hpp"
+#include "base/json_writer.hpp"
+#include "wire/dialect.hpp"
 
 namespace cochat::wire::chat {
+
+inline constexpr std::string_view old_limit_name = "max_tokens";
+inline constexpr std::string_view new_limit_name = "max_completion_tokens";
 
 /// The members that hold reasoning as a string, in order of preference: DeepSeek's, OpenRouter's
 /// and GitHub Copilot's. Some servers mirror one text in several.
@@ -49,5 +57,16 @@ inline Reasoning find_reasoning(const json::object& message) {
   if (!found.text.empty()) found.member = reasoning_details;
   return found;
 }
+
+/// Makes `messages` what the server takes.
+void fit_messages(std::vector<Message>& messages, const RequestStyle& style);
+
+// The pieces of `to_json()`.
+
+void append_messages(std::string& out, std::span<const Message> messages);
+void add_tool_calls(JsonWriter& message, std::span<const ToolCall> calls);
+void append_usage(std::string& out, const Usage& usage);
+/// An element of a chunk's `choices`.
+void append_choice_delta(std::string& out, const ChoiceDelta& choice);
 
 }  // namespace cochat::wire::chat

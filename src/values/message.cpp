@@ -1,9 +1,12 @@
-#include "values/content_part.hpp"
-
 #include <array>
+#include <cochat/json.hpp>
+#include <cochat/request.hpp>
 
 #include "base/base64.hpp"
 #include "base/json_access.hpp"
+#include "base/json_writer.hpp"
+#include "values/content_part.hpp"
+#include "values/source.hpp"
 
 namespace cochat {
 namespace {
@@ -31,6 +34,13 @@ ContentPart::Kind kind_of_part(const boost::json::object& part) {
     if (text_of(member(part, "type")) == type && has_shape) return kind;
   }
   return other;
+}
+
+/// Gateways take Anthropic's own member in chat completions too.
+void mark_for_cache(boost::json::object& members, std::string_view ttl) {
+  boost::json::object& control = members["cache_control"].emplace_object();
+  control["type"] = "ephemeral";
+  if (!ttl.empty()) control["ttl"] = ttl;
 }
 
 }  // namespace
@@ -84,6 +94,48 @@ ContentPart ContentPart::file(std::string_view bytes, std::string_view media_typ
 
 ContentPart ContentPart::file_id(std::string_view id) {
   return {part_object("file", "file_id", id), ""};
+}
+
+Message Message::user(std::vector<ContentPart> parts) {
+  Message message(Role::user, "");
+  message.parts = std::move(parts);
+  return message;
+}
+
+Message Message::tool(std::string tool_call_id, std::string result) {
+  Message message(Role::tool, std::move(result));
+  message.tool_call_id = std::move(tool_call_id);
+  return message;
+}
+
+ToolChoice ToolChoice::function(std::string name) {
+  ToolChoice choice(named);
+  choice.name = std::move(name);
+  return choice;
+}
+
+ContentPart ContentPart::cached(std::string_view ttl) const {
+  ContentPart marked = *this;
+  mark_for_cache(marked.attributes_, ttl);
+  return marked;
+}
+
+Message Message::cached(std::string_view ttl) const {
+  Message marked = *this;
+  mark_for_cache(marked.extra, ttl);
+  return marked;
+}
+
+std::optional<Api> JsonSource::api() const noexcept {
+  return source_ ? std::optional(source_->api) : std::nullopt;
+}
+
+std::string JsonSource::json() const {
+  if (!source_ || source_->json.empty()) return "";
+  if (const boost::json::value* body = source_->body()) return to_json(*body);
+  std::string text;
+  append_json_array(text, source_->json, append_json_value);
+  return text;
 }
 
 }  // namespace cochat

@@ -1,0 +1,55 @@
+#include "wire/request/settings.hpp"
+
+#include <algorithm>
+
+#include "base/json_access.hpp"
+#include "wire/request/translation.hpp"
+
+namespace cochat::wire {
+namespace {
+
+/// Returns whether they are of a kind that merges.
+bool merge_extra(json::value& held, const json::value& extra, bool replaces) {
+  if (held.kind() != extra.kind() || !held.is_structured()) return false;
+  if (held.is_object()) {
+    for (const auto& [name, value] : extra.get_object()) {
+      if (replaces || !held.get_object().contains(name)) held.get_object()[name] = value;
+    }
+    return true;
+  }
+  json::array& items = held.get_array();
+  const std::ptrdiff_t own = std::ssize(items);
+  for (const json::value& item : extra.get_array()) {
+    if (std::count(items.begin(), items.begin() + own, item) == 0) items.push_back(item);
+  }
+  return true;
+}
+
+}  // namespace
+
+json::object take_schema(ToolDefinition& tool) {
+  json::object schema = std::move(tool.parameters).value_or(json::object());
+  if (!schema.empty()) return schema;
+  schema = {{"type", "object"}, {"properties", json::object()}};
+  if (tool.strict == true) schema["additionalProperties"] = false;
+  return schema;
+}
+
+void add_extra(json::object& body, json::object&& extra, Names merged) {
+  for (auto& [name, value] : extra) {
+    json::value& held = body[name];
+    if (!is_one_of(name, merged) || !merge_extra(held, value, true)) held = std::move(value);
+  }
+}
+
+void add_defaults(json::object& body, const Dialect& dialect, const RequestStyle& style,
+                  Names merged) {
+  for (const auto& [name, value] : style.extra_body) {
+    if (!sends_own_member(name, value, dialect, style)) continue;
+    if (!is_one_of(name, merged) || !merge_extra(body[name], value, false)) {
+      set_default(body, name, value);
+    }
+  }
+}
+
+}  // namespace cochat::wire

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cochat/request.hpp>
+#include <optional>
+
+#include "base/text.hpp"
+#include "wire/dialect.hpp"
+
+// What the dialects do alike to write the members of a body.
+
+namespace cochat::wire {
+
+// OpenAI's words, by `ToolChoice::Mode` and `ResponseFormat::Type`.
+inline constexpr std::array<std::string_view, 3> tool_choice_modes{"auto", "none", "required"};
+inline constexpr std::array<std::string_view, 3> response_format_types{"text", "json_object",
+                                                                       "json_schema"};
+
+template <class T>
+void set_if(boost::json::object& members, std::string_view name, const std::optional<T>& value) {
+  if (value) members[name] = *value;
+}
+
+inline void set_if(boost::json::object& members, std::string_view name, std::string_view text) {
+  if (!text.empty()) members[name] = text;
+}
+
+/// Sets a member that is absent or null.
+inline void set_default(boost::json::object& members, std::string_view name,
+                        const boost::json::value& value) {
+  if (boost::json::value& held = members[name]; held.is_null()) held = value;
+}
+
+inline bool is_web_url(std::string_view data) noexcept {
+  return data.starts_with("https://") || data.starts_with("http://");
+}
+
+/// Takes the schema of the arguments out of `tool`. One that has none takes no arguments.
+boost::json::object take_schema(ToolDefinition& tool);
+
+// In these two, the objects and arrays that are named in `merged` are merged with those of `body`.
+
+/// Lays a request's `extra` over `body`.
+void add_extra(boost::json::object& body, boost::json::object&& extra, Names merged = {});
+/// Lays the style's `extra_body` under it.
+void add_defaults(boost::json::object& body, const Dialect& dialect, const RequestStyle& style,
+                  Names merged = {});
+
+/// Gives the calls and results of `messages` ids that a service takes: of at most `max_size`
+/// characters, and if `is_strict` unique and made of letters, digits, `_` and `-`. An id depends
+/// only on the messages before it, so it is the same on every turn. A message that `api` sends as
+/// it came keeps its own.
+void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style,
+                  std::size_t max_size, bool is_strict);
+
+}  // namespace cochat::wire

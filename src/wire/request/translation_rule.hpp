@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cochat/request.hpp>
+#include <optional>
+#include <string_view>
+
+namespace cochat::wire {
+
+/// What becomes of something that a request has, and the dialect that sends it may lack.
+enum class Treatment {
+  keep,         ///< It goes on as it is.
+  leave_out,    ///< The request means the same without it.
+  refuse,       ///< By name, unless `drop_unsupported` has that name.
+  look_inside,  ///< Each of its members or tools is looked up, and none can be kept.
+};
+
+/// A row in the table of translation.
+struct TranslationRule {
+  /// What a name is the name of.
+  enum Subject {
+    /// Of the body, or as "message.NAME", "assistant.NAME" or "tool_result.NAME" of a message.
+    member,
+    tool,  ///< A tool that is no function, or a call of one.
+    part,  ///< A part of a message.
+    item,  ///< An item of an assistant's turn that is neither text, reasoning nor a call.
+  };
+
+  Subject subject;
+  /// With spaces between them. A "*" stands for all that is before or after a name's first dot.
+  std::string_view names;
+  Treatment treatment;
+  std::optional<Api> from = {};  ///< The only dialect whose terms it is about.
+  /// May put `value` into `request` in the target's terms, and decides in place of `treatment`.
+  Treatment (*translate)(const boost::json::value& value, ChatRequest& request) = nullptr;
+};
+
+}  // namespace cochat::wire
