@@ -91,12 +91,12 @@ struct DryRunConfig {
   /// Makes the reply to each call after those. If it is unset, `dry_run_reply()` does. With several
   /// threads it must be safe to call from all of them. If it throws, the call throws the same.
   std::function<DryRunReply(const ChatRequest&)> reply;
-  /// How many of the latest calls `DryRunBackend::calls()` keeps. With 0, a call frees its request
-  /// once its reply is chosen, and tells `CallOptions::on_buffer` the size of that reply instead.
-  std::size_t max_recorded_calls = 64;
   /// Whether a chat call after the script's end fails, with an `Error` of kind `invalid_request`,
   /// so that a test notices a call too many. `reply` is then not used.
   bool strict = false;
+  /// How many of the latest calls `DryRunBackend::calls()` keeps. With 0, a call frees its request
+  /// once its reply is chosen, and tells `CallOptions::on_buffer` the size of that reply instead.
+  std::size_t max_recorded_calls = 64;
 };
 
 /// The built-in reply, which depends on the request alone. It says that no model is answering and

@@ -11,7 +11,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -127,12 +126,6 @@ struct CallEnd {
   std::chrono::system_clock::time_point started_at;     ///< The wall clock at the start.
   std::optional<std::chrono::nanoseconds> first_token;  ///< The time to a stream's first output.
   std::chrono::nanoseconds duration{};  ///< The time to the end, on the steady clock.
-
-  /// Makes `auto [outcome, error, usage] = end` work.
-  template <std::size_t Index>
-  const auto& get() const noexcept {
-    return std::get<Index>(std::tie(outcome, error, usage));
-  }
 };
 
 struct CallStart;
@@ -182,10 +175,3 @@ struct CallStart {
 };
 
 }  // namespace cochat
-
-template <>
-struct std::tuple_size<cochat::CallEnd> : std::integral_constant<std::size_t, 3> {};
-template <std::size_t Index>
-struct std::tuple_element<Index, cochat::CallEnd> {
-  using type = std::remove_reference_t<decltype(cochat::CallEnd().get<Index>())>;
-};

@@ -40,28 +40,28 @@ struct Timeouts {
 struct CallOptions {
   CallOptions() = default;
 
-  Headers headers;  ///< More headers. Each replaces the client's of that name.
-  /// Those that are set replace the client's. If one that is shorter than the client's passes, that
-  /// is the request's fault, and counts against no server.
-  Timeouts timeouts;
-  std::optional<int> max_retries;  ///< If it is set, it replaces the client's.
-  Observer observer;               ///< Is told of this call, after the client's observer.
-  /// A stop request, from any thread, ends the call with an `Error` of kind `cancelled`. It does
-  /// not disturb whatever else the consumer is waiting for.
-  std::stop_token stop_token;
-  /// Lets calls share a memory budget. It is told how many bytes the call holds, or is about to
-  /// hold, whenever that changes. A call holds its request until the first output, and a large
-  /// event while it arrives and is decoded. Up to 32 KiB count as 0. If it throws, the call ends
-  /// with that exception, unless it asked only for larger buffers to read a fast stream with.
-  std::function<void(std::size_t)> on_buffer;
   /// A key to send in place of the client's, on the same connections. If it is set but empty, no
   /// key is sent. A call that has it, or an `Authorization` or API key header, carries nothing of
   /// the client's account: no key, organisation, project, login in the URL, or header with a secret
   /// name.
   std::optional<std::string> api_key;
+  Headers headers;  ///< More headers. Each replaces the client's of that name.
+  /// Those that are set replace the client's. If one that is shorter than the client's passes, that
+  /// is the request's fault, and counts against no server.
+  Timeouts timeouts;
+  std::optional<int> max_retries;  ///< If it is set, it replaces the client's.
   /// A label, such as a conversation's id. A `Router` keeps calls that have the same label on one
   /// upstream. It is not sent.
   std::string affinity;
+  /// A stop request, from any thread, ends the call with an `Error` of kind `cancelled`. It does
+  /// not disturb whatever else the consumer is waiting for.
+  std::stop_token stop_token;
+  Observer observer;  ///< Is told of this call, after the client's observer.
+  /// Lets calls share a memory budget. It is told how many bytes the call holds, or is about to
+  /// hold, whenever that changes. A call holds its request until the first output, and a large
+  /// event while it arrives and is decoded. Up to 32 KiB count as 0. If it throws, the call ends
+  /// with that exception, unless it asked only for larger buffers to read a fast stream with.
+  std::function<void(std::size_t)> on_buffer;
   /// For cochat's own use: it lets a `Router` tell a slow upstream from a queue in this process.
   std::shared_ptr<detail::UpstreamClock> upstream_clock;
 };

@@ -78,9 +78,6 @@ static_assert(are<string>(&CallEnd::model, &CallEnd::answer_id, &CallEnd::upstre
 static_assert(are<FinishReason>(&CallEnd::finish_reason) && are<int>(&CallEnd::attempts));
 static_assert(are<optional<nanoseconds>>(&CallEnd::first_token));
 static_assert(are<nanoseconds>(&CallEnd::duration));
-static_assert(std::tuple_size_v<CallEnd> == 3);
-static_assert(same_as<std::tuple_element_t<1, CallEnd>, const optional<Error>>);
-static_assert(same_as<decltype(CallEnd().get<2>()), const optional<Usage>&>);
 
 // Backends and the router.
 struct OwnBackend : Backend {

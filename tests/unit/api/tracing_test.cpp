@@ -64,8 +64,7 @@ TEST_F(ApiTracing, NamesOfTracing) {
   EXPECT_EQ(std::tie(end.upstream, end.attempts, end.answer_id, end.finish_reason),
             std::tuple("dry-run", 1, "chatcmpl-dry-run", cochat::FinishReason::stop));
   EXPECT_LE(end.first_token.value(), end.duration);
-  const auto& [outcome, error, usage] = end;
-  EXPECT_TRUE(outcome == cochat::Outcome::finished && !error && usage);
+  EXPECT_TRUE(end.outcome == cochat::Outcome::finished && !end.error && end.usage);
 
   const cochat::WireText::Direction direction = cochat::WireText::sent;
   EXPECT_NE(cochat::WireText(cochat::WireText::received, "").direction, direction);
