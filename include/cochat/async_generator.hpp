@@ -69,8 +69,7 @@ class [[nodiscard]] async_generator {
   /// @runs_with_token
   template <class Token>
   auto async_pull(const boost::asio::any_io_executor& executor, Token&& token) {
-    return detail::initiate_pull<T>(state(), executor, detail::AsCode(),
-                                    std::forward<Token>(token));
+    return initiate<detail::WithCode<T>>(executor, nullptr, std::forward<Token>(token));
   }
 
   /// Pulls as the other overload does, and also gives the `Error`. Just before the handler runs,
@@ -79,8 +78,7 @@ class [[nodiscard]] async_generator {
   template <class Token>
   auto async_pull(const boost::asio::any_io_executor& executor, std::optional<Error>& error,
                   Token&& token) {
-    return detail::initiate_pull<T>(state(), executor, detail::AsCode{&error},
-                                    std::forward<Token>(token));
+    return initiate<detail::WithCode<T>>(executor, &error, std::forward<Token>(token));
   }
 
   /// Pulls as `async_pull()` does, but with the signature
@@ -89,8 +87,9 @@ class [[nodiscard]] async_generator {
   /// @runs_with_token
   template <class Token>
   auto async_next(const boost::asio::any_io_executor& executor, Token&& token) {
-    return detail::initiate_pull<T>(state(), executor, detail::report_for<std::decay_t<Token>>,
-                                    std::forward<Token>(token));
+    using Signature = std::conditional_t<detail::redirects_error<std::decay_t<Token>>,
+                                         detail::WithBoth<T>, detail::WithException<T>>;
+    return initiate<Signature>(executor, nullptr, std::forward<Token>(token));
   }
 
   /// Waits until `next()` can complete at once, with an item, the end or an error. It consumes
@@ -137,6 +136,13 @@ class [[nodiscard]] async_generator {
     return state_;
   }
 
+  template <class Signature, class Token>
+  auto initiate(const boost::asio::any_io_executor& executor, std::optional<Error>* error,
+                Token&& token) {
+    return detail::initiate_pull<T, Signature>(
+        executor, [own = state()] { return own; }, error, std::forward<Token>(token));
+  }
+
   std::shared_ptr<detail::GeneratorState> state_;
 };
 
@@ -167,6 +173,28 @@ class async_generator<T>::iterator {
   async_generator* generator_;
   std::optional<T> item_;
 };
+
+namespace detail {
+
+/// The only way into a generator from outside, for the adaptors, `ReadyQueue`, a client's calls
+/// with a token, and what async/reader.hpp offers.
+struct GeneratorAccess {
+  template <class T>
+  static GeneratorState& state(async_generator<T>& generator) {
+    return *generator.state();
+  }
+
+  static GeneratorState& state(const GeneratorControl& body) { return *body.state_; }
+
+  /// Gives up the handle without cancelling. The body ends with the state's last owner.
+  template <class T>
+  static std::shared_ptr<GeneratorState> release(async_generator<T> generator) {
+    generator.state()->set_handle(nullptr);
+    return std::move(generator.state_);
+  }
+};
+
+}  // namespace detail
 
 }  // namespace cochat
 

@@ -6,7 +6,6 @@
 #include <cochat/chunk.hpp>
 #include <cochat/completion.hpp>
 #include <cochat/config.hpp>
-#include <cochat/detail/call_initiation.hpp>
 #include <cochat/embeddings.hpp>
 #include <cochat/options.hpp>
 #include <cochat/request.hpp>
@@ -110,13 +109,20 @@ class Client {
   /// A call with its observers and stop token. It moves from the arguments.
   template <class T, class Request>
   async_generator<T> call(Request& request, CallOptions& options) const;
+  /// The result of `complete()` or `embed()` as the one item of a generator. These move from the
+  /// arguments too.
+  async_generator<ChatCompletion> as_generator(ChatRequest& request, CallOptions& options) const;
+  async_generator<Embeddings> as_generator(EmbedRequest& request, CallOptions& options) const;
 
   template <class Result, class Request, class Token>
   auto initiate(const boost::asio::any_io_executor& executor, Request& request,
                 CallOptions& options, std::optional<Error>* error, Token&& token) const {
-    return boost::asio::async_initiate<Token, void(boost::system::error_code, Result)>(
-        detail::CallInitiation<Result>{executor, error}, token, Client(*this), std::move(request),
-        std::move(options));
+    auto source = [client = *this, request = std::move(request),
+                   options = std::move(options)]() mutable {
+      return detail::GeneratorAccess::release(client.as_generator(request, options));
+    };
+    return detail::initiate_pull<Result, detail::WithResult<Result>>(
+        executor, std::move(source), error, std::forward<Token>(token));
   }
 
   std::shared_ptr<Backend> backend_;

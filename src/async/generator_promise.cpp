@@ -12,7 +12,7 @@ void SpawnAwaiter::await_resume() {
   std::apply(Completion(), std::move(*result_));
 }
 
-boost::system::error_code AsCode::code_of(const std::exception_ptr& failure) const {
+boost::system::error_code code_of(const std::exception_ptr& failure, std::optional<Error>* error) {
   std::optional<Error> unwanted;
   std::optional<Error>& whole = error != nullptr ? *error : unwanted;
   whole.reset();

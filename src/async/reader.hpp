@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cochat/async_generator.hpp>
-#include <cochat/detail/generator_access.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>

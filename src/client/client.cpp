@@ -247,14 +247,14 @@ asio::awaitable<void> Client::warm_up(std::size_t calls) const {
   return warm_up_of(backend(), calls);
 }
 
-async_generator<ChatCompletion> detail::single_call(const Client& client, ChatRequest request,
-                                                    CallOptions options) {
-  return async::as_generator(client.complete(std::move(request), std::move(options)));
+async_generator<ChatCompletion> Client::as_generator(ChatRequest& request,
+                                                     CallOptions& options) const {
+  return async::as_generator(complete(std::move(request), std::move(options)));
 }
 
-async_generator<Embeddings> detail::single_call(const Client& client, EmbedRequest request,
-                                                CallOptions options) {
-  return async::as_generator(client.embed(std::move(request), std::move(options)));
+async_generator<Embeddings> Client::as_generator(EmbedRequest& request,
+                                                 CallOptions& options) const {
+  return async::as_generator(embed(std::move(request), std::move(options)));
 }
 
 asio::awaitable<ChatCompletion> collect(async_generator<ChatChunk> stream) {

@@ -16,6 +16,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace cochat::detail {
@@ -56,59 +57,52 @@ boost::asio::awaitable<std::optional<T>> pull(std::shared_ptr<GeneratorState> st
 
 boost::asio::awaitable<void> settle(std::shared_ptr<GeneratorState> state);
 
-/// Gives a handler the failure of a pull as it was thrown.
-struct AsException {
-  template <class T>
-  using Signature = void(std::exception_ptr, std::optional<T>);
+// The signatures with which a pull can complete.
 
-  template <class Handler, class Item>
-  void operator()(Handler& handler, std::exception_ptr failure, Item item) const {
-    std::move(handler)(std::move(failure), std::move(item));
-  }
-};
-
-/// Gives it as a code, and keeps the whole `Error` in `error` unless that is null.
-struct AsCode {
-  template <class T>
-  using Signature = void(boost::system::error_code, std::optional<T>);
-
-  template <class Handler, class Item>
-  void operator()(Handler& handler, const std::exception_ptr& failure, Item item) const {
-    std::move(handler)(code_of(failure), std::move(item));
-  }
-  boost::system::error_code code_of(const std::exception_ptr& failure) const;
-
-  std::optional<Error>* error = nullptr;
-};
-
+template <class T>
+using WithException = void(std::exception_ptr, std::optional<T>);
+template <class T>
+using WithCode = void(boost::system::error_code, std::optional<T>);
+/// For a generator whose one item is the result of a call.
+template <class T>
+using WithResult = void(boost::system::error_code, T);
 /// `redirect_error` takes only a leading code, and would let an exception through. It gets one,
-/// and the token inside it sees `AsException`'s signature with no exception.
-struct AsRedirected {
-  template <class T>
-  using Signature = void(boost::system::error_code, std::exception_ptr, std::optional<T>);
+/// and the token inside it sees `WithException` with no exception.
+template <class T>
+using WithBoth = void(boost::system::error_code, std::exception_ptr, std::optional<T>);
 
-  template <class Handler, class Item>
-  void operator()(Handler& handler, const std::exception_ptr& failure, Item item) const {
-    std::move(handler)(AsCode().code_of(failure), std::exception_ptr(), std::move(item));
-  }
-};
-
-/// How `async_next()` reports a failure to `Token`.
 template <class Token>
-inline constexpr AsException report_for{};
+inline constexpr bool redirects_error = false;
 template <class Inner>
-inline constexpr AsRedirected report_for<boost::asio::redirect_error_t<Inner>>{};
+inline constexpr bool redirects_error<boost::asio::redirect_error_t<Inner>> = true;
+
+/// The code of `failure`, or none if that is null. Keeps the whole `Error` in `error`, if given.
+boost::system::error_code code_of(const std::exception_ptr& failure, std::optional<Error>* error);
+
+template <class Signature, class T, class Handler>
+void complete_pull(Handler& handler, std::exception_ptr failure, std::optional<T> item,
+                   std::optional<Error>* error) {
+  if constexpr (std::is_same_v<Signature, WithException<T>>) {
+    std::move(handler)(std::move(failure), std::move(item));
+  } else if constexpr (std::is_same_v<Signature, WithCode<T>>) {
+    std::move(handler)(code_of(failure, error), std::move(item));
+  } else if constexpr (std::is_same_v<Signature, WithBoth<T>>) {
+    std::move(handler)(code_of(failure, error), std::exception_ptr(), std::move(item));
+  } else {
+    std::move(handler)(code_of(failure, error), std::move(item).value_or(T()));
+  }
+}
 
 /// One pull for a completion handler. `co_spawn` would be shorter, but in Boost 1.81 cancelling it
 /// before it has started throws out of `io_context::run()`.
-template <class T, class Report, class Handler>
+template <class T, class Signature, class Handler>
 class AsyncPull {
  public:
   AsyncPull(std::shared_ptr<GeneratorState> state, const boost::asio::any_io_executor& executor,
-            Report report, Handler handler)
+            std::optional<Error>* error, Handler handler)
       : state_(std::move(state)),
         executor_(executor),
-        report_(report),
+        error_(error),
         work_(boost::asio::get_associated_executor(handler, executor)),
         handler_(std::move(handler)) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler_);
@@ -133,17 +127,17 @@ class AsyncPull {
       failure = std::current_exception();
     }
     state_.reset();
-    boost::asio::dispatch(work_.get_executor(), [handler = std::move(handler_), report = report_,
+    boost::asio::dispatch(work_.get_executor(), [handler = std::move(handler_), error = error_,
                                                  failure, item = std::move(item)]() mutable {
       boost::asio::get_associated_cancellation_slot(handler).clear();
-      report(handler, std::move(failure), std::move(item));
+      complete_pull<Signature>(handler, std::move(failure), std::move(item), error);
     });
   }
 
  private:
   std::shared_ptr<GeneratorState> state_;
   boost::asio::any_io_executor executor_;
-  Report report_;
+  std::optional<Error>* error_;
   boost::asio::executor_work_guard<
       boost::asio::associated_executor_t<Handler, boost::asio::any_io_executor>>
       work_;
@@ -152,33 +146,30 @@ class AsyncPull {
 
 /// Starts an `AsyncPull`. Tokens with a timer of their own, such as `cancel_after`, ask it for its
 /// executor.
-template <class T, class Report>
-class PullInitiation {
- public:
+template <class T, class Signature>
+struct PullInitiation {
   using executor_type = boost::asio::any_io_executor;
 
-  PullInitiation(std::shared_ptr<GeneratorState> state, executor_type executor, Report report)
-      : state_(std::move(state)), executor_(std::move(executor)), report_(report) {}
+  executor_type get_executor() const noexcept { return executor; }
 
-  executor_type get_executor() const noexcept { return executor_; }
-
-  template <class Handler>
-  void operator()(Handler handler) const {
+  template <class Handler, class Source>
+  void operator()(Handler handler, Source source) const {
     boost::asio::post(
-        executor_, AsyncPull<T, Report, Handler>(state_, executor_, report_, std::move(handler)));
+        executor, AsyncPull<T, Signature, Handler>(source(), executor, error, std::move(handler)));
   }
 
- private:
-  std::shared_ptr<GeneratorState> state_;
-  executor_type executor_;
-  Report report_;
+  executor_type executor;
+  std::optional<Error>* error;
 };
 
-template <class T, class Report, class Token>
-auto initiate_pull(const std::shared_ptr<GeneratorState>& state,
-                   const boost::asio::any_io_executor& executor, Report report, Token&& token) {
-  return boost::asio::async_initiate<Token, typename Report::template Signature<T>>(
-      PullInitiation<T, Report>(state, executor, report), token);
+/// Every operation that takes a completion token is this one. `source()` gives the state of the
+/// generator to pull when the operation starts, which a deferred one may do more than once. `error`
+/// may be null.
+template <class T, class Signature, class Source, class Token>
+auto initiate_pull(const boost::asio::any_io_executor& executor, Source source,
+                   std::optional<Error>* error, Token&& token) {
+  return boost::asio::async_initiate<Token, Signature>(
+      PullInitiation<T, Signature>{executor, error}, token, std::move(source));
 }
 
 /// What `next()` returns. Asio's coroutines see the base class; a stage takes the state and pulls

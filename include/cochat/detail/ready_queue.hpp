@@ -3,7 +3,6 @@
 #include <boost/asio/awaitable.hpp>
 #include <chrono>
 #include <cochat/async_generator.hpp>
-#include <cochat/detail/generator_access.hpp>
 #include <cstddef>
 #include <memory>
 #include <mutex>
