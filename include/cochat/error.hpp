@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 namespace cochat {
 
@@ -27,7 +29,7 @@ enum class ErrorKind {
   server,              ///< 5xx, or an error inside the stream.
   connection,          ///< Resolving, connecting, the proxy or the socket failed.
   tls,                 ///< The handshake failed, or the certificate was refused.
-  timeout,             ///< A timeout passed. The message says which.
+  timeout,             ///< A timeout passed. `ErrorDetails::timeout` says which.
   truncated,           ///< The reply ended before the answer was complete.
   malformed,           ///< The reply is not an answer in the client's dialect.
   limit,               ///< The reply passed one of the `Limits`.
@@ -59,6 +61,60 @@ enum class Fault {
 /// The enumerator's name, such as "upstream".
 std::string_view to_string(Fault fault) noexcept;
 
+/// Names a member of `Timeouts`.
+enum class TimeoutKind {
+  connect,      ///< `Timeouts::connect`.
+  first_token,  ///< `Timeouts::first_token`.
+  idle,         ///< `Timeouts::idle`.
+  total,        ///< `Timeouts::total`.
+};
+
+struct ErrorDetails;
+
+/// The exception for every failure of a call. Copies are cheap. Bearer tokens, URL passwords and
+/// well-known key shapes in its texts are replaced with `[REDACTED]`.
+class Error : public boost::system::system_error {
+ public:
+  /// Makes an error. Its `code()` always compares equal to `kind`, and also to `details.cause` if
+  /// there is one.
+  Error(ErrorKind kind, std::string_view message, ErrorDetails details);
+  /// Makes an error with no details.
+  Error(ErrorKind kind, std::string_view message);
+
+  /// The `Error` in `failure`, which must not be null. Asio's `operation_aborted` becomes
+  /// `cancelled`, and its `multiple_exceptions` the first of them. Any other exception becomes
+  /// `server` with its `what()` and `is_local`.
+  static Error from(const std::exception_ptr& failure);
+
+  /// What went wrong.
+  ErrorKind kind() const noexcept;
+  /// One line that names the cause. It may quote the server: see `printable()`.
+  const char* what() const noexcept override;
+  /// The HTTP status, or 0.
+  int status() const noexcept;
+  /// Whether sending the same request again may help.
+  bool retryable() const noexcept;
+  /// Whose fault it is.
+  Fault fault() const noexcept;
+  /// Whether any of the call's requests went out, so that the provider may count it.
+  bool was_sent() const noexcept;
+  /// Everything else that is known.
+  const ErrorDetails& details() const noexcept;
+
+ private:
+  struct Data;
+  std::shared_ptr<const Data> data_;
+};
+
+/// Why one route of a `Router` gave no answer.
+struct RouteFailure {
+  /// Sets the members of the same names.
+  RouteFailure(std::string route, Error error) : route(std::move(route)), error(std::move(error)) {}
+
+  std::string route;  ///< The upstream's name, and in parentheses the model if the route names one.
+  Error error;        ///< Its latest failure, or why it was not tried.
+};
+
 /// What an `Error` may know besides its kind and message.
 struct ErrorDetails {
   ErrorDetails() = default;
@@ -69,6 +125,13 @@ struct ErrorDetails {
   std::string provider_code;        ///< The provider's `error.code`.
   std::string param;                ///< The request member that the provider objected to.
   std::string request_id;           ///< The id to quote to the provider's support.
+  /// The first 16 KiB of the body or event in which the server reported the error, or empty.
+  std::string body;
+  /// Which timeout passed. It is unset for one that a server reports.
+  std::optional<TimeoutKind> timeout;
+  /// If a `Router` gave up or timed out, how each of its routes had failed.
+  std::vector<RouteFailure> routes;
+
   std::optional<std::chrono::milliseconds> retry_after;  ///< How long the server asked to wait.
   /// Whether a retry may help. If it is unset, the kind and status decide.
   std::optional<bool> retryable;
@@ -82,41 +145,6 @@ struct ErrorDetails {
   /// Whether this program's own code threw it, as a callback may. Such an error is the process's
   /// fault and is not retryable.
   bool is_local = false;
-  /// The first 16 KiB of the body or event in which the server reported the error, or empty.
-  std::string body;
-};
-
-/// The exception for every failure of a call. Copies are cheap. Bearer tokens, URL passwords and
-/// well-known key shapes in its texts are replaced with `[REDACTED]`.
-class Error : public boost::system::system_error {
- public:
-  /// Makes an error. Its `code()` always compares equal to `kind`, and also to `details.cause` if
-  /// there is one.
-  Error(ErrorKind kind, std::string_view message, ErrorDetails details = ErrorDetails());
-
-  /// The `Error` in `failure`, which must not be null. Asio's `operation_aborted` becomes
-  /// `cancelled`, and its `multiple_exceptions` the first of them. Any other exception becomes
-  /// `server` with its `what()` and `is_local`.
-  static Error from(const std::exception_ptr& failure);
-
-  /// What went wrong.
-  ErrorKind kind() const noexcept;
-  /// One line that names the cause. It may quote the server: see `printable()`.
-  const char* what() const noexcept override;
-  /// The HTTP status, or 0.
-  int status() const noexcept { return details().status; }
-  /// Whether sending the same request again may help.
-  bool retryable() const noexcept;
-  /// Whose fault it is.
-  Fault fault() const noexcept;
-  /// Whether any of the call's requests went out, so that the provider may count it.
-  bool was_sent() const noexcept;
-  /// Everything else that is known.
-  const ErrorDetails& details() const noexcept;
-
- private:
-  struct Data;
-  std::shared_ptr<const Data> data_;
 };
 
 /// Writes "kind: message" on one line that is safe for a terminal or a log.

@@ -123,6 +123,8 @@ Error::Error(ErrorKind kind, std::string_view message, ErrorDetails details)
   data_ = std::make_shared<const Data>(Data{kind, safe_line(message), std::move(details)});
 }
 
+Error::Error(ErrorKind kind, std::string_view message) : Error(kind, message, ErrorDetails()) {}
+
 Error Error::from(const std::exception_ptr& failure) {
   ErrorDetails details;
   details.is_local = true;
@@ -148,6 +150,8 @@ Error Error::from(const std::exception_ptr& failure) {
 ErrorKind Error::kind() const noexcept { return data_->kind; }
 
 const char* Error::what() const noexcept { return data_->message.c_str(); }
+
+int Error::status() const noexcept { return details().status; }
 
 bool Error::retryable() const noexcept {
   using enum ErrorKind;

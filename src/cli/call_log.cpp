@@ -32,15 +32,17 @@ bool has_own_words(ErrorKind kind) {
          kind == ErrorKind::timeout;
 }
 
-/// A router's error lists each route's as "name: kind: message". This ends before the first that a
-/// provider may have written.
-std::string_view own_part(std::string_view message) {
-  for (auto kind = ErrorKind::authentication; kind <= ErrorKind::cancelled;
-       kind = static_cast<ErrorKind>(static_cast<int>(kind) + 1)) {
-    const std::string label = fmt::format(": {}: ", to_string(kind));
-    const std::size_t at = message.find(label);
-    if (at != message.npos && !has_own_words(kind))
-      message = message.substr(0, at + label.size() - 2);
+/// The message of `error`, or nothing if a provider may have written it. The same goes for each
+/// route that a router's error lists after a semicolon.
+std::string own_part(const Error& error) {
+  const bool is_reported = error.kind() == ErrorKind::timeout && !error.details().timeout;
+  if (!has_own_words(error.kind()) || is_reported) return "";
+  std::string message = error.what();
+  if (!error.details().routes.empty()) message = message.substr(0, message.find(';'));
+  for (const auto& [route, failure] : error.details().routes) {
+    const std::string words = own_part(failure);
+    message += fmt::format("; {}: {}{}{}", route, to_string(failure.kind()),
+                           words.empty() ? "" : ": ", words);
   }
   return message;
 }
@@ -65,9 +67,8 @@ boost::json::object log_entry(const ServedCall& call, std::optional<double> cost
   if (call.end.outcome == Outcome::cancelled) entry["chunks"] = call.chunks;
   if (const std::optional<Error>& error = call.end.error) {
     entry["error"] = to_string(error->kind());
-    const bool is_reported = error->kind() == ErrorKind::timeout && error->status() != 0;
-    if (has_own_words(error->kind()) && !is_reported)
-      entry["message"] = printable(own_part(error->what()));
+    if (const std::string words = own_part(*error); !words.empty())
+      entry["message"] = printable(words);
   }
   if (call.first_token) entry["ttft_ms"] = logged_ms(*call.first_token);
   entry["duration_ms"] = logged_ms(call.duration);

@@ -1,5 +1,6 @@
 #include "policy/deadlines.hpp"
 
+#include <array>
 #include <sstream>
 
 namespace cochat::policy {
@@ -52,11 +53,13 @@ milliseconds Deadlines::time_left(Clock::time_point now) const {
                                    : std::chrono::floor<milliseconds>(total_due_ - now);
 }
 
-Error Deadlines::Timeout::error(std::string_view what, std::string_view name, Fault fault) const {
+Error Deadlines::Timeout::error(TimeoutKind kind, std::string_view what, Fault fault) const {
+  constexpr std::array names{"connect", "first-token", "idle", "total"};
   std::ostringstream message;
-  message << what << " within the " << name << " timeout ("
+  message << what << " within the " << names[static_cast<std::size_t>(kind)] << " timeout ("
           << std::chrono::duration<double>(span).count() << " s)";
   ErrorDetails details;
+  details.timeout = kind;
   details.fault = is_shortened && fault != Fault::process ? Fault::request : fault;
   return {ErrorKind::timeout, message.view(), details};
 }
@@ -67,13 +70,14 @@ Error Deadlines::error(const detail::UpstreamClock& upstream) const {
   };
   if (nearest() == total_due_) {
     // After output, the answer is long or its consumer is slow.
-    return total_.error("the call did not end", "total",
+    return total_.error(TimeoutKind::total, "the call did not end",
                         has_output_ ? Fault::request : unless_held_up(total_, Fault::uncertain));
   }
   if (nearest() == idle_due_)
-    return idle_.error("no more of the answer came", "idle", Fault::uncertain);
-  if (awaits_output_) return first_token_.error("no output came", "first-token", Fault::uncertain);
-  return connect_.error("no connection was made", "connect",
+    return idle_.error(TimeoutKind::idle, "no more of the answer came", Fault::uncertain);
+  if (awaits_output_)
+    return first_token_.error(TimeoutKind::first_token, "no output came", Fault::uncertain);
+  return connect_.error(TimeoutKind::connect, "no connection was made",
                         unless_held_up(connect_, Fault::upstream));
 }
 

@@ -1,12 +1,49 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cochat/chunk.hpp>
 #include <cochat/error.hpp>
 #include <cochat/options.hpp>
 
 #include "base/time.hpp"
-#include "policy/upstream_clock.hpp"
+
+namespace cochat::detail {
+
+/// Tells whether a call has been sent, and for how long it has been waiting for its server. A wait
+/// in this process, for a rate limit, a place in the pool or a key, stops it, and it then starts
+/// from zero. Thread-safe.
+class UpstreamClock {
+ public:
+  explicit UpstreamClock(Clock::time_point now) noexcept : since_(now) {}
+
+  void stop() noexcept { since_ = end_of_time; }
+  void restart(Clock::time_point now) noexcept { since_ = now; }
+
+  /// A backend that never calls these two is taken to send at once.
+  void expect_request() noexcept { expects_request_ = true; }
+  void note_request() noexcept { has_sent_ = true; }
+  bool has_sent() const noexcept {
+    return has_sent_ || (!expects_request_ && since_.load() != end_of_time);
+  }
+
+  bool has_run_for(std::chrono::milliseconds span, Clock::time_point now) const noexcept {
+    const Clock::time_point since = since_;
+    return since != end_of_time && after(since, span) <= now;
+  }
+
+  /// Whether the server had a fair share of `timeout`, which passes `now`.
+  bool is_to_blame_for(std::chrono::milliseconds timeout, Clock::time_point now) const noexcept {
+    return has_run_for(timeout / 2, now);
+  }
+
+ private:
+  std::atomic<Clock::time_point> since_;
+  std::atomic<bool> expects_request_ = false;
+  std::atomic<bool> has_sent_ = false;
+};
+
+}  // namespace cochat::detail
 
 namespace cochat::policy {
 
@@ -27,14 +64,17 @@ class Deadlines {
   /// Leaves only the total timeout running.
   void end_attempt();
 
+  /// Ends the first-token timeout.
+  void note_output() noexcept {
+    awaits_output_ = false;
+    has_output_ = true;
+    phase_due_ = end_of_time;
+  }
+
   /// Takes note of a chunk that goes to the consumer. Returns whether a timeout is running that the
   /// consumer's time must not count toward, so that `excuse()` has to follow.
   bool hand_over(const ChatChunk& chunk) noexcept {
-    if (awaits_output_ && chunk.has_output()) {
-      awaits_output_ = false;
-      has_output_ = true;
-      phase_due_ = end_of_time;
-    }
+    if (awaits_output_ && chunk.has_output()) note_output();
     has_new_data_ = has_new_data_ || !chunk.choices().empty() || chunk.usage();
     return awaits_output_ || !has_new_data_;
   }
@@ -65,7 +105,7 @@ class Deadlines {
           is_shortened(span < of_client.value_or(Timeouts::never)) {}
 
     /// `fault` is that of a timeout which the call did not shorten.
-    Error error(std::string_view what, std::string_view name, Fault fault) const;
+    Error error(TimeoutKind kind, std::string_view what, Fault fault) const;
 
     std::chrono::milliseconds span;
     bool is_shortened;

@@ -47,8 +47,14 @@ bool is_worth_waiting_out(const Error& refusal) noexcept {
 
 }  // namespace
 
-std::string describe_failure(const std::string& upstream, const Error& error) {
-  return "; " + upstream + ": " + std::string(to_string(error.kind())) + ": " + error.what();
+Error with_routes(const Error& error, std::vector<RouteFailure> routes) {
+  std::string message = error.what();
+  for (const auto& [route, failure] : routes) {
+    message += "; " + route + ": " + std::string(to_string(failure.kind())) + ": " + failure.what();
+  }
+  ErrorDetails details = error.details();
+  details.routes = std::move(routes);
+  return {error.kind(), message, std::move(details)};
 }
 
 Itinerary::Itinerary(Balancer& balancer, const RouterConfig& config, const CallTraits& call,
@@ -220,14 +226,16 @@ std::string Itinerary::name_of(const Balancer::Route& route) const {
 }
 
 Error Itinerary::with_history(const Error& error) const {
-  std::string message = error.what();
+  std::vector<RouteFailure> routes;
   for (const Stop& stop : stops_) {
-    if (stop.failure) message += describe_failure(name_of(*stop.route), *stop.failure);
+    if (stop.failure) routes.emplace_back(name_of(*stop.route), *stop.failure);
   }
+  const Error listed = with_routes(error, std::move(routes));
+  std::string message = listed.what();
   for (const Balancer::Route* route : other_embedding_models_) {
     message += "; " + name_of(*route) + ": not used, since it has another embedding_model";
   }
-  return {error.kind(), message, error.details()};
+  return {error.kind(), message, listed.details()};
 }
 
 }  // namespace cochat::policy

@@ -11,8 +11,8 @@
 
 namespace cochat::policy {
 
-/// One upstream's part in the message that says how each failed.
-std::string describe_failure(const std::string& upstream, const Error& error);
+/// `error` with `routes` in its details, and listed at the end of its message.
+Error with_routes(const Error& error, std::vector<RouteFailure> routes);
 
 /// What routing has to know of a call, besides its options.
 struct CallTraits {
@@ -57,7 +57,7 @@ class Itinerary {
   void fail(Balancer::Lease hop, const Error& error, Clock::time_point now);
   /// Tells the health of the hop's route, and no more.
   void note_failure(Balancer::Lease& hop, const Error& error, Clock::time_point now);
-  /// `error` with how each route has failed so far added to its message.
+  /// `error` with how each route has failed so far added to it.
   Error with_history(const Error& error) const;
 
  private:

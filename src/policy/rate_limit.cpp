@@ -43,6 +43,7 @@ struct Budget {
 
 Error held_too_long() {
   ErrorDetails details;
+  details.timeout = TimeoutKind::total;
   details.fault = Fault::process;
   details.was_sent = false;
   return {ErrorKind::timeout, "the rate limit held the call past its total timeout", details};
@@ -87,7 +88,7 @@ class Claim {
   [[noreturn]] void fail() {
     const Error error = Error::from(std::current_exception());
     tally_.fail(error);
-    if (error.kind() != ErrorKind::timeout || Clock::now() < deadlines_.nearest()) throw;
+    if (error.details().timeout != TimeoutKind::total || Clock::now() < deadlines_.nearest()) throw;
     const Error whole = deadlines_.error(detail::UpstreamClock(Clock::now()));
     throw Error(error.kind(), whole.what(), error.details());
   }

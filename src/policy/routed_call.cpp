@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/callbacks.hpp"
-#include "policy/call_timer.hpp"
+#include "policy/deadlines.hpp"
 
 namespace cochat::policy {
 namespace {
@@ -60,7 +60,8 @@ class RoutedCall {
         errand_(std::move(errand)),
         options_(std::move(options)),
         itinerary_(*routing.balancer, *config_, errand_, options_),
-        timer_(body, only_total(options_.timeouts.total), only_total(config_->total_timeout)),
+        deadlines_(only_total(options_.timeouts.total), only_total(config_->total_timeout),
+                   Clock::now()),
         memory_(options_.on_buffer
                     ? std::make_shared<BufferAccount>(std::exchange(options_.on_buffer, nullptr))
                     : nullptr),
@@ -68,6 +69,7 @@ class RoutedCall {
         body_(body),
         ready_(body) {
     request_memory_.resize(errand_.bytes);
+    body.expire_at(deadlines_.nearest());
     // No hop has these two of its own: they hold for the whole call.
     options_.timeouts.total.reset();
     options_.stop_token = {};
@@ -86,7 +88,7 @@ class RoutedCall {
   /// Does what can be done without `wait()`. Returns the hop that has won, or null.
   Hop* advance() {
     while (true) {
-      timer_.begin_wait();
+      check_time();
       if (const std::optional<std::size_t> id = ready_.pop()) {
         if (read(*id)) return &keep_only(*id);
         continue;
@@ -99,38 +101,46 @@ class RoutedCall {
   }
   boost::asio::awaitable<bool> wait() { return ready_.wait(itinerary_.due()); }
 
-  /// Throws if the total timeout has passed, though the winner never had to wait.
-  void check_time() {
-    if (total_ != Timeouts::never) timer_.begin_wait();
+  /// Stands in for the timer, which cannot end a call that never has to wait.
+  void check_time() const {
+    if (is_late()) detail::throw_aborted();
   }
 
   /// The call's error. It counts against the hops that are running, if it is of a kind that can.
   Error fail(const std::exception_ptr& failure) {
-    const bool has_winner = !errand_.send;
     const bool was_sent = itinerary_.was_sent() || std::ranges::any_of(hops_, [](const auto& each) {
                             return each.second.notes->clock.has_sent();
                           });
-    Error error = with_detail(timer_.explain(failure), &ErrorDetails::was_sent, was_sent);
-    const Clock::time_point now = Clock::now();
-    if (timer_.time_left().count() > 0 || hops_.empty()) {
-      for (auto& [id, hop] : hops_) itinerary_.note_failure(hop.lease, error, now);
-      return error;
+    Error error = Error::from(failure);
+    // A body that is really cancelled is not resumed, so a cancellation that it sees is a timeout.
+    if (error.kind() == ErrorKind::cancelled && is_late()) {
+      error = time_out();
+    } else {
+      for (auto& [id, hop] : hops_) itinerary_.note_failure(hop.lease, error, Clock::now());
     }
-    // A long answer, or a slow consumer.
-    if (has_winner) return with_detail(error, &ErrorDetails::fault, Fault::request);
-    bool is_blamed = false;
-    for (auto& [id, hop] : hops_) {
-      if (!hop.notes->clock.is_to_blame_for(total_, now)) continue;
-      is_blamed = true;
-      itinerary_.note_failure(hop.lease, error, now);
-    }
-    const Hop& latest = hops_.rbegin()->second;
-    if (has_raced_) name_again(latest.lease.route(), latest.notes->request_id);
-    return itinerary_.with_history(
-        is_blamed ? error : with_detail(error, &ErrorDetails::fault, Fault::process));
+    return with_detail(error, &ErrorDetails::was_sent, was_sent);
   }
 
  private:
+  bool is_late() const {
+    return deadlines_.nearest() != end_of_time && Clock::now() >= deadlines_.nearest();
+  }
+
+  /// Each hop is judged by its own clock. The call is no server's fault if no hop was.
+  Error time_out() {
+    if (hops_.empty()) return deadlines_.error(detail::UpstreamClock(Clock::time_point::min()));
+    std::optional<Error> worst;
+    for (auto& [id, hop] : hops_) {
+      const Error error = deadlines_.error(hop.notes->clock);
+      itinerary_.note_failure(hop.lease, error, Clock::now());
+      if (!worst || error.fault() != Fault::process) worst = error;
+    }
+    if (!errand_.send) return *worst;  // A hop has won.
+    const Hop& latest = hops_.rbegin()->second;
+    if (has_raced_) name_again(latest.lease.route(), latest.notes->request_id);
+    return itinerary_.with_history(*worst);
+  }
+
   AttemptInfo attempt_on(const Balancer::Route& route) const {
     AttemptInfo attempt(config_->upstreams[route.upstream].name);
     attempt.model = route.model;
@@ -146,8 +156,9 @@ class RoutedCall {
   }
 
   Itinerary::Step next_step() {
+    const Clock::time_point now = Clock::now();
     try {
-      return itinerary_.next(Clock::now(), timer_.time_left(), random_jitter());
+      return itinerary_.next(now, deadlines_.time_left(now), random_jitter());
     } catch (const Error& error) {
       const Balancer::Route* blamed = itinerary_.blamed();
       if (blamed != nullptr && (has_raced_ || blamed != latest_route_)) {
@@ -235,6 +246,7 @@ class RoutedCall {
     std::erase_if(hops_, [id](const auto& each) { return each.first != id; });
     Hop& winner = hops_.at(id);
     winner.lease.note_output();
+    deadlines_.note_output();
     errand_.send = nullptr;
     request_memory_.release();
     if (memory_) memory_->catch_up();
@@ -246,8 +258,7 @@ class RoutedCall {
   Errand errand_;  // Its `send` goes when a hop has won.
   CallOptions options_;
   Itinerary itinerary_;
-  CallTimer timer_;
-  std::chrono::milliseconds total_ = timer_.time_left();
+  Deadlines deadlines_;
   std::shared_ptr<BufferAccount> memory_;  // Null if nobody asks.
   Reservation request_memory_;
   GeneratorControl body_;

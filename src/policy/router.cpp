@@ -55,14 +55,12 @@ asio::awaitable<Result> routed_whole(std::shared_ptr<Routing> routing,
   co_return result;
 }
 
-/// Gives the error of warming `upstream` up, with its name, or nothing.
-async_generator<Error> warm_up_failure(RouterConfig::Upstream upstream, std::size_t calls) {
-  std::optional<Error> failure;
+async_generator<RouteFailure> warm_up_failure(RouterConfig::Upstream upstream, std::size_t calls) {
+  std::optional<RouteFailure> failure;
   try {
     co_await upstream.client.warm_up(calls);
   } catch (...) {
-    const Error error = Error::from(std::current_exception());
-    failure.emplace(error.kind(), describe_failure(upstream.name, error), error.details());
+    failure.emplace(upstream.name, Error::from(std::current_exception()));
   }
   if (failure) co_yield std::move(*failure);
 }
@@ -144,15 +142,17 @@ boost::asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions o
 
 boost::asio::awaitable<void> Router::warm_up(std::size_t calls) {
   const std::vector<RouterConfig::Upstream>& upstreams = state_->config.upstreams;
-  std::vector<async_generator<Error>> all;
+  std::vector<async_generator<RouteFailure>> all;
   all.reserve(upstreams.size());
   for (const auto& upstream : upstreams) all.push_back(policy::warm_up_failure(upstream, calls));
-  std::string message = "no upstream could be warmed up";
-  std::size_t failures = 0;
-  COCHAT_FOR_CO_AWAIT(const Error& error, adaptors::merge(std::move(all))) {
-    message += error.what();
-    if (++failures == upstreams.size()) throw Error(error.kind(), message, error.details());
+  std::vector<RouteFailure> failures;
+  COCHAT_FOR_CO_AWAIT(RouteFailure&& failure, adaptors::merge(std::move(all))) {
+    failures.push_back(std::move(failure));
   }
+  if (failures.size() < upstreams.size()) co_return;
+  const Error& last = failures.back().error;
+  const Error summary(last.kind(), "no upstream could be warmed up", last.details());
+  throw policy::with_routes(summary, std::move(failures));
 }
 
 bool Router::is_ready() const { return state_->balancer->is_ready(Clock::now()); }

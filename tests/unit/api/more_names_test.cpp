@@ -35,6 +35,9 @@ constexpr bool is(Signature*) {
 // Calls.
 static_assert(are<optional<string>>(&CallOptions::api_key));
 static_assert(are<string>(&CallOptions::affinity, &ErrorDetails::body));
+static_assert(are<optional<TimeoutKind>>(&ErrorDetails::timeout));
+static_assert(are<vector<RouteFailure>>(&ErrorDetails::routes));
+static_assert(are<string>(&RouteFailure::route) && are<Error>(&RouteFailure::error));
 static_assert(are<awaitable<int64_t>(ChatRequest, CallOptions) const>(&Client::count_tokens));
 static_assert(is<bool(const FinishReason&) noexcept>(ended_early));
 static_assert(constructible_from<AdaptInfo, string, Error> &&

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+
 namespace cochat::test::deadlines {
 
 using namespace std::chrono_literals;
@@ -25,7 +27,13 @@ class Deadlines : public testing::Test {
 
   void expect_due(Clock::duration time, const std::string& name) {
     EXPECT_EQ(deadlines.nearest() - start, time);
-    EXPECT_THAT(deadlines.error(upstream).what(), HasSubstr(name + " timeout"));
+    const std::map<std::string, TimeoutKind> kinds{{"connect", TimeoutKind::connect},
+                                                   {"first-token", TimeoutKind::first_token},
+                                                   {"idle", TimeoutKind::idle},
+                                                   {"total", TimeoutKind::total}};
+    const Error error = deadlines.error(upstream);
+    EXPECT_THAT(error.what(), HasSubstr(name + " timeout"));
+    EXPECT_EQ(error.details().timeout, kinds.at(name));
   }
 
   const Clock::time_point start = Clock::time_point(1h);

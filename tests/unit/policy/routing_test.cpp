@@ -95,6 +95,20 @@ TEST_F(Routes, MoveOnAfterTheUpstreamsFaultAndNeverAfterTheCallers) {
   }
 }
 
+TEST_F(Routes, AreEachInTheDetailsOfTheFinalError) {
+  options.max_retries = 0;
+  Itinerary unlucky = call();
+  for (const ErrorKind kind : {ErrorKind::server, ErrorKind::tls, ErrorKind::quota}) {
+    fail_next(unlucky, failure(kind));
+  }
+  const Error error = end_of(unlucky);
+  std::map<std::string, ErrorKind> kinds;
+  for (const RouteFailure& each : error.details().routes) kinds[each.route] = each.error.kind();
+  EXPECT_THAT(kinds, testing::ElementsAre(testing::Pair("a", ErrorKind::server),
+                                          testing::Pair("b", ErrorKind::tls),
+                                          testing::Pair("c (big)", ErrorKind::quota)));
+}
+
 TEST_F(Routes, CoolDownAsLongAsAskedForThatModelAlone) {
   fail_first("pair", failure(ErrorKind::rate_limit, 20s));
   EXPECT_EQ(name(first_hop("m")), 'a');
