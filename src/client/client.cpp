@@ -3,8 +3,8 @@
 
 #include "async/reader.hpp"
 #include "async/single.hpp"
+#include "client/call_recorder.hpp"
 #include "client/token_estimate.hpp"
-#include "client/tracer.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat {
@@ -12,75 +12,45 @@ namespace {
 
 namespace asio = boost::asio;
 
-/// Whether it has any of those that only a client can call.
-bool follows_whole_call(const Observer& observer) noexcept {
-  return observer.on_start || observer.on_first_output || observer.on_usage || observer.on_end;
-}
-
 bool has_callback(const Observer& observer) noexcept {
-  return follows_whole_call(observer) || observer.on_attempt || observer.on_wire ||
-         observer.on_response || observer.on_retry || observer.on_adapt;
+  return observer.on_start || observer.on_attempt || observer.on_wire || observer.on_response ||
+         observer.on_retry || observer.on_adapt || observer.on_first_output || observer.on_usage ||
+         observer.on_end;
 }
 
-/// A router's attempt is part of a call that is traced already, so its events can pass straight on.
-bool needs_tracer(const CallOptions& options) noexcept {
-  return options.upstream_clock ? follows_whole_call(options.observer)
-                                : has_callback(options.observer);
+/// Awaits a function of `backend`, and holds that meanwhile.
+template <class Result, class... Arguments>
+asio::awaitable<Result> holding(std::shared_ptr<Backend> backend,
+                                asio::awaitable<Result> (Backend::*function)(Arguments...),
+                                Arguments... arguments) {
+  co_return co_await ((*backend).*function)(std::move(arguments)...);
 }
 
-// These hold the backend while it works.
-
-async_generator<ChatChunk> stream_on(const std::shared_ptr<Backend>& backend, ChatRequest&& request,
-                                     CallOptions&& options) {
-  async_generator<ChatChunk> chunks = backend->stream(std::move(request), std::move(options));
-  async::keep_alive(chunks, backend);
-  return chunks;
-}
-
-asio::awaitable<ChatCompletion> whole_on(std::shared_ptr<Backend> backend, ChatRequest request,
-                                         CallOptions options) {
-  co_return co_await backend->complete(std::move(request), std::move(options));
-}
-
-asio::awaitable<Embeddings> whole_on(std::shared_ptr<Backend> backend, EmbedRequest request,
-                                     CallOptions options) {
-  co_return co_await backend->embed(std::move(request), std::move(options));
-}
-
-asio::awaitable<std::vector<ModelInfo>> list_models_of(std::shared_ptr<Backend> backend,
-                                                       CallOptions options) {
-  co_return co_await backend->list_models(std::move(options));
-}
-
-asio::awaitable<std::int64_t> count_tokens_on(std::shared_ptr<Backend> backend, ChatRequest request,
-                                              CallOptions options) {
-  co_return co_await backend->count_tokens(std::move(request), std::move(options));
-}
-
-asio::awaitable<void> warm_up_of(std::shared_ptr<Backend> backend, std::size_t calls) {
-  co_await backend->warm_up(calls);
-}
-
-/// The call whose items are `T`s: chunks, or one whole result.
+/// The call whose items are `T`s: chunks, or one whole result. It moves from the arguments.
 template <class T, class Request>
-async_generator<T> items_from(const std::shared_ptr<Backend>& backend, Request&& request,
-                              CallOptions&& options) {
+async_generator<T> items_from(const std::shared_ptr<Backend>& backend, Request& request,
+                              CallOptions& options) {
   if constexpr (std::is_same_v<T, ChatChunk>) {
-    return stream_on(backend, std::forward<Request>(request), std::move(options));
+    async_generator<ChatChunk> chunks = backend->stream(std::move(request), std::move(options));
+    async::keep_alive(chunks, backend);
+    return chunks;
+  } else if constexpr (std::is_same_v<T, ChatCompletion>) {
+    return async::as_generator(
+        holding(backend, &Backend::complete, std::move(request), std::move(options)));
   } else {
     return async::as_generator(
-        whole_on(backend, std::forward<Request>(request), std::move(options)));
+        holding(backend, &Backend::embed, std::move(request), std::move(options)));
   }
 }
 
 /// A call that has observers. The backend gets it only after they have heard of its start, since
 /// they may add headers.
 template <class T, class Request>
-class ObservedCall final : public client::Tracer {
+class ObservedCall final : public client::CallRecorder {
  public:
   ObservedCall(std::shared_ptr<const Observer> of_client, std::string client_model,
                std::shared_ptr<Backend> backend, Request&& request, CallOptions&& options)
-      : Tracer(std::move(options.observer), std::move(of_client)),
+      : CallRecorder(std::move(options.observer), std::move(of_client)),
         unsent_(std::make_unique<Unsent>(std::move(client_model), std::move(backend),
                                          std::move(request), std::move(options))) {}
 
@@ -94,14 +64,8 @@ class ObservedCall final : public client::Tracer {
   }
 
  private:
+  /// On the heap, so that it takes no memory once the backend has it.
   struct Unsent {
-    Unsent(std::string&& client_model, std::shared_ptr<Backend>&& backend, Request&& request,
-           CallOptions&& options)
-        : client_model(std::move(client_model)),
-          backend(std::move(backend)),
-          request(std::move(request)),
-          options(std::move(options)) {}
-
     std::string client_model;
     std::shared_ptr<Backend> backend;
     Request request;
@@ -110,7 +74,7 @@ class ObservedCall final : public client::Tracer {
 
   static async_generator<T> follow(std::shared_ptr<ObservedCall> call) {
     try {
-      async_generator<T> source = call->open();
+      async_generator<T> source = open(call);
       COCHAT_FOR_CO_AWAIT(T&& item, source) {
         call->see(item);
         co_yield std::move(item);
@@ -135,11 +99,11 @@ class ObservedCall final : public client::Tracer {
     unsent_->options.headers = std::move(start.headers);
   }
 
-  async_generator<T> open() {
-    announce();
-    const std::unique_ptr<Unsent> call = std::move(unsent_);
-    call->options.observer = backend_observer();
-    return items_from<T>(call->backend, std::move(call->request), std::move(call->options));
+  static async_generator<T> open(const std::shared_ptr<ObservedCall>& call) {
+    call->announce();
+    const std::unique_ptr<Unsent> unsent = std::move(call->unsent_);
+    unsent->options.observer = backend_observer(call);
+    return items_from<T>(unsent->backend, unsent->request, unsent->options);
   }
 
   std::unique_ptr<Unsent> unsent_;
@@ -158,14 +122,14 @@ auto quiet_call(const Observer* of_client, CallOptions options, Start start) {
     wire.on_wire = observer.on_wire;
     return wire;
   };
-  const auto tracer = std::make_shared<client::Tracer>(
+  const auto recorder = std::make_shared<client::CallRecorder>(
       wire_of(options.observer), of_client ? shared_if_set(wire_of(*of_client)) : nullptr);
   CallStart unheard;
-  tracer->begin(unheard);
-  options.observer = tracer->backend_observer();
+  recorder->begin(unheard);
+  options.observer = client::CallRecorder::backend_observer(recorder);
   std::stop_token token = options.stop_token;
   auto result = async::as_generator(start(std::move(options)));
-  async::on_cancel(result, [tracer] { tracer->cancel(); });
+  async::on_cancel(result, [recorder] { recorder->cancel(); });
   result.cancel_on(std::move(token));
   return async::only_item(std::move(result));
 }
@@ -207,10 +171,10 @@ async_generator<T> Client::call(Request& request, CallOptions& options) const {
   if (!options.timeouts.total) options.timeouts.total = total_timeout_;
   using Observed = ObservedCall<T, Request>;
   async_generator<T> items =
-      observer_ || needs_tracer(options)
+      observer_ || has_callback(options.observer)
           ? Observed::run(std::make_shared<Observed>(observer_, model_, backend(),
                                                      std::move(request), std::move(options)))
-          : items_from<T>(backend(), std::move(request), std::move(options));
+          : items_from<T>(backend(), request, options);
   if (token.stop_possible()) items.cancel_on(std::move(token));
   return items;
 }
@@ -220,11 +184,11 @@ async_generator<ChatChunk> Client::stream(ChatRequest request, CallOptions optio
 }
 
 asio::awaitable<ChatCompletion> Client::complete(ChatRequest request, CallOptions options) const {
-  if (observer_ || needs_tracer(options) || options.stop_token.stop_possible()) {
+  if (observer_ || has_callback(options.observer) || options.stop_token.stop_possible()) {
     return async::only_item(call<ChatCompletion>(request, options));
   }
   if (!options.timeouts.total) options.timeouts.total = total_timeout_;
-  return whole_on(backend(), std::move(request), std::move(options));
+  return holding(backend(), &Backend::complete, std::move(request), std::move(options));
 }
 
 asio::awaitable<Embeddings> Client::embed(EmbedRequest request, CallOptions options) const {
@@ -233,18 +197,18 @@ asio::awaitable<Embeddings> Client::embed(EmbedRequest request, CallOptions opti
 
 asio::awaitable<std::vector<ModelInfo>> Client::list_models(CallOptions options) const {
   return quiet_call(observer_.get(), std::move(options), [this](CallOptions quiet) {
-    return list_models_of(backend(), std::move(quiet));
+    return holding(backend(), &Backend::list_models, std::move(quiet));
   });
 }
 
 asio::awaitable<std::int64_t> Client::count_tokens(ChatRequest request, CallOptions options) const {
   return quiet_call(observer_.get(), std::move(options), [&](CallOptions quiet) {
-    return count_tokens_on(backend(), std::move(request), std::move(quiet));
+    return holding(backend(), &Backend::count_tokens, std::move(request), std::move(quiet));
   });
 }
 
 asio::awaitable<void> Client::warm_up(std::size_t calls) const {
-  return warm_up_of(backend(), calls);
+  return holding(backend(), &Backend::warm_up, calls);
 }
 
 async_generator<ChatCompletion> Client::as_generator(ChatRequest& request,

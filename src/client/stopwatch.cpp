@@ -13,7 +13,7 @@ void Stopwatch::add(const ChatChunk& chunk) {
   last_chunk_ =
       chunk.received_at() >= start_ ? std::max(chunk.received_at(), last_chunk_) : Clock::now();
   if (timing_.chunks++ == 0) timing_.first_chunk = last_chunk_ - start_;
-  reporter_.see(chunk);
+  recorder_.see(chunk);
   if (!chunk.has_output()) return;
   timing_.has_reasoning =
       timing_.has_reasoning || std::ranges::any_of(chunk.choices(), [](const ChoiceDelta& choice) {
@@ -28,13 +28,13 @@ void Stopwatch::add(const ChatChunk& chunk) {
 }
 
 Timing Stopwatch::cancel() {
-  reporter_.abandon();
+  recorder_.abandon();
   return finish();
 }
 
 Timing Stopwatch::finish(const std::exception_ptr& failure) {
-  if (failure) reporter_.fail(Error::from(failure));
-  timing_.end = reporter_.end();
+  if (failure) recorder_.fail(Error::from(failure));
+  timing_.end = recorder_.end();
   const bool ended_with_chunk = timing_.end.outcome == Outcome::finished && timing_.chunks > 0;
   timing_.latency = (ended_with_chunk ? last_chunk_ : Clock::now()) - start_;
   timing_.ended_at = timing_.started_at + timing_.latency;

@@ -7,7 +7,7 @@
 
 #include "async/single.hpp"
 #include "base/error_details.hpp"
-#include "client/reporter.hpp"
+#include "client/call_recorder.hpp"
 #include "server/answer_response.hpp"
 #include "server/answer_writer.hpp"
 #include "server/chat_call.hpp"
@@ -23,7 +23,7 @@ ServedRequest ServedRequest::from_json(Api api, const boost::json::value& body) 
 async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks, AnswerOptions options) {
   options.stream = true;
   const auto encoder = server::encoder_for(options);
-  client::Reporter reporter(std::move(options.observer));
+  client::CallRecorder reporter(std::move(options.observer));
   const GeneratorControl self = co_await this_generator;
   self.on_cancel([&reporter] { reporter.cancel(); });
   for (bool is_last = false; !is_last;) {

@@ -8,7 +8,7 @@
 
 #include "async/reader.hpp"
 #include "base/time.hpp"
-#include "client/reporter.hpp"
+#include "client/call_recorder.hpp"
 #include "server/answer_response.hpp"
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
@@ -29,7 +29,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
                std::shared_ptr<MemoryBudget> budget, AnswerResult& result)
       : plain_descriptor_(socket->is_plain ? socket->descriptor : -1),
         response_(options, caller, std::move(budget)),
-        reporter_(std::move(options.observer)),
+        recorder_(std::move(options.observer)),
         chunks_(std::move(chunks), executor),
         socket_(std::move(socket)),
         executor_(executor),
@@ -40,7 +40,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
 
   AnswerWriter(const AnswerWriter&) = delete;
   AnswerWriter& operator=(const AnswerWriter&) = delete;
-  ~AnswerWriter() { reporter_.cancel(); }
+  ~AnswerWriter() { recorder_.cancel(); }
 
   /// Completes once the generator and the socket are no longer in use.
   static asio::awaitable<void> run(std::shared_ptr<AnswerWriter> writer) {
@@ -107,14 +107,14 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
     try {
       std::optional<ChatChunk> chunk = chunks_.take();
       if (!chunk) {
-        response_.finish(reporter_.end().usage);
+        response_.finish(recorder_.end().usage);
         return false;
       }
 
-      reporter_.see(*chunk);
+      recorder_.see(*chunk);
       if (chunk->has_output()) ++chunk_count_;
       const bool was_held = response_.status() == 0;
-      response_.add(*chunk, reporter_.has_output());
+      response_.add(*chunk, recorder_.has_output());
       if (was_held) tighten_timer();
       const Clock::time_point read_at = chunk->received_at();
       return std::exchange(last_read_at_, read_at) == read_at && read_at != Clock::time_point();
@@ -126,8 +126,8 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
 
   void fail(const Error& error) {
     chunks_.cancel();
-    reporter_.fail(error);
-    response_.fail(for_caller(error), reporter_.end().usage);
+    recorder_.fail(error);
+    response_.fail(for_caller(error), recorder_.end().usage);
   }
 
   void flush() {
@@ -201,7 +201,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   void abandon() {
     is_abandoned_ = true;
     keep_alive_ = false;
-    reporter_.abandon();
+    recorder_.abandon();
     chunks_.cancel();
     hang_up_->stop();
     socket_->reset();
@@ -212,8 +212,8 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
     if (!then_) return;
     timer_.cancel();
     hang_up_->stop();
-    reporter_.report_end();
-    result_->end = reporter_.end();
+    recorder_.report_end();
+    result_->end = recorder_.end();
     result_->status = response_.status();
     result_->keep_alive = keep_alive_;
     result_->chunks = chunk_count_;
@@ -231,7 +231,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   Clock::time_point last_write_at_ = Clock::now();
   Clock::time_point last_read_at_;
   AnswerResponse response_;
-  client::Reporter reporter_;
+  client::CallRecorder recorder_;
 
   async::Reader<ChatChunk> chunks_;
   std::unique_ptr<detail::AnswerSocket> socket_;
