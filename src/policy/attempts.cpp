@@ -8,7 +8,7 @@ namespace cochat::policy {
 
 // Even with no output, a chunk would mix into the answer of another attempt if it has a finish
 // reason, an item of the turn, or a piece of something that cochat does not model, such as audio.
-bool Attempts::is_part_of_answer(const ChatChunk& chunk) {
+bool is_part_of_answer(const ChatChunk& chunk) {
   const auto is_piece = [](const boost::json::key_value_pair& member) {
     const boost::json::value& value = member.value();
     return (value.is_object() && !value.get_object().empty()) ||

@@ -8,6 +8,9 @@
 
 namespace cochat::policy {
 
+/// Whether a call that has given `chunk` out must stay with the attempt that it came from.
+bool is_part_of_answer(const ChatChunk& chunk);
+
 /// Decides whether one call may make another attempt, and after how long. It has no clock.
 class Attempts {
  public:
@@ -34,8 +37,6 @@ class Attempts {
                                       double jitter);
 
  private:
-  static bool is_part_of_answer(const ChatChunk& chunk);
-
   int max_retries_;
   int retries_ = 0;
   bool is_committed_ = false;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "policy/itinerary.hpp"
+#include "policy/route_plan.hpp"
 
 namespace cochat::policy {
 
@@ -17,21 +17,21 @@ struct Routing {
 };
 
 /// A call of any kind, in the form in which it can be put to one upstream after another.
-struct Errand : CallTraits {
-  Errand() = default;
+struct RoutedRequest : CallTraits {
+  RoutedRequest() = default;
 
-  /// Starts a hop. One that gives a whole result keeps that elsewhere, and ends with no chunk. If
-  /// `is_last`, the hop may take the request for itself.
+  /// Starts an attempt. One that gives a whole result keeps that elsewhere, and ends with no chunk.
+  /// If `is_last`, the attempt may take the request for itself.
   std::function<async_generator<ChatChunk>(const Client&, const std::string& model, CallOptions,
                                            bool is_last)>
       send;
   std::size_t bytes = 0;  ///< What `send` holds.
-  /// A hop is several requests, so it keeps its own retries: a new hop would repeat them all.
+  /// An attempt is several requests, so it keeps its own retries: a new one would repeat them all.
   bool has_batches = false;
 };
 
-/// Runs the hops that an `Itinerary` asks for until one has output, and goes on with that one.
-async_generator<ChatChunk> routed_call(std::shared_ptr<Routing> routing, Errand errand,
+/// Runs the attempts that a `RoutePlan` asks for until one has output, and goes on with that one.
+async_generator<ChatChunk> routed_call(std::shared_ptr<Routing> routing, RoutedRequest request,
                                        CallOptions options);
 
 }  // namespace cochat::policy

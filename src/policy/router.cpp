@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cochat/adaptors.hpp>
 #include <cochat/router.hpp>
-#include <functional>
 
 #include "policy/routed_call.hpp"
 #include "policy/wrapper.hpp"
@@ -14,44 +13,56 @@ namespace {
 
 namespace asio = boost::asio;
 
-/// Each hop gives `send` a copy of `request` that names the route's model.
+/// Makes a function that starts an attempt. The caller's `Client` watches the stop token and
+/// records the call, so the attempt goes straight to the backend unless the upstream has an
+/// observer.
+template <class Result, class... Arguments>
+auto sender(Result (Client::*of_client)(Arguments...) const,
+            Result (Backend::*of_backend)(Arguments...)) {
+  return [=](const Client& upstream, Arguments&&... arguments) {
+    Backend* const backend = detail::ClientAccess::unobserved_backend_of(upstream);
+    if (backend != nullptr) return (backend->*of_backend)(std::move(arguments)...);
+    return (upstream.*of_client)(std::move(arguments)...);
+  };
+}
+
+/// Each attempt gives `send` a copy of `request` that names the route's model.
 template <class Request, class Send>
-Errand errand_for(Request request, Send send) {
-  Errand errand;
-  errand.model = request.model;
-  errand.bytes = values::weight_of(request);
+RoutedRequest routed_request(Request request, Send send) {
+  RoutedRequest routed;
+  routed.model = request.model;
+  routed.bytes = values::weight_of(request);
   if constexpr (std::is_same_v<Request, EmbedRequest>) {
-    errand.is_embedding = true;
-    errand.has_batches = request.texts.size() > 1 && values::batches_of(request).size() > 1;
+    routed.is_embedding = true;
+    routed.has_batches = request.texts.size() > 1 && values::batches_of(request).size() > 1;
   }
-  errand.send = [request = std::move(request), send](const Client& client, const std::string& model,
+  routed.send = [request = std::move(request), send](const Client& client, const std::string& model,
                                                      CallOptions options, bool is_last) mutable {
     Request copy = is_last ? std::move(request) : request;
     copy.model = model;
-    return std::invoke(send, client, std::move(copy), std::move(options));
+    return send(client, std::move(copy), std::move(options));
   };
-  return errand;
+  return routed;
 }
 
-/// A hop that gives a whole result. A cancelled body is not resumed, so `place` may go before it.
-template <class Result>
-async_generator<ChatChunk> storing(asio::awaitable<Result> work, Result& place) {
-  place = co_await std::move(work);
+/// An attempt with a whole result. A cancelled body is not resumed, so `place` may go before it.
+template <class Send, class Result, class... Arguments>
+async_generator<ChatChunk> storing(Result& place, Send send, const Client& upstream,
+                                   Arguments... arguments) {
+  place = co_await send(upstream, std::move(arguments)...);
 }
 
-template <class Result, class Request>
-asio::awaitable<Result> routed_whole(std::shared_ptr<Routing> routing,
-                                     asio::awaitable<Result> (Client::*call)(Request, CallOptions)
-                                         const,
-                                     Request request, CallOptions options, bool proves_health) {
+template <class Result, class Send, class Request>
+asio::awaitable<Result> routed_whole(std::shared_ptr<Routing> routing, Send send, Request request,
+                                     CallOptions options, bool proves_health) {
   Result result{};
-  const auto send = [call, &result](const Client& client, Request copy, CallOptions of_hop) {
-    return storing((client.*call)(std::move(copy), std::move(of_hop)), result);
+  const auto store = [send, &result](const Client& client, Request&& copy, CallOptions&& its) {
+    return storing(result, send, client, std::move(copy), std::move(its));
   };
-  Errand errand = errand_for(std::move(request), send);
-  errand.proves_health = proves_health;
-  auto hops = routed_call(std::move(routing), std::move(errand), std::move(options));
-  co_await hops.next();
+  RoutedRequest routed = routed_request(std::move(request), store);
+  routed.proves_health = proves_health;
+  auto attempts = routed_call(std::move(routing), std::move(routed), std::move(options));
+  co_await attempts.next();
   co_return result;
 }
 
@@ -96,39 +107,44 @@ Router::Router(const Router& sibling, const std::vector<Client>& clients) {
 }
 
 async_generator<ChatChunk> Router::stream(ChatRequest request, CallOptions options) {
-  policy::Errand errand = policy::errand_for(std::move(request), &Client::stream);
-  errand.may_hedge = true;
-  return policy::routed_call(state_, std::move(errand), std::move(options));
+  const auto send = policy::sender(&Client::stream, &Backend::stream);
+  policy::RoutedRequest routed = policy::routed_request(std::move(request), send);
+  routed.may_hedge = true;
+  return policy::routed_call(state_, std::move(routed), std::move(options));
 }
 
 boost::asio::awaitable<ChatCompletion> Router::complete(ChatRequest request, CallOptions options) {
-  return policy::routed_whole(state_, &Client::complete, std::move(request), std::move(options),
-                              true);
+  const auto send = policy::sender(&Client::complete, &Backend::complete);
+  return policy::routed_whole<ChatCompletion>(state_, send, std::move(request), std::move(options),
+                                              true);
 }
 
 boost::asio::awaitable<Embeddings> Router::embed(EmbedRequest request, CallOptions options) {
   const bool is_sent = !request.texts.empty();
-  return policy::routed_whole(state_, &Client::embed, std::move(request), std::move(options),
-                              is_sent);
+  const auto send = policy::sender(&Client::embed, &Backend::embed);
+  return policy::routed_whole<Embeddings>(state_, send, std::move(request), std::move(options),
+                                          is_sent);
 }
 
 boost::asio::awaitable<std::int64_t> Router::count_tokens(ChatRequest request,
                                                           CallOptions options) {
-  return policy::routed_whole(state_, &Client::count_tokens, std::move(request), std::move(options),
-                              false);
+  const auto send = policy::sender(&Client::count_tokens, &Backend::count_tokens);
+  return policy::routed_whole<std::int64_t>(state_, send, std::move(request), std::move(options),
+                                            false);
 }
 
 boost::asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions options) {
   std::vector<ModelInfo> listed;
   if (state_->balancer->serves_any_model()) {
-    policy::Errand errand;
-    errand.model = "*";
-    errand.proves_health = false;
-    errand.send = [&listed](const Client& client, const std::string&, CallOptions of_hop, bool) {
-      return policy::storing(client.list_models(std::move(of_hop)), listed);
+    policy::RoutedRequest routed;
+    routed.model = "*";
+    routed.proves_health = false;
+    routed.send = [&listed](const Client& client, const std::string&, CallOptions its, bool) {
+      const auto send = policy::sender(&Client::list_models, &Backend::list_models);
+      return policy::storing(listed, send, client, std::move(its));
     };
-    auto hops = policy::routed_call(state_, std::move(errand), std::move(options));
-    co_await hops.next();
+    auto attempts = policy::routed_call(state_, std::move(routed), std::move(options));
+    co_await attempts.next();
   }
   std::vector<ModelInfo> models;
   for (const auto& [name, routes] : state_->config.models) {

@@ -17,6 +17,12 @@ struct cochat::detail::ClientAccess {
   /// Both are empty unless it is an HTTP client.
   static const std::string& address_of(const Client& client) { return client.address_; }
   static const std::string& model_of(const Client& client) { return client.model_; }
+  static auto total_timeout_of(const Client& client) { return client.total_timeout_; }
+
+  /// Null if the client has an observer, which must hear of each call.
+  static Backend* unobserved_backend_of(const Client& client) {
+    return client.observer_ ? nullptr : client.backend().get();
+  }
 };
 
 namespace cochat::policy {

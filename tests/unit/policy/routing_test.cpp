@@ -5,14 +5,14 @@
 #include <map>
 #include <string>
 
-#include "policy/itinerary.hpp"
+#include "policy/route_plan.hpp"
 #include "support/errors.hpp"
 
 namespace cochat::test::routing {
 
 using namespace std::chrono_literals;
 using policy::Balancer;
-using policy::Itinerary;
+using policy::RoutePlan;
 using testing::HasSubstr;
 
 Error failure(ErrorKind kind, std::optional<std::chrono::milliseconds> retry_after = {}) {
@@ -34,29 +34,29 @@ class Routes : public testing::Test {
     balancer.emplace(config);
   }
 
-  Itinerary call(const std::string& model = "m") {
+  RoutePlan call(const std::string& model = "m") {
     return {*balancer, config, {model, true, is_embedding}, options};
   }
-  Itinerary::Step next(Itinerary& call) const { return call.next(now, Timeouts::never, 0); }
-  Balancer::Lease hop_of(Itinerary& call) const { return next(call).hop.value(); }
-  Balancer::Lease first_hop(const std::string& model = "m") {
-    Itinerary fresh = call(model);
-    return hop_of(fresh);
+  RoutePlan::Step next(RoutePlan& call) const { return call.next(now, Timeouts::never, 0); }
+  Balancer::Lease attempt_of(RoutePlan& call) const { return next(call).attempt.value(); }
+  Balancer::Lease first_attempt(const std::string& model = "m") {
+    RoutePlan fresh = call(model);
+    return attempt_of(fresh);
   }
-  static char name(const Balancer::Lease& hop) { return "abc"[hop.route().upstream]; }
-  /// Starts the next hop of `call`, fails it, and gives its upstream.
-  char fail_next(Itinerary& call, const Error& error) const {
-    Balancer::Lease hop = hop_of(call);
-    const char upstream = name(hop);
-    call.fail(std::move(hop), error, now);
+  static char name(const Balancer::Lease& attempt) { return "abc"[attempt.route().upstream]; }
+  /// Starts the next attempt of `call`, fails it, and gives its upstream.
+  char fail_next(RoutePlan& call, const Error& error) const {
+    Balancer::Lease attempt = attempt_of(call);
+    const char upstream = name(attempt);
+    call.fail(std::move(attempt), error, now);
     return upstream;
   }
-  /// Fails the first hop of another call.
+  /// Fails the first attempt of another call.
   void fail_first(const std::string& model, const Error& error) {
-    Itinerary other = call(model);
+    RoutePlan other = call(model);
     fail_next(other, error);
   }
-  Error end_of(Itinerary& call) const {
+  Error end_of(RoutePlan& call) const {
     return error_of([&] { next(call); });
   }
 
@@ -69,9 +69,9 @@ class Routes : public testing::Test {
 
 TEST_F(Routes, ShareATierByFewestInFlightAndThenInTurn) {
   std::string order;
-  for (int i = 0; i < 4; ++i) order += name(first_hop());
-  const Balancer::Lease long_call = first_hop("pair");
-  for (int i = 0; i < 3; ++i) order += name(first_hop());
+  for (int i = 0; i < 4; ++i) order += name(first_attempt());
+  const Balancer::Lease long_call = first_attempt("pair");
+  for (int i = 0; i < 3; ++i) order += name(first_attempt());
   EXPECT_EQ(order, "ababbbb");
 }
 
@@ -80,16 +80,16 @@ TEST_F(Routes, MoveOnAfterTheUpstreamsFaultAndNeverAfterTheCallers) {
   for (const ErrorKind kind : {server, connection, tls, timeout, truncated, malformed, rate_limit,
                                quota, authentication, permission, not_found}) {
     balancer.emplace(config);
-    Itinerary moving = call("pair");
+    RoutePlan moving = call("pair");
     EXPECT_EQ(fail_next(moving, failure(kind)), 'a') << kind;
-    const Itinerary::Step step = next(moving);
-    EXPECT_EQ(name(step.hop.value()), 'b');
+    const RoutePlan::Step step = next(moving);
+    EXPECT_EQ(name(step.attempt.value()), 'b');
     EXPECT_EQ(step.retry.value().error.kind(), kind);
     EXPECT_EQ(step.retry.value().delay, 0ms);
   }
   for (const ErrorKind kind : {invalid_request, context_length, content_filter, limit, cancelled}) {
     balancer.emplace(config);
-    Itinerary staying = call("pair");
+    RoutePlan staying = call("pair");
     fail_next(staying, failure(kind));
     EXPECT_STREQ(end_of(staying).what(), "x") << kind;
   }
@@ -97,7 +97,7 @@ TEST_F(Routes, MoveOnAfterTheUpstreamsFaultAndNeverAfterTheCallers) {
 
 TEST_F(Routes, AreEachInTheDetailsOfTheFinalError) {
   options.max_retries = 0;
-  Itinerary unlucky = call();
+  RoutePlan unlucky = call();
   for (const ErrorKind kind : {ErrorKind::server, ErrorKind::tls, ErrorKind::quota}) {
     fail_next(unlucky, failure(kind));
   }
@@ -111,38 +111,38 @@ TEST_F(Routes, AreEachInTheDetailsOfTheFinalError) {
 
 TEST_F(Routes, CoolDownAsLongAsAskedForThatModelAlone) {
   fail_first("pair", failure(ErrorKind::rate_limit, 20s));
-  EXPECT_EQ(name(first_hop("m")), 'a');
+  EXPECT_EQ(name(first_attempt("m")), 'a');
   now += 19s;
-  EXPECT_EQ(name(first_hop("pair")), 'b');
+  EXPECT_EQ(name(first_attempt("pair")), 'b');
   now += 1s;
   fail_first("pair", failure(ErrorKind::connection, std::chrono::milliseconds::max()));
-  EXPECT_EQ(name(first_hop("pair")), 'b');
+  EXPECT_EQ(name(first_attempt("pair")), 'b');
   now += 1h;
-  EXPECT_EQ(name(first_hop("pair")), 'a');
+  EXPECT_EQ(name(first_attempt("pair")), 'a');
 }
 
 TEST_F(Routes, OpenACircuitAndLetOneCallTry) {
   for (int i = 0; i < 2; ++i) fail_first("pair", failure(ErrorKind::connection));
-  EXPECT_EQ(name(first_hop("pair")), 'b');
+  EXPECT_EQ(name(first_attempt("pair")), 'b');
   now += config.cooldown;
-  EXPECT_EQ(name(first_hop("pair")), 'a');  // A trial that is cancelled makes room for another.
-  Balancer::Lease trial = first_hop("pair");
+  EXPECT_EQ(name(first_attempt("pair")), 'a');  // A trial that is cancelled makes room for another.
+  Balancer::Lease trial = first_attempt("pair");
   EXPECT_EQ(name(trial), 'a');
-  EXPECT_EQ(name(first_hop("pair")), 'b');
+  EXPECT_EQ(name(first_attempt("pair")), 'b');
   trial.note_output();
-  EXPECT_EQ(name(first_hop("pair")), 'a');
+  EXPECT_EQ(name(first_attempt("pair")), 'a');
 }
 
 TEST_F(Routes, GoRoundAgainWithThoseThatMayRecoverAndThenSayHowEachFailed) {
   options.max_retries = 1;
-  Itinerary unlucky = call();
+  RoutePlan unlucky = call();
   fail_next(unlucky, failure(ErrorKind::rate_limit, 5s));
   fail_next(unlucky, failure(ErrorKind::rate_limit, 3s));
   fail_next(unlucky, failure(ErrorKind::quota));
   const RetryInfo retry = next(unlucky).retry.value();
   EXPECT_EQ(retry.number, 3);
   EXPECT_EQ(retry.delay, 3s);
-  EXPECT_FALSE(next(unlucky).hop);
+  EXPECT_FALSE(next(unlucky).attempt);
   now = unlucky.due();
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::tls)), 'b');
   const Error error = end_of(unlucky);
@@ -155,7 +155,7 @@ TEST_F(Routes, GoRoundAgainWithThoseThatMayRecoverAndThenSayHowEachFailed) {
 TEST_F(Routes, BackOffAgainOnceARetryAfterHasPassed) {
   config.models["one"] = {{"a"}};
   balancer.emplace(config);
-  Itinerary unlucky = call("one");
+  RoutePlan unlucky = call("one");
   fail_next(unlucky, failure(ErrorKind::rate_limit, 3s));
   EXPECT_EQ(next(unlucky).retry.value().delay, 3s);
   now = unlucky.due();
@@ -167,39 +167,39 @@ TEST_F(Routes, CoolDownForEachModelByItselfEvenIfItIsNotNamed) {
   config.models["*"] = config.models["pair"];
   balancer.emplace(config);
   fail_first("x", failure(ErrorKind::rate_limit));
-  EXPECT_EQ(name(first_hop("x")), 'b');
-  EXPECT_EQ(name(first_hop("y")), 'a');
+  EXPECT_EQ(name(first_attempt("x")), 'b');
+  EXPECT_EQ(name(first_attempt("y")), 'a');
   fail_first("y", failure(ErrorKind::quota));
-  EXPECT_EQ(name(first_hop("z")), 'b');
-  EXPECT_EQ(name(first_hop("pair")), 'a');
+  EXPECT_EQ(name(first_attempt("z")), 'b');
+  EXPECT_EQ(name(first_attempt("pair")), 'a');
 }
 
 TEST_F(Routes, UseOneThatBadRequestsMayHaveOpenedOnlyAsALastResort) {
   for (int i = 0; i < 2; ++i) fail_first("pair", failure(ErrorKind::server));
   options.max_retries = 1;
-  Itinerary unlucky = call("pair");
+  RoutePlan unlucky = call("pair");
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'b');
   EXPECT_EQ(next(unlucky).retry.value().delay, 500ms);
   now = unlucky.due();
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'b');
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'a');
-  EXPECT_EQ(name(first_hop("pair")), 'b');  // That call counted once.
+  EXPECT_EQ(name(first_attempt("pair")), 'b');  // That call counted once.
 
   fail_first("pair", failure(ErrorKind::server));
-  EXPECT_EQ(name(first_hop("pair")), 'a');
+  EXPECT_EQ(name(first_attempt("pair")), 'a');
 }
 
 TEST_F(Routes, EmbedWithOneModelWhateverFails) {
   is_embedding = true;
   options.max_retries = 0;
-  Itinerary unlucky = call();
+  RoutePlan unlucky = call();
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::server)), 'a');
   EXPECT_EQ(fail_next(unlucky, failure(ErrorKind::not_found)), 'b');
   EXPECT_THAT(end_of(unlucky).what(), HasSubstr("c (big): not used, since it has another"));
 
   config.models["m"].back().embedding_model = "m";
   balancer.emplace(config);
-  Itinerary lucky = call();
+  RoutePlan lucky = call();
   for (const char upstream : {'a', 'b', 'c'}) {
     EXPECT_EQ(fail_next(lucky, failure(ErrorKind::server)), upstream);
   }
@@ -210,7 +210,7 @@ TEST_F(Routes, WaitWhenAllRestIfThereIsTimeButNotForOpenCircuits) {
   balancer.emplace(config);
   for (const auto rest : {9s, 4s}) fail_first("pair", failure(ErrorKind::rate_limit, rest));
   EXPECT_FALSE(balancer->is_ready(now));
-  Itinerary patient = call("pair");
+  RoutePlan patient = call("pair");
   EXPECT_EQ(next(patient).retry.value().delay, 4s);
   const Error hurried = error_of([&] { call("pair").next(now, 3s, 0); });
   EXPECT_THAT(hurried.what(), HasSubstr("b: rate_limit: it is cooling down"));
@@ -229,17 +229,17 @@ TEST_F(Routes, GiveACallsOwnKeyOnlyToThoseThatTakeItAndDoNotRestForIt) {
     options = CallOptions();
     if (!header.empty()) options.headers.emplace_back(header, "k");
     if (header.empty()) options.api_key = "k";
-    Itinerary tenants = call();
+    RoutePlan tenants = call();
     EXPECT_EQ(fail_next(tenants, failure(ErrorKind::quota)), 'a');
     EXPECT_EQ(fail_next(tenants, failure(ErrorKind::authentication)), 'c');
     EXPECT_THAT(end_of(tenants).what(), testing::Not(HasSubstr("b:")));
   }
   fail_first("pair", failure(ErrorKind::rate_limit, 1h));
   const CallOptions with_key = std::exchange(options, CallOptions());
-  Itinerary shared = call("pair");
+  RoutePlan shared = call("pair");
   EXPECT_EQ(fail_next(shared, failure(ErrorKind::quota)), 'a');
   options = with_key;
-  EXPECT_EQ(name(first_hop("pair")), 'a');
+  EXPECT_EQ(name(first_attempt("pair")), 'a');
   config.upstreams[0].takes_call_keys = false;
   EXPECT_THAT(error_of([&] { call("pair"); }).what(), HasSubstr("takes_call_keys"));
 }
@@ -251,7 +251,7 @@ TEST_F(Routes, SpreadAffinitiesEvenlyAndMoveOnlyThoseOfARouteThatIsDown) {
     std::string all;
     for (int i = 0; i < 900; ++i) {
       options.affinity = "chat-" + std::to_string(i);
-      all += name(first_hop());
+      all += name(first_attempt());
     }
     return all;
   };
@@ -269,16 +269,16 @@ TEST_F(Routes, SpreadAffinitiesEvenlyAndMoveOnlyThoseOfARouteThatIsDown) {
 
 TEST_F(Routes, HedgeALateHopWithOneOtherAtATime) {
   config.hedge_after = 2s;
-  Itinerary late = call();
-  Balancer::Lease first = hop_of(late);
-  EXPECT_FALSE(next(late).hop);
+  RoutePlan late = call();
+  Balancer::Lease first = attempt_of(late);
+  EXPECT_FALSE(next(late).attempt);
   EXPECT_EQ(late.due(), now + 2s);
   now += 2s;
-  Balancer::Lease second = hop_of(late);
+  Balancer::Lease second = attempt_of(late);
   EXPECT_EQ(late.due(), end_of_time);
   late.fail(std::move(second), failure(ErrorKind::server), now);
   EXPECT_EQ(fail_next(late, failure(ErrorKind::context_length)), 'c');
-  EXPECT_FALSE(next(late).hop);  // The first may still answer.
+  EXPECT_FALSE(next(late).attempt);  // The first may still answer.
   late.fail(std::move(first), failure(ErrorKind::server), now);
   EXPECT_EQ(end_of(late).kind(), ErrorKind::context_length);
 }

@@ -1,4 +1,4 @@
-#include "policy/itinerary.hpp"
+#include "policy/route_plan.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -57,7 +57,7 @@ Error with_routes(const Error& error, std::vector<RouteFailure> routes) {
   return {error.kind(), message, std::move(details)};
 }
 
-Itinerary::Itinerary(Balancer& balancer, const RouterConfig& config, const CallTraits& call,
+RoutePlan::RoutePlan(Balancer& balancer, const RouterConfig& config, const CallTraits& call,
                      const CallOptions& options)
     : balancer_(&balancer),
       config_(&config),
@@ -72,16 +72,16 @@ Itinerary::Itinerary(Balancer& balancer, const RouterConfig& config, const CallT
     if (call.is_embedding) {
       other_embedding_models_.push_back(&route);
     } else {
-      stops_.push_back({&route, std::nullopt});
+      candidates_.push_back({&route, std::nullopt});
     }
   }
   add_next_embedding_model();
-  if (!stops_.empty()) return;
+  if (!candidates_.empty()) return;
   throw Error(ErrorKind::invalid_request,
               "the call has " + credential + ", and no upstream of its model has takes_call_keys");
 }
 
-const std::string& Itinerary::embedding_model_of(const Balancer::Route& route) const {
+const std::string& RoutePlan::embedding_model_of(const Balancer::Route& route) const {
   for (const std::string* name : {&route.embedding_model, &route.model, &caller_.model}) {
     if (!name->empty()) return *name;
   }
@@ -89,39 +89,39 @@ const std::string& Itinerary::embedding_model_of(const Balancer::Route& route) c
 }
 
 /// The choice depends on no route's health, so every call and every process makes the same.
-void Itinerary::add_next_embedding_model() {
+void RoutePlan::add_next_embedding_model() {
   if (other_embedding_models_.empty()) return;
   const std::string& model = embedding_model_of(
       **std::ranges::min_element(other_embedding_models_, {}, &Balancer::Route::tier));
   for (const Balancer::Route* route : std::exchange(other_embedding_models_, {})) {
     if (embedding_model_of(*route) == model) {
-      stops_.push_back({route, std::nullopt});
+      candidates_.push_back({route, std::nullopt});
     } else {
       other_embedding_models_.push_back(route);
     }
   }
 }
 
-Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds time_left,
+RoutePlan::Step RoutePlan::next(Clock::time_point now, std::chrono::milliseconds time_left,
                                 double jitter) {
   Step step;
   if (mistake_ && running_ == 0) throw Error(*mistake_);
   if (now < due_) return step;
   const bool is_last_resort = running_ == 0 && !will_retry_a_good_route(now);
   do {
-    if (std::optional<Balancer::Lease> hop = begin_hop(is_last_resort, now)) {
+    if (std::optional<Balancer::Lease> attempt = begin_attempt(is_last_resort, now)) {
       if (untold_) step.retry.emplace(++retries_, std::chrono::milliseconds(0), *untold_);
       untold_.reset();
-      step.hop.emplace(std::move(*hop));
+      step.attempt.emplace(std::move(*attempt));
       return step;
     }
     due_ = end_of_time;
     if (running_ > 0) return step;
   } while (!end_round(is_last_resort, now));
 
-  const Stop& best = most_hopeful(now);
+  const Candidate& best = most_hopeful(now);
   const Error error = summary(best, now);
-  const bool has_hope = std::ranges::any_of(stops_, &Stop::is_in_round);
+  const bool has_hope = std::ranges::any_of(candidates_, &Candidate::is_in_round);
   if (has_hope) step.retry = rounds_.plan_retry(error, time_left, jitter);
   if (!step.retry) {
     if (best.was_tried) blamed_ = best.route;
@@ -134,83 +134,88 @@ Itinerary::Step Itinerary::next(Clock::time_point now, std::chrono::milliseconds
 }
 
 /// That is a better bet than a route whose circuit is open, which may hang.
-bool Itinerary::will_retry_a_good_route(Clock::time_point now) const {
-  return rounds_.has_retries_left() && std::ranges::any_of(stops_, [&](const Stop& stop) {
-           return stop.was_tried && stop.failure->retryable() && stop.not_before <= now &&
-                  !balancer_->refusal(*stop.route, caller_, now);
+bool RoutePlan::will_retry_a_good_route(Clock::time_point now) const {
+  return rounds_.has_retries_left() &&
+         std::ranges::any_of(candidates_, [&](const Candidate& candidate) {
+           return candidate.was_tried && candidate.failure->retryable() &&
+                  candidate.not_before <= now &&
+                  !balancer_->refusal(*candidate.route, caller_, now);
          });
 }
 
-std::optional<Balancer::Lease> Itinerary::begin_hop(bool is_last_resort, Clock::time_point now) {
-  std::vector<const Balancer::Route*> candidates;
-  for (const Stop& stop : stops_) {
-    if (stop.is_in_round && now >= stop.not_before) candidates.push_back(stop.route);
+std::optional<Balancer::Lease> RoutePlan::begin_attempt(bool is_last_resort,
+                                                        Clock::time_point now) {
+  std::vector<const Balancer::Route*> routes;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.is_in_round && now >= candidate.not_before) routes.push_back(candidate.route);
   }
-  std::optional<Balancer::Lease> hop = balancer_->take(candidates, caller_, is_last_resort, now);
-  if (!hop) return hop;
-  Stop& stop = stop_of(*hop);
-  stop.was_tried = true;
-  stop.is_in_round = false;
+  std::optional<Balancer::Lease> attempt = balancer_->take(routes, caller_, is_last_resort, now);
+  if (!attempt) return attempt;
+  Candidate& candidate = candidate_of(*attempt);
+  candidate.was_tried = true;
+  candidate.is_in_round = false;
   due_ = ++running_ == 1 ? after(now, hedge_after_) : end_of_time;
-  return hop;
+  return attempt;
 }
 
-Itinerary::Stop& Itinerary::stop_of(const Balancer::Lease& hop) {
-  return *std::ranges::find(stops_, &hop.route(), &Stop::route);
+RoutePlan::Candidate& RoutePlan::candidate_of(const Balancer::Lease& attempt) {
+  return *std::ranges::find(candidates_, &attempt.route(), &Candidate::route);
 }
 
-void Itinerary::note_failure(Balancer::Lease& hop, const Error& error, Clock::time_point now) {
-  hop.note_failure(error, stop_of(hop).has_counted, now);
+void RoutePlan::note_failure(Balancer::Lease& attempt, const Error& error, Clock::time_point now) {
+  attempt.note_failure(error, candidate_of(attempt).has_counted, now);
   was_sent_ = was_sent_ || error.was_sent();
 }
 
-void Itinerary::fail(Balancer::Lease hop, const Error& error, Clock::time_point now) {
-  note_failure(hop, error, now);
+void RoutePlan::fail(Balancer::Lease attempt, const Error& error, Clock::time_point now) {
+  note_failure(attempt, error, now);
   --running_;
-  Stop& stop = stop_of(hop);
-  stop.failure = untold_ = error;
+  Candidate& candidate = candidate_of(attempt);
+  candidate.failure = untold_ = error;
   const auto asked = error.details().retry_after;
-  stop.not_before = asked ? after(now, *asked) : Clock::time_point::min();
+  candidate.not_before = asked ? after(now, *asked) : Clock::time_point::min();
   if (!mistake_ && (is_passthrough_ || !may_pass_elsewhere(error))) {
     mistake_ = error;
-    blamed_ = stop.route;
+    blamed_ = candidate.route;
   }
   due_ = mistake_ ? end_of_time : now;
-  const auto cannot_embed = [](const Stop& each) {
+  const auto cannot_embed = [](const Candidate& each) {
     return each.failure && lacks_embeddings(*each.failure);
   };
-  if (std::ranges::all_of(stops_, cannot_embed)) add_next_embedding_model();
+  if (std::ranges::all_of(candidates_, cannot_embed)) add_next_embedding_model();
 }
 
 /// Puts the routes that are worth a wait into the next round. Returns false if another thread has
 /// just freed a route of this round.
-bool Itinerary::end_round(bool is_last_resort, Clock::time_point now) {
+bool RoutePlan::end_round(bool is_last_resort, Clock::time_point now) {
   std::vector<std::optional<Balancer::Refusal>> refusals;
-  for (const Stop& stop : stops_) {
-    const auto& refusal = refusals.emplace_back(balancer_->refusal(*stop.route, caller_, now));
+  for (const Candidate& candidate : candidates_) {
+    const auto& refusal = refusals.emplace_back(balancer_->refusal(*candidate.route, caller_, now));
     const bool is_free = !refusal || (is_last_resort && !refusal->is_firm);
-    if (stop.is_in_round && now >= stop.not_before && is_free) return false;
+    if (candidate.is_in_round && now >= candidate.not_before && is_free) return false;
   }
-  for (std::size_t i = 0; i < stops_.size(); ++i) {
-    Stop& stop = stops_[i];
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
+    Candidate& candidate = candidates_[i];
     const std::optional<Balancer::Refusal>& refusal = refusals[i];
-    if (refusal && !stop.was_tried) stop.failure = refusal->error;
-    stop.is_in_round = stop.failure->retryable();
+    if (refusal && !candidate.was_tried) candidate.failure = refusal->error;
+    candidate.is_in_round = candidate.failure->retryable();
     if (!refusal || !refusal->is_firm) continue;
-    stop.not_before = std::max(stop.not_before, after(now, *refusal->error.details().retry_after));
-    stop.is_in_round = stop.is_in_round && is_worth_waiting_out(refusal->error);
+    candidate.not_before =
+        std::max(candidate.not_before, after(now, *refusal->error.details().retry_after));
+    candidate.is_in_round = candidate.is_in_round && is_worth_waiting_out(refusal->error);
   }
   return true;
 }
 
-const Itinerary::Stop& Itinerary::most_hopeful(Clock::time_point now) const {
-  return *std::ranges::min_element(stops_, {}, [now](const Stop& stop) {
-    return std::tuple(!stop.is_in_round, !stop.failure->retryable(), is_mismatch(*stop.failure),
-                      std::max(stop.not_before, now), !stop.was_tried);
+const RoutePlan::Candidate& RoutePlan::most_hopeful(Clock::time_point now) const {
+  return *std::ranges::min_element(candidates_, {}, [now](const Candidate& candidate) {
+    return std::tuple(!candidate.is_in_round, !candidate.failure->retryable(),
+                      is_mismatch(*candidate.failure), std::max(candidate.not_before, now),
+                      !candidate.was_tried);
   });
 }
 
-Error Itinerary::summary(const Stop& best, Clock::time_point now) const {
+Error RoutePlan::summary(const Candidate& best, Clock::time_point now) const {
   ErrorDetails details = best.failure->details();
   details.was_sent = was_sent_;
   if (best.not_before != Clock::time_point::min()) {
@@ -220,15 +225,15 @@ Error Itinerary::summary(const Stop& best, Clock::time_point now) const {
   return with_history(Error(best.failure->kind(), "no upstream answered", std::move(details)));
 }
 
-std::string Itinerary::name_of(const Balancer::Route& route) const {
+std::string RoutePlan::name_of(const Balancer::Route& route) const {
   const std::string& upstream = config_->upstreams[route.upstream].name;
   return route.model.empty() ? upstream : upstream + " (" + route.model + ')';
 }
 
-Error Itinerary::with_history(const Error& error) const {
+Error RoutePlan::with_history(const Error& error) const {
   std::vector<RouteFailure> routes;
-  for (const Stop& stop : stops_) {
-    if (stop.failure) routes.emplace_back(name_of(*stop.route), *stop.failure);
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.failure) routes.emplace_back(name_of(*candidate.route), *candidate.failure);
   }
   const Error listed = with_routes(error, std::move(routes));
   std::string message = listed.what();
