@@ -18,10 +18,10 @@ struct RateLimitConfig {
   /// over shorter spans, so a whole minute's worth at once is often refused.
   std::chrono::milliseconds burst = std::chrono::seconds(1);
   /// Gives the tokens to charge when a call starts. At its end, the charge is corrected by its
-  /// usage, or else by what arrived. If this is unset, the estimate is a quarter of the bytes of
-  /// the request's texts, plus its token limit. Embeddings are always estimated in that way, and
-  /// count as one request for each batch. An estimate counts as at most a minute's tokens, or the
-  /// burst's if that is longer.
+  /// usage, or else by what arrived. If this is unset, the estimate is that of
+  /// `Backend::count_tokens()`, plus the request's token limit. Embeddings are always estimated at
+  /// three bytes to a token, and count as one request for each batch. An estimate counts as at most
+  /// a minute's tokens, or the burst's if that is longer.
   std::function<std::int64_t(const ChatRequest&)> estimate_tokens;
 };
 

@@ -11,8 +11,8 @@ namespace cochat {
 /// the answers since the user's last message go, each with the results of its calls. System and
 /// developer messages always stay, and so do that last message and the newest answer after it.
 ///
-/// `estimate_tokens` must not grow when messages are dropped. If it is unset, the rate limiter's
-/// estimate is used: a quarter of the bytes of the messages' texts, plus the request's token limit.
+/// `estimate_tokens` must not grow when messages are dropped. If it is unset, the estimate is
+/// that of `Backend::count_tokens()`, plus the request's token limit.
 bool trim_chat(ChatRequest& chat, std::int64_t tokens,
                const std::function<std::int64_t(const ChatRequest&)>& estimate_tokens = nullptr);
 

@@ -4,7 +4,7 @@
 #include "async/reader.hpp"
 #include "async/single.hpp"
 #include "client/call_recorder.hpp"
-#include "client/token_estimate.hpp"
+#include "policy/token_estimate.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat {
@@ -152,7 +152,7 @@ asio::awaitable<Embeddings> Backend::embed(EmbedRequest, CallOptions) {
 }
 
 asio::awaitable<std::int64_t> Backend::count_tokens(ChatRequest request, CallOptions) {
-  co_return client::high_token_estimate(request);
+  co_return policy::estimate_input_tokens(request);
 }
 
 Client::Client(std::shared_ptr<Backend> backend, Observer observer)

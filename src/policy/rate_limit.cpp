@@ -6,8 +6,9 @@
 #include "async/wakeup.hpp"
 #include "base/time.hpp"
 #include "policy/deadlines.hpp"
-#include "policy/tally.hpp"
 #include "policy/token_bucket.hpp"
+#include "policy/token_estimate.hpp"
+#include "policy/usage_meter.hpp"
 #include "policy/wrapper.hpp"
 
 namespace cochat {
@@ -52,9 +53,9 @@ Error held_too_long() {
 /// One call's claim on the budget: first its place in the queue, then its charge.
 class Claim {
  public:
-  Claim(Budget& budget, const Tally& tally, const Timeouts& timeouts)
-      : budget_(&budget), tally_(tally), deadlines_(timeouts, Timeouts(), Clock::now()) {
-    tally_.cap_estimate(budget.max_estimate);
+  Claim(Budget& budget, const UsageMeter& meter, const Timeouts& timeouts)
+      : budget_(&budget), meter_(meter), deadlines_(timeouts, Timeouts(), Clock::now()) {
+    meter_.cap_estimate(budget.max_estimate);
   }
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
@@ -63,8 +64,8 @@ class Claim {
     const std::lock_guard lock(budget_->mutex);
     if (turn_) leave_queue();
     if (!is_charged_) return;
-    budget_->tokens.take(static_cast<double>(tally_.tokens() - tally_.estimate()), Clock::now());
-    if (!tally_.was_sent()) budget_->requests.take(-tally_.requests(), Clock::now());
+    budget_->tokens.take(static_cast<double>(meter_.tokens() - meter_.estimate()), Clock::now());
+    if (!meter_.was_sent()) budget_->requests.take(-meter_.requests(), Clock::now());
     budget_->wake_first();
   }
 
@@ -82,12 +83,12 @@ class Claim {
     }
   }
 
-  Tally& tally() noexcept { return tally_; }
+  UsageMeter& meter() noexcept { return meter_; }
 
   /// Call it in a `catch` block. A timeout names the whole time, not what the wait had left of it.
   [[noreturn]] void fail() {
     const Error error = Error::from(std::current_exception());
-    tally_.fail(error);
+    meter_.fail(error);
     if (error.details().timeout != TimeoutKind::total || Clock::now() < deadlines_.nearest()) throw;
     const Error whole = deadlines_.error(detail::UpstreamClock(Clock::now()));
     throw Error(error.kind(), whole.what(), error.details());
@@ -100,11 +101,11 @@ class Claim {
     if (!turn_) turn_ = budget_->queue.insert(budget_->queue.end(), wakeup);
     if (*turn_ != budget_->queue.begin()) return Clock::time_point::max();
     const Clock::time_point now = Clock::now();
-    const auto tokens = static_cast<double>(tally_.estimate());
-    const Clock::time_point ready = std::max(budget_->requests.ready_at(tally_.requests(), now),
+    const auto tokens = static_cast<double>(meter_.estimate());
+    const Clock::time_point ready = std::max(budget_->requests.ready_at(meter_.requests(), now),
                                              budget_->tokens.ready_at(tokens, now));
     if (ready > now) return ready;
-    budget_->requests.take(tally_.requests(), now);
+    budget_->requests.take(meter_.requests(), now);
     budget_->tokens.take(tokens, now);
     is_charged_ = true;
     leave_queue();
@@ -118,7 +119,7 @@ class Claim {
   }
 
   Budget* budget_;
-  Tally tally_;
+  UsageMeter meter_;
   Deadlines deadlines_;
   bool is_charged_ = false;
   std::optional<decltype(Budget::queue)::iterator> turn_;
@@ -132,27 +133,27 @@ class RateLimited final : public Wrapper {
         estimate_(limit.estimate_tokens ? std::move(limit.estimate_tokens) : estimate_tokens) {}
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
-    Claim claim(budget_, Tally(estimate_(request), request), options.timeouts);
+    Claim claim(budget_, UsageMeter(estimate_(request), request), options.timeouts);
     co_await claim.wait(options);
     try {
       COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
                           inner().stream(std::move(request), std::move(options))) {
-        claim.tally().see(chunk);
+        claim.meter().see(chunk);
         co_yield std::move(chunk);
       }
     } catch (...) {
       claim.fail();
     }
-    claim.tally().finish();
+    claim.meter().finish();
   }
 
   asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
-    Claim claim(budget_, Tally(estimate_(request), request), options.timeouts);
+    Claim claim(budget_, UsageMeter(estimate_(request), request), options.timeouts);
     co_await claim.wait(options);
     try {
       ChatCompletion answer = co_await inner().complete(std::move(request), std::move(options));
-      for (const ChatChunk& chunk : answer.to_chunks()) claim.tally().see(chunk);
-      claim.tally().finish();
+      for (const ChatChunk& chunk : answer.to_chunks()) claim.meter().see(chunk);
+      claim.meter().finish();
       co_return answer;
     } catch (...) {
       claim.fail();
@@ -160,12 +161,12 @@ class RateLimited final : public Wrapper {
   }
 
   asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
-    Claim claim(budget_, Tally(request), options.timeouts);
+    Claim claim(budget_, UsageMeter(request), options.timeouts);
     co_await claim.wait(options);
     try {
       Embeddings result = co_await inner().embed(std::move(request), std::move(options));
-      claim.tally().see(result.usage);
-      claim.tally().finish();
+      claim.meter().see(result.usage);
+      claim.meter().finish();
       co_return result;
     } catch (...) {
       claim.fail();

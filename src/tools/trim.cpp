@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "policy/tally.hpp"
+#include "policy/token_estimate.hpp"
 
 namespace cochat {
 namespace {

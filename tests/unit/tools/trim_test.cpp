@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "policy/tally.hpp"
+#include "policy/token_estimate.hpp"
 
 namespace cochat::test::trim_test {
 
@@ -36,17 +36,28 @@ std::string names_in(const ChatRequest& chat) {
   return names;
 }
 
-TEST(Trim, CountsTheReasoningThatGoesBackWithCalls) {
+TEST(Trim, GoesByTheEstimateOfCountTokens) {
   ChatRequest chat = chat_of("ucra");
-  for (Message& message : chat.messages) message.reasoning.assign(40, 'x');
-  EXPECT_EQ(policy::estimate_tokens(chat), 4 + 10);
+  for (Message& message : chat.messages) message.reasoning.assign(30, 'x');
+  chat.tools.emplace_back().description.assign(300, 'x');
+  chat.max_tokens = 7;
+  // Four messages, their texts, names, reasoning and one call, the tool, and the limit.
+  constexpr int tokens = 4 * 4 + (16 + 8 + 120 + 8 + 1) / 3 + 100 + 7;
+  EXPECT_EQ(policy::estimate_tokens(chat), tokens);
+  EXPECT_TRUE(trim_chat(chat, tokens));
+  EXPECT_EQ(names_in(chat), "u0c1r2a3");
+  EXPECT_TRUE(trim_chat(chat, tokens - 1));
+  EXPECT_EQ(names_in(chat), "u0a3");
 }
 
 TEST(Trim, DropsOldTurnsAndThenOldRounds) {
   const auto trimmed = [](std::int64_t tokens, std::optional<int> limit = std::nullopt) {
     ChatRequest chat = chat_of("suasuucrrcr");
     chat.max_tokens = limit;
-    const bool fits = trim_chat(chat, tokens);
+    const auto one_each = [](const ChatRequest& request) {
+      return std::ssize(request.messages) + policy::token_limit_of(request);
+    };
+    const bool fits = trim_chat(chat, tokens, one_each);
     return names_in(chat) + (fits ? "" : " is too long");
   };
   EXPECT_EQ(trimmed(11), "s0u1a2s3u4u5c6r7r8c9r10");

@@ -1,12 +1,11 @@
-#include "client/token_estimate.hpp"
+#include "policy/token_estimate.hpp"
 
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 
-namespace cochat::client {
+namespace cochat::policy {
 namespace {
 
-constexpr std::size_t bytes_per_token = 3;
 constexpr std::size_t tokens_around_message = 4;
 // The size of their data says little of these.
 constexpr std::size_t tokens_per_image = 2'000;
@@ -46,7 +45,7 @@ std::size_t counted_bytes(const Message& message) {
 
 }  // namespace
 
-std::int64_t high_token_estimate(const ChatRequest& request) {
+std::int64_t estimate_input_tokens(const ChatRequest& request) {
   std::size_t bytes = 0;
   for (const Message& message : request.messages) bytes += counted_bytes(message);
   std::size_t of_tools = 0;
@@ -58,7 +57,7 @@ std::int64_t high_token_estimate(const ChatRequest& request) {
   const json::value* listed = member(request.extra, "tools");
   bytes += of_tools + (listed != nullptr ? size_as_text(*listed) : 0);
   if (request.response_format) bytes += size_as_text(request.response_format->schema);
-  return static_cast<std::int64_t>((bytes + bytes_per_token - 1) / bytes_per_token);
+  return tokens_in(bytes);
 }
 
-}  // namespace cochat::client
+}  // namespace cochat::policy

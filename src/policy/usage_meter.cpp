@@ -1,42 +1,21 @@
-#include "policy/tally.hpp"
+#include "policy/usage_meter.hpp"
 
 #include <algorithm>
 
+#include "policy/token_estimate.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat::policy {
-namespace {
 
-std::int64_t tokens_in(std::size_t bytes) { return static_cast<std::int64_t>((bytes + 3) / 4); }
-
-int token_limit_of(const ChatRequest& request) {
-  return std::max(request.max_tokens.value_or(0), 0);
-}
-
-}  // namespace
-
-std::int64_t estimate_tokens(const ChatRequest& request) {
-  std::size_t bytes = 0;
-  for (const Message& message : request.messages) {
-    bytes += message.content.size();
-    if (!message.tool_calls.empty()) bytes += message.reasoning.size();  // It goes back with them.
-    for (const ToolCall& call : message.tool_calls) bytes += call.arguments.size();
-    for (const ContentPart& part : message.parts) {
-      if (part.kind() == ContentPart::Kind::text) bytes += part.data().size();
-    }
-  }
-  return tokens_in(bytes) + token_limit_of(request);
-}
-
-Tally::Tally(std::int64_t estimate, const ChatRequest& request)
+UsageMeter::UsageMeter(std::int64_t estimate, const ChatRequest& request)
     : estimate_(estimate), input_(std::max<std::int64_t>(estimate - token_limit_of(request), 0)) {}
 
-Tally::Tally(const EmbedRequest& request)
+UsageMeter::UsageMeter(const EmbedRequest& request)
     : estimate_(tokens_in(values::text_bytes(request))),
       input_(estimate_),
       requests_(values::batches_of(request).size()) {}
 
-void Tally::see(const ChatChunk& chunk) {
+void UsageMeter::see(const ChatChunk& chunk) {
   has_begun_ = true;
   for (const ChoiceDelta& choice : chunk.choices()) {
     output_bytes_ += choice.content().size() + choice.reasoning().size() + choice.refusal().size();
@@ -45,20 +24,20 @@ void Tally::see(const ChatChunk& chunk) {
   see(chunk.usage());
 }
 
-void Tally::see(const std::optional<Usage>& usage) {
+void UsageMeter::see(const std::optional<Usage>& usage) {
   if (!usage || !(usage->prompt_tokens || usage->total_tokens)) return;
   input_ = usage->prompt_tokens.value_or(input_);
   const std::int64_t sum = usage->prompt_tokens.value_or(0) + usage->output_tokens().value_or(0);
   reported_ = std::max(sum, usage->total_tokens.value_or(0));
 }
 
-void Tally::fail(const Error& error) noexcept {
+void UsageMeter::fail(const Error& error) noexcept {
   if (has_begun_) return;
   was_sent_ = error.was_sent();
   was_run_ = was_sent_ && error.status() < 300;
 }
 
-std::int64_t Tally::tokens() const noexcept {
+std::int64_t UsageMeter::tokens() const noexcept {
   if (!was_run_) return 0;
   if (is_finished_ && reported_) return *reported_;
   return std::max(input_ + tokens_in(output_bytes_),

@@ -10,14 +10,11 @@
 
 namespace cochat::policy {
 
-/// A quarter of the bytes of the request's texts, plus its token limit.
-std::int64_t estimate_tokens(const ChatRequest& request);
-
 /// Works out what one call took of a rate limit.
-class Tally {
+class UsageMeter {
  public:
-  Tally(std::int64_t estimate, const ChatRequest& request);
-  explicit Tally(const EmbedRequest& request);
+  UsageMeter(std::int64_t estimate, const ChatRequest& request);
+  explicit UsageMeter(const EmbedRequest& request);
 
   /// Lowers the estimate to `most`. What the call really takes is still counted in full.
   void cap_estimate(std::int64_t most) noexcept { estimate_ = std::min(estimate_, most); }
