@@ -6,7 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "policy/wrapper.hpp"
+#include "policy/client_access.hpp"
 
 namespace cochat::policy {
 namespace {

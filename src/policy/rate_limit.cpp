@@ -29,7 +29,11 @@ struct Budget {
   explicit Budget(const RateLimitConfig& limit)
       : requests(limit.requests_per_minute, limit.burst, Clock::now()),
         tokens(limit.tokens_per_minute, limit.burst, Clock::now()),
-        max_estimate(max_estimate_of(limit)) {}
+        max_estimate(max_estimate_of(limit)),
+        estimate(limit.estimate_tokens ? limit.estimate_tokens : estimate_tokens) {}
+
+  UsageMeter meter_for(const ChatRequest& request) const { return {estimate(request), request}; }
+  static UsageMeter meter_for(const EmbedRequest& request) { return UsageMeter(request); }
 
   void wake_first() {
     if (!queue.empty()) queue.front()->notify();
@@ -39,6 +43,7 @@ struct Budget {
   TokenBucket requests;
   TokenBucket tokens;
   const std::int64_t max_estimate;
+  const std::function<std::int64_t(const ChatRequest&)> estimate;
   std::list<std::shared_ptr<async::Wakeup>> queue;
 };
 
@@ -51,16 +56,22 @@ Error held_too_long() {
 }
 
 /// One call's claim on the budget: first its place in the queue, then its charge.
-class Claim {
+class RateGuard {
  public:
-  Claim(Budget& budget, const UsageMeter& meter, const Timeouts& timeouts)
-      : budget_(&budget), meter_(meter), deadlines_(timeouts, Timeouts(), Clock::now()) {
+  using Shared = Budget;
+  static constexpr bool may_wait = true;
+
+  template <class Request>
+  RateGuard(Budget& budget, const Request& request, const CallOptions& options)
+      : budget_(&budget),
+        meter_(budget.meter_for(request)),
+        deadlines_(options.timeouts, Timeouts(), Clock::now()) {
     meter_.cap_estimate(budget.max_estimate);
   }
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
+  RateGuard(const RateGuard&) = delete;
+  RateGuard& operator=(const RateGuard&) = delete;
 
-  ~Claim() {
+  ~RateGuard() {
     const std::lock_guard lock(budget_->mutex);
     if (turn_) leave_queue();
     if (!is_charged_) return;
@@ -83,13 +94,18 @@ class Claim {
     }
   }
 
-  UsageMeter& meter() noexcept { return meter_; }
+  void see(const ChatChunk& chunk) { meter_.see(chunk); }
+  void see(const ChatCompletion& answer) {
+    for (const ChatChunk& chunk : answer.to_chunks()) meter_.see(chunk);
+  }
+  void see(const Embeddings& result) { meter_.see(result.usage); }
+  void finish() noexcept { meter_.finish(); }
 
-  /// Call it in a `catch` block. A timeout names the whole time, not what the wait had left of it.
-  [[noreturn]] void fail() {
-    const Error error = Error::from(std::current_exception());
+  /// A timeout names the whole time, not what the wait had left of it.
+  void fail(const Error& error) {
     meter_.fail(error);
-    if (error.details().timeout != TimeoutKind::total || Clock::now() < deadlines_.nearest()) throw;
+    if (error.details().timeout != TimeoutKind::total || Clock::now() < deadlines_.nearest())
+      return;
     const Error whole = deadlines_.error(detail::UpstreamClock(Clock::now()));
     throw Error(error.kind(), whole.what(), error.details());
   }
@@ -125,59 +141,6 @@ class Claim {
   std::optional<decltype(Budget::queue)::iterator> turn_;
 };
 
-class RateLimited final : public Wrapper {
- public:
-  RateLimited(std::shared_ptr<Backend> inner, RateLimitConfig limit)
-      : Wrapper(std::move(inner)),
-        budget_(limit),
-        estimate_(limit.estimate_tokens ? std::move(limit.estimate_tokens) : estimate_tokens) {}
-
-  async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
-    Claim claim(budget_, UsageMeter(estimate_(request), request), options.timeouts);
-    co_await claim.wait(options);
-    try {
-      COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
-                          inner().stream(std::move(request), std::move(options))) {
-        claim.meter().see(chunk);
-        co_yield std::move(chunk);
-      }
-    } catch (...) {
-      claim.fail();
-    }
-    claim.meter().finish();
-  }
-
-  asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
-    Claim claim(budget_, UsageMeter(estimate_(request), request), options.timeouts);
-    co_await claim.wait(options);
-    try {
-      ChatCompletion answer = co_await inner().complete(std::move(request), std::move(options));
-      for (const ChatChunk& chunk : answer.to_chunks()) claim.meter().see(chunk);
-      claim.meter().finish();
-      co_return answer;
-    } catch (...) {
-      claim.fail();
-    }
-  }
-
-  asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
-    Claim claim(budget_, UsageMeter(request), options.timeouts);
-    co_await claim.wait(options);
-    try {
-      Embeddings result = co_await inner().embed(std::move(request), std::move(options));
-      claim.meter().see(result.usage);
-      claim.meter().finish();
-      co_return result;
-    } catch (...) {
-      claim.fail();
-    }
-  }
-
- private:
-  Budget budget_;
-  std::function<std::int64_t(const ChatRequest&)> estimate_;
-};
-
 }  // namespace
 }  // namespace policy
 
@@ -187,7 +150,8 @@ Client with_rate_limit(Client inner, RateLimitConfig limit) {
       throw Error(ErrorKind::invalid_request, "a rate limit must be a positive number");
     }
   }
-  return detail::ClientAccess::wrap<policy::RateLimited>(std::move(inner), std::move(limit));
+  return detail::ClientAccess::wrap<policy::Wrapper<policy::RateGuard>>(std::move(inner),
+                                                                        std::move(limit));
 }
 
 }  // namespace cochat

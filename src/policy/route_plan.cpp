@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "policy/client_access.hpp"
 #include "policy/credentials.hpp"
-#include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
 
 namespace cochat::policy {

@@ -8,8 +8,8 @@
 
 #include "async/reader.hpp"
 #include "base/callbacks.hpp"
+#include "policy/client_access.hpp"
 #include "policy/deadlines.hpp"
-#include "policy/wrapper.hpp"
 
 namespace cochat::policy {
 namespace {

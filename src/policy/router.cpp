@@ -2,8 +2,8 @@
 #include <cochat/adaptors.hpp>
 #include <cochat/router.hpp>
 
+#include "policy/client_access.hpp"
 #include "policy/routed_call.hpp"
-#include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
 

@@ -1,37 +1,51 @@
 #pragma once
 
 #include <cochat/backend.hpp>
-#include <cochat/client.hpp>
+#include <exception>
 #include <utility>
 #include <vector>
 
-struct cochat::detail::ClientAccess {
-  /// `client` with a `Guard` in front of its backend. Its observer and its total timeout then cover
-  /// what the guard does too.
-  template <class Guard, class Config>
-  static Client wrap(Client client, Config config) {
-    client.backend_ = std::make_shared<Guard>(client.backend(), std::move(config));
-    return client;
-  }
-
-  /// Both are empty unless it is an HTTP client.
-  static const std::string& address_of(const Client& client) { return client.address_; }
-  static const std::string& model_of(const Client& client) { return client.model_; }
-  static auto total_timeout_of(const Client& client) { return client.total_timeout_; }
-
-  /// Null if the client has an observer, which must hear of each call.
-  static Backend* unobserved_backend_of(const Client& client) {
-    return client.observer_ ? nullptr : client.backend().get();
-  }
-};
+#include "policy/client_access.hpp"
 
 namespace cochat::policy {
 
-/// The base of a backend that guards the chat and embedding calls of another, and passes the rest
-/// on.
-class Wrapper : public Backend {
+/// A backend that guards the chat and embedding calls of another, and passes the rest on.
+///
+/// Each call lives as long as a `Guard`, which is made from the `Guard::Shared` of all calls and
+/// may refuse by throwing. It is told to `see()` what arrives, and then to `finish()` or to
+/// `fail()`, which may throw another error. One that `may_wait` is asked to `wait()` first.
+template <class Guard>
+class Wrapper final : public Backend {
  public:
-  explicit Wrapper(std::shared_ptr<Backend> inner) : inner_(std::move(inner)) {}
+  template <class Config>
+  Wrapper(std::shared_ptr<Backend> inner, Config config)
+      : inner_(std::move(inner)), shared_(std::move(config)) {}
+
+  async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
+    Guard guard(shared_, request, options);
+    if constexpr (Guard::may_wait) co_await guard.wait(options);
+    try {
+      COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
+                          inner_->stream(std::move(request), std::move(options))) {
+        guard.see(chunk);
+        co_yield std::move(chunk);
+      }
+    } catch (...) {
+      guard.fail(Error::from(std::current_exception()));
+      throw;
+    }
+    guard.finish();
+  }
+
+  boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
+                                                  CallOptions options) override {
+    return whole(&Backend::complete, std::move(request), std::move(options));
+  }
+
+  boost::asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
+    if (request.texts.empty()) return inner_->embed(std::move(request), std::move(options));
+    return whole(&Backend::embed, std::move(request), std::move(options));
+  }
 
   boost::asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
     return inner_->list_models(std::move(options));
@@ -46,11 +60,28 @@ class Wrapper : public Backend {
     return inner_->warm_up(calls);
   }
 
- protected:
-  Backend& inner() const noexcept { return *inner_; }
-
  private:
+  template <class Result, class Request>
+  using Function = boost::asio::awaitable<Result> (Backend::*)(Request, CallOptions);
+
+  template <class Result, class Request>
+  boost::asio::awaitable<Result> whole(Function<Result, Request> function, Request request,
+                                       CallOptions options) {
+    Guard guard(shared_, request, options);
+    if constexpr (Guard::may_wait) co_await guard.wait(options);
+    try {
+      Result result = co_await ((*inner_).*function)(std::move(request), std::move(options));
+      guard.see(result);
+      guard.finish();
+      co_return result;
+    } catch (...) {
+      guard.fail(Error::from(std::current_exception()));
+      throw;
+    }
+  }
+
   std::shared_ptr<Backend> inner_;
+  typename Guard::Shared shared_;
 };
 
 }  // namespace cochat::policy
