@@ -36,9 +36,10 @@ Url redirect_target(const Url& from, const Response& response, int redirects_don
   throw Error(ErrorKind::connection, from.origin() + " redirects " + flaw, details);
 }
 
-asio::awaitable<Semaphore::Permit> wait_for_place(Semaphore& pool, Progress& progress) {
+asio::awaitable<async::Semaphore::Permit> wait_for_place(async::Semaphore& pool,
+                                                         Progress& progress) {
   progress.begin_local_wait();
-  Semaphore::Permit permit = co_await pool.acquire();
+  async::Semaphore::Permit permit = co_await pool.acquire();
   progress.end_local_wait();
   co_return permit;
 }
@@ -61,7 +62,7 @@ HttpClient::HttpClient(const asio::any_io_executor& executor, const Settings& se
   if (const std::optional<std::size_t> most = settings.pool.max_connections) {
     if (*most == 0)
       throw Error(ErrorKind::invalid_request, "pool.max_connections must be at least 1");
-    in_flight_ = std::make_shared<Semaphore>(*most);
+    in_flight_ = std::make_shared<async::Semaphore>(*most);
   }
   if (server.is_tls) connector_.tls_context();
 }

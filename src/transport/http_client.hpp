@@ -29,7 +29,7 @@ class HttpClient {
 
  private:
   const ProxyRules* proxies_;
-  std::shared_ptr<Semaphore> in_flight_;  // Null if there is no bound.
+  std::shared_ptr<async::Semaphore> in_flight_;  // Null if there is no bound.
   Connector connector_;
   std::unique_ptr<Transport> below_;
 };

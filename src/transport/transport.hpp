@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "async/wait_queue.hpp"
 #include "base/memory.hpp"
 #include "base/time.hpp"
 #include "transport/net/connection.hpp"
 #include "transport/request.hpp"
 #include "transport/response.hpp"
-#include "transport/semaphore.hpp"
 
 namespace cochat::transport {
 
@@ -56,7 +56,8 @@ struct Admission {
   explicit Admission(Progress& progress) : deadline(progress.begin_connecting()) {}
 
   Clock::time_point deadline;
-  Semaphore::Permit permit;  ///< Under `PoolConfig::max_connections`. The response takes it over.
+  async::Semaphore::Permit
+      permit;  ///< Under `PoolConfig::max_connections`. The response takes it over.
   std::unique_ptr<Connection> connection;  ///< A new one, on which the server has chosen HTTP/1.1.
   std::shared_ptr<MemoryAccount> memory;   ///< Where the response charges large buffers, or null.
 };

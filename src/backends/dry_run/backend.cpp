@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "backends/dry_run/gate.hpp"
+#include "async/wait_queue.hpp"
 #include "backends/dry_run/vectors.hpp"
 #include "backends/dry_run/words.hpp"
 #include "base/callbacks.hpp"
@@ -32,6 +32,12 @@ Error refusal_of(const std::string& member, const std::string& rule) {
 }
 
 }  // namespace
+
+struct DryRunGate::State : async::Latch {};
+
+DryRunGate::DryRunGate() : state_(std::make_shared<State>()) {}
+
+void DryRunGate::release() const { state_->open(); }
 
 struct DryRunBackend::State {
   explicit State(DryRunConfig config) : config(std::move(config)) {}
@@ -211,7 +217,7 @@ async_generator<ChatChunk> detail::DryRunPlayer::play(std::shared_ptr<DryRunBack
       player.prepare(*chunk);
       co_yield std::move(*chunk);
     } else if (const auto* gate = std::get_if<DryRunGate>(&step)) {
-      co_await DryRunGate::State::pass(gate->state_);
+      co_await gate->state_->wait();
     } else if (const auto* error = std::get_if<Error>(&step)) {
       player.outcome_ = Outcome::failed;
       throw *error;

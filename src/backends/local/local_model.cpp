@@ -3,9 +3,12 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <cochat/json.hpp>
+#include <exception>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "async/wait_queue.hpp"
 #include "wire/chat/dialect.hpp"
 
 namespace cochat::backends {
@@ -48,36 +51,30 @@ PredictorInput LoadedPredictor::input_for(const ChatRequest& request) const {
   return input;
 }
 
-struct LocalModel::Waiter {
-  std::shared_ptr<async::Wakeup> wakeup;
-  std::exception_ptr failure;
+/// One try to load the model, and its result.
+struct LocalModel::Loading {
+  async::Latch done;
+  std::optional<LoadedPredictor> predictor;
+  std::optional<Error> failure;
 };
 
 boost::asio::awaitable<const LoadedPredictor*> LocalModel::loaded() {
   const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
-  std::shared_ptr<Waiter> waiter;
-  bool is_first = false;
-  {
-    const std::lock_guard lock(mutex_);
-    if (loaded_) co_return loaded_.get();
-    if (unusable_) std::rethrow_exception(unusable_);
-    waiter = std::make_shared<Waiter>();
-    waiter->wakeup = std::make_shared<async::Wakeup>(executor);
-    waiters_.push_back(waiter);
-    is_first = !std::exchange(is_loading_, true);
-  }
-  if (is_first) boost::asio::co_spawn(executor, load(shared_from_this()), boost::asio::detached);
-  co_await waiter->wakeup->wait();
-  const std::lock_guard lock(mutex_);
-  if (waiter->failure) std::rethrow_exception(waiter->failure);
-  co_return loaded_.get();
+  std::unique_lock lock(mutex_);
+  const bool is_first = !loading_;
+  if (is_first) loading_ = std::make_shared<Loading>();
+  const std::shared_ptr<Loading> loading = loading_;
+  lock.unlock();
+  if (is_first)
+    boost::asio::co_spawn(executor, load(shared_from_this(), loading), boost::asio::detached);
+  co_await loading->done.wait();
+  if (loading->failure) throw Error(*loading->failure);
+  co_return &*loading->predictor;
 }
 
-boost::asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self) {
+boost::asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self,
+                                              std::shared_ptr<Loading> loading) {
   const std::string subject = "the model \"" + self->name_ + "\" ";
-  std::unique_ptr<LoadedPredictor> loaded;
-  std::exception_ptr failure;
-  std::exception_ptr unusable;
   try {
     std::unique_ptr<Predictor> predictor = co_await self->load_();
     if (!predictor) throw Error(ErrorKind::server, "its loader gave no predictor");
@@ -85,27 +82,19 @@ boost::asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self) 
     if (const std::string flaw = flaw_in(declaration); !flaw.empty()) {
       ErrorDetails details;
       details.retryable = false;
-      failure = unusable = std::make_exception_ptr(
-          Error(ErrorKind::server, subject + "has an unusable declaration: " + flaw, details));
+      loading->failure.emplace(ErrorKind::server, subject + "has an unusable declaration: " + flaw,
+                               details);
     } else {
-      loaded = std::make_unique<LoadedPredictor>(
-          LoadedPredictor{std::move(predictor), std::move(declaration)});
+      loading->predictor.emplace(std::move(predictor), std::move(declaration));
     }
   } catch (...) {
     const Error cause = Error::from(std::current_exception());
-    failure = std::make_exception_ptr(
-        Error(cause.kind(), subject + "could not be loaded: " + cause.what(), cause.details()));
+    loading->failure.emplace(cause.kind(), subject + "could not be loaded: " + cause.what(),
+                             cause.details());
+    const std::lock_guard lock(self->mutex_);
+    self->loading_ = nullptr;
   }
-  const std::lock_guard lock(self->mutex_);
-  self->loaded_ = std::move(loaded);
-  self->unusable_ = unusable;
-  self->is_loading_ = false;
-  for (const std::weak_ptr<Waiter>& each : std::exchange(self->waiters_, {})) {
-    if (const std::shared_ptr<Waiter> waiter = each.lock()) {
-      waiter->failure = failure;
-      waiter->wakeup->notify();
-    }
-  }
+  loading->done.open();
 }
 
 }  // namespace cochat::backends

@@ -1,13 +1,9 @@
 #pragma once
 
 #include <cochat/local.hpp>
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
-
-#include "async/wakeup.hpp"
 
 namespace cochat::backends {
 
@@ -31,16 +27,15 @@ class LocalModel : public std::enable_shared_from_this<LocalModel> {
   boost::asio::awaitable<const LoadedPredictor*> loaded();
 
  private:
-  struct Waiter;
-  static boost::asio::awaitable<void> load(std::shared_ptr<LocalModel> self);
+  struct Loading;
+  static boost::asio::awaitable<void> load(std::shared_ptr<LocalModel> self,
+                                           std::shared_ptr<Loading> loading);
 
   const std::string name_;
   const LocalBackend::Loader load_;
   std::mutex mutex_;
-  std::unique_ptr<const LoadedPredictor> loaded_;
-  std::exception_ptr unusable_;
-  bool is_loading_ = false;
-  std::vector<std::weak_ptr<Waiter>> waiters_;
+  std::shared_ptr<Loading>
+      loading_;  // Null until a call loads, and after a load that may be retried.
 };
 
 }  // namespace cochat::backends

@@ -9,10 +9,10 @@
 #include <string>
 #include <variant>
 
+#include "async/wait_queue.hpp"
 #include "transport/http1/idle_list.hpp"
 #include "transport/net/connection.hpp"
 #include "transport/transport.hpp"
-#include "transport/wait_queue.hpp"
 
 namespace cochat::transport::http1 {
 
@@ -22,7 +22,7 @@ class Pool;
 /// other, so that an abandoned stream leaks neither.
 class Lease {
  public:
-  Lease(std::shared_ptr<Pool> pool, std::string origin, Semaphore::Permit permit)
+  Lease(std::shared_ptr<Pool> pool, std::string origin, async::Semaphore::Permit permit)
       : pool_(std::move(pool)), origin_(std::move(origin)), permit_(std::move(permit)) {}
   Lease(Lease&&) noexcept = default;
   Lease& operator=(Lease&&) = delete;
@@ -39,7 +39,7 @@ class Lease {
   friend Pool;
   std::shared_ptr<Pool> pool_;
   std::string origin_;
-  Semaphore::Permit permit_;
+  async::Semaphore::Permit permit_;
   bool is_draining_ = false;
   bool is_kept_ = false;
 };
@@ -57,7 +57,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
  private:
   friend Lease;
-  using DrainQueue = WaitQueue<std::monostate>;
+  using DrainQueue = async::WaitQueue<std::monostate>;
 
   std::unique_ptr<Connection> take_idle(const std::string& origin);
   void release(Lease& lease) noexcept;

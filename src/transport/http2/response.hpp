@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "async/wait_queue.hpp"
 #include "transport/http2/session_pool.hpp"
 #include "transport/response.hpp"
-#include "transport/semaphore.hpp"
 #include "transport/spare_memory.hpp"
 
 namespace cochat::transport::http2 {
@@ -31,7 +31,7 @@ class Response final : public transport::Response {
   bool knows_limit() const noexcept { return session_->stream_limit() != 0 || !is_usable(); }
   bool is_usable() const noexcept { return session_->takes_requests(); }
 
-  void hold(Semaphore::Permit permit) noexcept { permit_ = std::move(permit); }
+  void hold(async::Semaphore::Permit permit) noexcept { permit_ = std::move(permit); }
 
   std::string_view next_piece() override;
   void wait(const boost::asio::any_io_executor& executor, boost::asio::cancellation_slot slot,
@@ -42,7 +42,7 @@ class Response final : public transport::Response {
   bool has_news() const noexcept;
   void credit(std::unique_lock<async::Serial>& guard);
 
-  Semaphore::Permit permit_;  // It goes last, so that the next call finds the seat free.
+  async::Semaphore::Permit permit_;  // It goes last, so that the next call finds the seat free.
   SessionPool::Seat seat_;
   Session* session_;
   std::vector<char> piece_;

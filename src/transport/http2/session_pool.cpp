@@ -78,7 +78,7 @@ boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string
   const Clock::duration patience = std::clamp<Clock::duration>(
       (deadline - Clock::now()) / 5, std::chrono::milliseconds(10), std::chrono::seconds(1));
   Clock::time_point late = server.last_connect + patience;
-  WaitQueue<Seat>::Waiter waiter(server.waiting, lock, executor);
+  async::WaitQueue<Seat>::Waiter waiter(server.waiting, lock, executor);
   unwanted.clear();
   while (true) {
     const bool has_seat = co_await waiter.wait(late);

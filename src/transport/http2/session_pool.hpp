@@ -11,8 +11,8 @@
 #include <string>
 #include <utility>
 
+#include "async/wait_queue.hpp"
 #include "transport/http2/session.hpp"
-#include "transport/wait_queue.hpp"
 
 namespace cochat::transport::http2 {
 
@@ -77,7 +77,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
     std::size_t failures = 0;  // To connect, since a success or a time when no call was waiting.
     Clock::time_point last_connect;
     std::list<Entry> entries;
-    WaitQueue<Seat> waiting;
+    async::WaitQueue<Seat> waiting;
   };
 
   // These need the mutex.

@@ -66,7 +66,7 @@ Error proxy_refusal(const Url& proxy, const Url& server, int status) {
 Connector::Connector(const asio::any_io_executor& executor, const Settings& settings)
     : executor_(executor),
       resolver_(std::make_shared<Resolver>(executor, settings.look_up)),
-      handshakes_(std::make_shared<Semaphore>(max_handshakes)),
+      handshakes_(std::make_shared<async::Semaphore>(max_handshakes)),
       tls_config_(settings.tls) {}
 
 std::shared_ptr<TlsContext> Connector::tls_context() {
@@ -86,7 +86,7 @@ asio::awaitable<std::unique_ptr<Connection>> Connector::connect(const Url& serve
     if (proxy) co_await open_tunnel(*connection, server, *proxy);
     // Handshakes that are slow must not use up the time of those behind them.
     const Clock::time_point now = Clock::now();
-    const Semaphore::Permit turn = co_await handshakes_->acquire(now + (deadline - now) / 2);
+    const async::Semaphore::Permit turn = co_await handshakes_->acquire(now + (deadline - now) / 2);
     co_await connection->start_tls(tls_context(), server, offers_http2);
   }
   co_return connection;

@@ -35,7 +35,7 @@ class Connector {
 
   boost::asio::any_io_executor executor_;
   std::shared_ptr<Resolver> resolver_;
-  std::shared_ptr<Semaphore> handshakes_;
+  std::shared_ptr<async::Semaphore> handshakes_;
   TlsConfig tls_config_;
   std::mutex mutex_;
   std::shared_ptr<TlsContext> tls_context_;

@@ -8,7 +8,7 @@
 #include <cochat/error.hpp>
 #include <optional>
 
-#include "async/wakeup.hpp"
+#include "async/wait_queue.hpp"
 #include "base/error_details.hpp"
 #include "base/time.hpp"
 #include "transport/net/connection.hpp"
@@ -53,7 +53,7 @@ struct Resolver::Entry {
   Clock::time_point expiry = Clock::time_point::max();  // That while the look-up runs.
   Addresses addresses;
   std::optional<Error> error;
-  std::vector<std::weak_ptr<async::Wakeup>> waiters;
+  async::Latch done;
 };
 
 Resolver::Resolver(asio::any_io_executor executor, LookUp look_up)
@@ -66,7 +66,6 @@ asio::awaitable<Resolver::Addresses> Resolver::resolve(std::string host) {
 
   const asio::any_io_executor caller = co_await asio::this_coro::executor;
   const bool is_home = context_of(caller) == context_of(executor_);
-  const auto wakeup = std::make_shared<async::Wakeup>(caller);
   std::unique_lock lock(mutex_);
   std::erase_if(entries_,
                 [now = Clock::now()](const auto& each) { return each.second->expiry <= now; });
@@ -77,14 +76,12 @@ asio::awaitable<Resolver::Addresses> Resolver::resolve(std::string host) {
     entry = place->second;
     is_new = was_added;
   }
-  const bool is_running = entry->expiry == Clock::time_point::max();
-  if (is_running) entry->waiters.push_back(wakeup);
   lock.unlock();
 
   if (is_new)
     asio::co_spawn(is_home ? executor_ : caller, run(shared_from_this(), host, entry),
                    asio::detached);
-  if (is_running) co_await wakeup->wait();
+  co_await entry->done.wait();
   if (entry->error) throw *entry->error;
   co_return entry->addresses;
 }
@@ -102,9 +99,7 @@ asio::awaitable<void> Resolver::run(std::shared_ptr<Resolver> self, std::string 
   }
   const std::lock_guard lock(self->mutex_);
   entry->expiry = Clock::now() + std::chrono::seconds(entry->error ? 0 : 5);
-  for (const auto& waiter : std::exchange(entry->waiters, {})) {
-    if (const auto wakeup = waiter.lock()) wakeup->notify();
-  }
+  entry->done.open();
 }
 
 }  // namespace cochat::transport

@@ -1,8 +1,8 @@
-#include "transport/semaphore.hpp"
+#include "async/wait_queue.hpp"
 
 #include <boost/asio/this_coro.hpp>
 
-namespace cochat::transport {
+namespace cochat::async {
 
 boost::asio::awaitable<Semaphore::Permit> Semaphore::acquire(Clock::time_point deadline) {
   const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
@@ -26,4 +26,18 @@ void Semaphore::release() noexcept {
   }
 }
 
-}  // namespace cochat::transport
+boost::asio::awaitable<void> Latch::wait() {
+  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  std::unique_lock lock(mutex_);
+  if (is_open_) co_return;
+  WaitQueue<std::monostate>::Waiter waiter(waiting_, lock, executor);
+  co_await waiter.wait();
+}
+
+void Latch::open() {
+  const std::lock_guard lock(mutex_);
+  is_open_ = true;
+  while (!waiting_.empty()) waiting_.call_next({});
+}
+
+}  // namespace cochat::async

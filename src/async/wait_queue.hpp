@@ -8,11 +8,12 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <variant>
 
 #include "async/wakeup.hpp"
 #include "base/time.hpp"
 
-namespace cochat::transport {
+namespace cochat::async {
 
 /// Coroutines that wait for a `Grant`, first come first served. Its owner's mutex guards it.
 template <class Grant>
@@ -26,7 +27,7 @@ class WaitQueue {
            const boost::asio::any_io_executor& executor)
         : queue_(&queue),
           mutex_(lock.mutex()),
-          wakeup_(std::make_shared<async::Wakeup>(executor)),
+          wakeup_(std::make_shared<Wakeup>(executor)),
           turn_(queue.waiters_.insert(queue.waiters_.end(), this)) {
       lock.unlock();
     }
@@ -53,7 +54,7 @@ class WaitQueue {
     friend WaitQueue;
     WaitQueue* queue_;
     std::mutex* mutex_;
-    std::shared_ptr<async::Wakeup> wakeup_;
+    std::shared_ptr<Wakeup> wakeup_;
     std::optional<typename std::list<Waiter*>::iterator> turn_;
     std::optional<Grant> grant_;
   };
@@ -74,4 +75,42 @@ class WaitQueue {
   std::list<Waiter*> waiters_;
 };
 
-}  // namespace cochat::transport
+/// Bounds how many coroutines do something at once. Make it with `std::make_shared`. Thread-safe.
+class Semaphore : public std::enable_shared_from_this<Semaphore> {
+  struct Release {
+    void operator()(Semaphore* semaphore) const noexcept { semaphore->release(); }
+    std::shared_ptr<Semaphore> owner;
+  };
+
+ public:
+  /// Destroying it lets the next one in.
+  using Permit = std::unique_ptr<Semaphore, Release>;
+
+  explicit Semaphore(std::size_t permits) : free_(permits) {}
+
+  /// First come, first served. Null if `deadline` passes first.
+  boost::asio::awaitable<Permit> acquire(Clock::time_point deadline = end_of_time);
+
+ private:
+  Permit make_permit() { return {this, Release{shared_from_this()}}; }
+  void release() noexcept;
+
+  std::mutex mutex_;
+  std::size_t free_;
+  WaitQueue<Permit> waiting_;
+};
+
+/// Holds coroutines back until it is opened, and none after that. It must outlive their waits.
+/// Thread-safe.
+class Latch {
+ public:
+  boost::asio::awaitable<void> wait();
+  void open();
+
+ private:
+  std::mutex mutex_;
+  bool is_open_ = false;
+  WaitQueue<std::monostate> waiting_;
+};
+
+}  // namespace cochat::async
