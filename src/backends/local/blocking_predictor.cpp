@@ -1,5 +1,3 @@
-#include "backends/local/blocking_predictor.hpp"
-
 #include <boost/asio/post.hpp>
 #include <condition_variable>
 #include <exception>
@@ -8,12 +6,13 @@
 #include <utility>
 
 #include "async/wakeup.hpp"
+#include "backends/local/local_model.hpp"
 
 namespace cochat::backends {
 namespace {
 
 /// Carries one output at a time from a worker thread to a coroutine.
-class Handover {
+class OutputChannel {
  public:
   /// What the coroutine finds.
   struct Taken {
@@ -21,7 +20,7 @@ class Handover {
     bool has_ended = false;
   };
 
-  explicit Handover(async::Wakeup& consumer) : consumer_(&consumer) {}
+  explicit OutputChannel(async::Wakeup& consumer) : consumer_(&consumer) {}
 
   bool put(Prediction output) {
     std::unique_lock lock(mutex_);
@@ -71,25 +70,25 @@ class Handover {
 
 using BlockingWork = std::function<void(const BlockingPredictor::Emit&)>;
 
-void do_work(Handover& handover, const BlockingWork& work) {
-  if (handover.is_abandoned()) return;
+void do_work(OutputChannel& channel, const BlockingWork& work) {
+  if (channel.is_abandoned()) return;
   std::exception_ptr failure;
   try {
-    work([&handover](Prediction output) { return handover.put(std::move(output)); });
+    work([&channel](Prediction output) { return channel.put(std::move(output)); });
   } catch (...) {
     failure = std::current_exception();
   }
-  handover.end(std::move(failure));
+  channel.end(std::move(failure));
 }
 
 async_generator<Prediction> run_on(boost::asio::any_io_executor worker, BlockingWork work) {
   const auto wakeup = std::make_shared<async::Wakeup>(co_await boost::asio::this_coro::executor);
-  const auto handover = std::make_shared<Handover>(*wakeup);
-  const auto abandon = [](Handover* left) { left->abandon(); };
-  const std::unique_ptr<Handover, decltype(abandon)> on_leaving(handover.get(), abandon);
-  boost::asio::post(worker, [handover, work = std::move(work)] { do_work(*handover, work); });
+  const auto channel = std::make_shared<OutputChannel>(*wakeup);
+  const auto abandon = [](OutputChannel* left) { left->abandon(); };
+  const std::unique_ptr<OutputChannel, decltype(abandon)> on_leaving(channel.get(), abandon);
+  boost::asio::post(worker, [channel, work = std::move(work)] { do_work(*channel, work); });
   while (true) {
-    Handover::Taken taken = handover->take();
+    OutputChannel::Taken taken = channel->take();
     if (taken.has_ended) break;
     if (taken.output) {
       co_yield std::move(*taken.output);

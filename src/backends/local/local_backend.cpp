@@ -7,9 +7,8 @@
 #include <random>
 #include <utility>
 
-#include "backends/local/blocking_predictor.hpp"
 #include "backends/local/local_model.hpp"
-#include "policy/stream_timeouts.hpp"
+#include "policy/call_timer.hpp"
 
 namespace cochat {
 namespace backends {
@@ -100,26 +99,6 @@ struct StopOnLeaving {
   std::stop_source source;
 };
 
-async_generator<ChatChunk> local_answer(std::shared_ptr<LocalModel> model, ChatRequest request) {
-  const LoadedPredictor* loaded = co_await model->loaded();
-  request.model = model->name();
-  PredictorInput input = loaded->input_for(request);
-  const StopOnLeaving stop;
-  input.stop_token = stop.source.get_token();
-  PredictionReader reader(model->name(), loaded->declaration.usage);
-  async_generator<Prediction> outputs = loaded->predictor->predict(std::move(input));
-  try {
-    COCHAT_FOR_CO_AWAIT(Prediction output, outputs) {
-      std::optional<ChatChunk> chunk = reader.add(std::move(output));
-      if (chunk) co_yield std::move(*chunk);
-    }
-  } catch (...) {
-    throw Error::from(std::current_exception());
-  }
-  std::vector<ChatChunk> last = reader.finish();
-  for (ChatChunk& chunk : last) co_yield std::move(chunk);
-}
-
 }  // namespace
 }  // namespace backends
 
@@ -174,12 +153,29 @@ void LocalBackend::add(std::string model, boost::asio::any_io_executor executor,
 }
 
 async_generator<ChatChunk> LocalBackend::stream(ChatRequest request, CallOptions options) {
-  std::shared_ptr<backends::LocalModel> model = models_->find(request.model);
+  const std::shared_ptr<backends::LocalModel> model = models_->find(request.model);
   if (options.observer.on_attempt) options.observer.on_attempt(AttemptInfo("local"));
-  async_generator<ChatChunk> answer = policy::with_timeouts(
-      backends::local_answer(std::move(model), std::move(request)), options.timeouts);
-  COCHAT_FOR_CO_AWAIT(ChatChunk chunk, answer) {
-    co_yield std::move(chunk);
+  const GeneratorControl self = co_await this_generator;
+  policy::CallTimer timer(self, options.timeouts);
+  try {
+    timer.begin_request();
+    const backends::LoadedPredictor* loaded = co_await model->loaded();
+    request.model = model->name();
+    PredictorInput input = loaded->input_for(request);
+    const backends::StopOnLeaving stop;
+    input.stop_token = stop.source.get_token();
+    backends::PredictionReader reader(model->name(), loaded->declaration.usage);
+    COCHAT_FOR_CO_AWAIT(Prediction&& output, loaded->predictor->predict(std::move(input))) {
+      std::optional<ChatChunk> chunk = reader.add(std::move(output));
+      if (!chunk) continue;
+      timer.hand_over(*chunk);
+      co_yield std::move(*chunk);
+      timer.resume();
+      timer.begin_wait();
+    }
+    for (ChatChunk& chunk : reader.finish()) co_yield std::move(chunk);
+  } catch (...) {
+    throw timer.explain(std::current_exception());
   }
 }
 

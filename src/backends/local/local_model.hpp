@@ -38,4 +38,8 @@ class LocalModel : public std::enable_shared_from_this<LocalModel> {
       loading_;  // Null until a call loads, and after a load that may be retried.
 };
 
+/// A loader of a predictor that does all its blocking, loading included, on `executor`.
+LocalBackend::Loader off_thread(boost::asio::any_io_executor executor,
+                                LocalBackend::BlockingLoader load);
+
 }  // namespace cochat::backends
