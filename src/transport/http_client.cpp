@@ -1,8 +1,7 @@
 #include "transport/http_client.hpp"
 
 #include "base/headers.hpp"
-#include "transport/decompression.hpp"
-#include "transport/http1/transport.hpp"
+#include "transport/http1/pool.hpp"
 #include "transport/http2/transport.hpp"
 
 namespace cochat::transport {
@@ -44,21 +43,16 @@ asio::awaitable<async::Semaphore::Permit> wait_for_place(async::Semaphore& pool,
   co_return permit;
 }
 
-std::unique_ptr<Transport> make_transport(Connector& connector, const Settings& settings) {
-  auto pooled = http1::make_transport(connector, settings);
-#ifdef COCHAT_HTTP2
-  if (settings.offers_http2) return http2::make_transport(connector, settings, std::move(pooled));
-#endif
-  return pooled;
-}
-
 }  // namespace
 
 HttpClient::HttpClient(const asio::any_io_executor& executor, const Settings& settings,
                        const ProxyRules& proxies, const Url& server)
     : proxies_(&proxies),
       connector_(executor, settings),
-      below_(make_transport(connector_, settings)) {
+      http1_(std::make_shared<http1::Pool>(connector_, settings)) {
+#ifdef COCHAT_HTTP2
+  if (settings.offers_http2) http2_ = std::make_shared<http2::Transport>(connector_, settings);
+#endif
   if (const std::optional<std::size_t> most = settings.pool.max_connections) {
     if (*most == 0)
       throw Error(ErrorKind::invalid_request, "pool.max_connections must be at least 1");
@@ -77,11 +71,19 @@ asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Target& home,
     Admission admission(progress);
     admission.memory = memory;
     if (in_flight_) admission.permit = co_await wait_for_place(*in_flight_, progress);
-    std::unique_ptr<Response> response = co_await below_->send(target, body, progress, admission);
+    std::unique_ptr<Response> response;
+#ifdef COCHAT_HTTP2
+    if (http2_ && http2_->may_serve(target))
+      response = co_await http2_->send(target, body, progress, admission);
+#endif
+    if (!response) response = co_await http1_->send(target, body, progress, admission);
     if (new_location(*response).empty()) co_return decompressed(std::move(response));
 
     const Url url = redirect_target(target.url, *response, redirects);
-    Headers headers = url.origin() == home.origin ? home.headers : harmless_headers(home.headers);
+    Headers headers = home.headers;
+    if (url.origin() != home.origin) {
+      std::erase_if(headers, [](const auto& header) { return !is_harmless_header(header.first); });
+    }
     moved = std::make_unique<const Target>(url, std::move(headers), proxies_->proxy_for(url));
     response->discard(co_await asio::this_coro::executor);
   }
@@ -91,7 +93,19 @@ asio::awaitable<std::shared_ptr<void>> HttpClient::reserve(const Target& target,
                                                            Progress& progress) {
   Admission admission(progress);
   if (in_flight_) admission.permit = co_await wait_for_place(*in_flight_, progress);
-  co_return co_await below_->reserve(target, admission);
+  std::shared_ptr<void> place;
+#ifdef COCHAT_HTTP2
+  if (http2_) place = co_await http2_->reserve(target, admission);
+#endif
+  if (!place) place = co_await http1_->reserve(target, admission);
+  co_return place;
+}
+
+std::size_t HttpClient::calls_per_connection([[maybe_unused]] const Target& target) const {
+#ifdef COCHAT_HTTP2
+  if (http2_) return http2_->calls_per_connection(target);
+#endif
+  return 1;
 }
 
 }  // namespace cochat::transport

@@ -8,8 +8,16 @@
 
 namespace cochat::transport {
 
-/// What is the same in every version of HTTP: it bounds the requests in flight, follows 307 and
-/// 308, and inflates gzip. Its functions are as those of `Transport`.
+namespace http1 {
+class Pool;
+}
+namespace http2 {
+class Transport;
+}
+
+/// Sends requests in the best version of HTTP that a server has. It bounds the requests in flight,
+/// follows 307 and 308, and inflates gzip. Thread-safe. Failures are thrown as `Error`, and a
+/// cancellation as `operation_aborted`. The arguments must outlive a call.
 class HttpClient {
  public:
   /// `proxies` must outlive it. Throws an `Error` of kind `invalid_request` for a setting that
@@ -17,21 +25,23 @@ class HttpClient {
   HttpClient(const boost::asio::any_io_executor& executor, const Settings& settings,
              const ProxyRules& proxies, const Url& server);
 
+  /// Sends a POST, or a GET if there is no body, and reads the head of the response.
   boost::asio::awaitable<std::unique_ptr<Response>> send(
       const Target& home, std::string_view body, Progress& progress,
       std::shared_ptr<MemoryAccount> memory = nullptr);
 
+  /// Gets ready for one request. No other gets that place until the result is destroyed.
   boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Progress& progress);
 
-  std::size_t calls_per_connection(const Target& target) const {
-    return below_->calls_per_connection(target);
-  }
+  /// How many requests to `target` share a connection, as far as is known.
+  std::size_t calls_per_connection(const Target& target) const;
 
  private:
   const ProxyRules* proxies_;
   std::shared_ptr<async::Semaphore> in_flight_;  // Null if there is no bound.
   Connector connector_;
-  std::unique_ptr<Transport> below_;
+  std::shared_ptr<http1::Pool> http1_;
+  std::shared_ptr<http2::Transport> http2_;  // Null if HTTP/2 is not offered.
 };
 
 }  // namespace cochat::transport

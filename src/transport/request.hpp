@@ -33,7 +33,13 @@ struct Request {
   std::string body;
 };
 
-/// Those that may go to another origin. Any header of the user's may be a credential.
-Headers harmless_headers(const Headers& headers);
+/// Whether a header is known to hold no credential, which any of the user's may.
+bool is_harmless_header(std::string_view name) noexcept;
+
+/// The bytes before the body: of a POST if there is one, and otherwise of a GET.
+std::string http1_head(const Target& target, std::size_t body_size);
+
+/// The CONNECT request for a tunnel.
+std::string tunnel_head(const Url& server, const Url& proxy);
 
 }  // namespace cochat::transport

@@ -2,18 +2,31 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/deferred.hpp>
 #include <cochat/detail/unique_callback.hpp>
 #include <cochat/error.hpp>
 #include <cochat/headers.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "async/single_step.hpp"
+#include "base/memory.hpp"
 
 namespace cochat::transport {
+
+/// Where to complete an operation that has only one step. A generator takes its own lock, so that
+/// its reads need no executor that does.
+template <class Handler>
+boost::asio::any_io_executor executor_of_single_step(const Handler& handler) {
+  if constexpr (requires { handler.plain_executor(); }) {
+    return handler.plain_executor();
+  } else {
+    return boost::asio::get_associated_executor(handler);
+  }
+}
 
 /// A response whose head has come, in any version of HTTP. Destroying it abandons the rest of the
 /// body, in a way that the server sees at once.
@@ -53,7 +66,7 @@ class Response {
     namespace asio = boost::asio;
     const auto start = [this](auto handler) {
       const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
-      const asio::any_io_executor executor = async::executor_of_single_step(handler);
+      const asio::any_io_executor executor = executor_of_single_step(handler);
       wait(executor, slot, detail::UniqueCallback(std::move(handler)));
     };
     return asio::async_initiate<const asio::deferred_t&, void()>(start, asio::deferred);
@@ -79,5 +92,33 @@ class Response {
   Headers headers_;
   std::optional<Error> failure_;
 };
+
+/// The charge for buffers that only make a response faster, so that a refusal fails no call.
+class SpareMemory {
+ public:
+  /// With no account, all is granted.
+  explicit SpareMemory(std::shared_ptr<MemoryAccount> account) : held_(std::move(account)) {}
+
+  bool is_counted() const noexcept { return held_.account() != nullptr; }
+
+  /// Whether it now holds `bytes`. After one refusal it asks for no more.
+  bool resize(std::size_t bytes) {
+    if (was_refused_ && bytes > held_.size()) return false;
+    try {
+      held_.resize(bytes);
+      return true;
+    } catch (const Error&) {
+      was_refused_ = true;
+      return false;
+    }
+  }
+
+ private:
+  Reservation held_;
+  bool was_refused_ = false;
+};
+
+/// `response` with its body as it was before any `Content-Encoding`.
+std::unique_ptr<Response> decompressed(std::unique_ptr<Response> response);
 
 }  // namespace cochat::transport

@@ -62,27 +62,4 @@ struct Admission {
   std::shared_ptr<MemoryAccount> memory;   ///< Where the response charges large buffers, or null.
 };
 
-/// One way to send requests, with the connections that it keeps for them. Thread-safe. Failures are
-/// thrown as `Error`, and a cancellation as `operation_aborted`. The arguments must outlive a call.
-class Transport {
- public:
-  Transport() = default;
-  Transport(const Transport&) = delete;
-  Transport& operator=(const Transport&) = delete;
-  virtual ~Transport() = default;
-
-  /// Sends a POST, or a GET if there is no body, and reads the head of the response.
-  virtual boost::asio::awaitable<std::unique_ptr<Response>> send(const Target& target,
-                                                                 std::string_view body,
-                                                                 Progress& progress,
-                                                                 Admission& admission) = 0;
-
-  /// Gets ready for one request. No other gets that place until the result is destroyed.
-  virtual boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target,
-                                                                Admission& admission) = 0;
-
-  /// How many requests to `target` share a connection, as far as is known.
-  virtual std::size_t calls_per_connection(const Target& target) const = 0;
-};
-
 }  // namespace cochat::transport

@@ -11,7 +11,7 @@
 
 #include "async/wait_queue.hpp"
 #include "transport/http1/idle_list.hpp"
-#include "transport/net/connection.hpp"
+#include "transport/net/connector.hpp"
 #include "transport/transport.hpp"
 
 namespace cochat::transport::http1 {
@@ -44,25 +44,37 @@ class Lease {
   bool is_kept_ = false;
 };
 
-/// Keeps idle connections. Thread-safe. Nothing waits on an idle
-/// connection, so it never keeps `io_context::run()` from returning.
+/// Sends requests in HTTP/1.1, and keeps the idle connections. Thread-safe. Nothing waits on an
+/// idle connection, so it never keeps `io_context::run()` from returning.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  /// Idle connections stay on the context of `home`, whichever context used them.
-  Pool(boost::asio::any_io_executor home, const PoolConfig& config)
-      : home_(std::move(home)), idle_(config) {}
+  /// `connector` must outlive the calls. Idle connections stay on its context, whichever context
+  /// used them.
+  Pool(Connector& connector, const Settings& settings)
+      : connector_(&connector),
+        home_(connector.executor()),
+        max_header_bytes_(settings.max_header_bytes),
+        idle_(settings.pool) {}
 
-  /// Takes over what `admission` has. If that is no connection, it looks for an idle one.
-  boost::asio::awaitable<Lease> acquire(std::string origin, Admission& admission);
+  /// As those of `HttpClient`.
+  boost::asio::awaitable<std::unique_ptr<transport::Response>> send(const Target& target,
+                                                                    std::string_view body,
+                                                                    Progress& progress,
+                                                                    Admission& admission);
+  boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Admission& admission);
 
  private:
   friend Lease;
   using DrainQueue = async::WaitQueue<std::monostate>;
 
+  /// Takes over what `admission` has. If that is no connection, it looks for an idle one.
+  boost::asio::awaitable<Lease> acquire(std::string origin, Admission& admission);
   std::unique_ptr<Connection> take_idle(const std::string& origin);
   void release(Lease& lease) noexcept;
 
+  Connector* connector_;
   const boost::asio::any_io_executor home_;
+  const std::size_t max_header_bytes_;
   std::mutex mutex_;
   std::atomic<std::size_t> draining_ = 0;  // It changes under the mutex.
   IdleList<std::unique_ptr<Connection>> idle_;

@@ -3,7 +3,6 @@
 #include "transport/http1/pool.hpp"
 #include "transport/http1/response_parser.hpp"
 #include "transport/response.hpp"
-#include "transport/spare_memory.hpp"
 
 namespace cochat::transport::http1 {
 

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <limits>
 
+#include "base/limit_error.hpp"
+
 namespace cochat::transport::http1 {
 namespace {
 
@@ -22,11 +24,6 @@ Error bad_http(const error_code& cause) {
 constexpr int hex_value(char c) {
   if (c >= '0' && c <= '9') return c - '0';
   return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
-}
-
-Error header_limit_error(std::size_t limit) {
-  return {ErrorKind::limit,
-          "the response's headers passed the limit header_bytes (" + std::to_string(limit) + ")"};
 }
 
 }  // namespace
@@ -135,7 +132,9 @@ bool ResponseParser::parse_head(ReadBuffer& input) {
     const std::size_t from = std::max<std::size_t>(searched_bytes_, 3) - 3;
     const std::size_t end = text.find("\r\n\r\n", from);
     const std::size_t size = end == std::string_view::npos ? text.size() : end + 4;
-    if (skipped_bytes_ + size > max_header_bytes_) throw header_limit_error(max_header_bytes_);
+    if (skipped_bytes_ + size > max_header_bytes_) {
+      throw limit_error("the response's headers", "header_bytes", max_header_bytes_);
+    }
     if (end == std::string_view::npos) {
       if (text.find("\n\n", from) != std::string_view::npos)
         throw bad_http(http::error::bad_line_ending);

@@ -31,8 +31,7 @@ nghttp2_nv field_of(std::string_view name, std::string_view value) {
     return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
   };
   const bool is_harmless =
-      is_one_of_in_any_case(name, {":method", ":scheme", ":authority", "Accept", "Accept-Encoding",
-                                   "Content-Type", "User-Agent"});
+      is_one_of(name, {":method", ":scheme", ":authority"}) || is_harmless_header(name);
   const std::uint8_t flags = is_harmless ? NGHTTP2_NV_FLAG_NONE : NGHTTP2_NV_FLAG_NO_INDEX;
   return {bytes(name), bytes(value), name.size(), value.size(), flags};
 }

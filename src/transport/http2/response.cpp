@@ -4,8 +4,8 @@
 
 namespace cochat::transport::http2 {
 
-Response::Response(SessionPool::Seat seat, std::shared_ptr<MemoryAccount> memory)
-    : seat_(std::move(seat)), session_(seat_.session()), memory_(std::move(memory)) {
+Response::Response(SessionPool::Lease lease, std::shared_ptr<MemoryAccount> memory)
+    : lease_(std::move(lease)), session_(lease_.session()), memory_(std::move(memory)) {
   if (!memory_.is_counted()) stream_.window = large_window;
   const auto guard = session_->lock();
   session_->catch_up();
@@ -29,7 +29,7 @@ bool Response::is_answered() const {
 
 bool Response::take_head(Clock::duration since_sent) {
   const auto guard = session_->lock();
-  if (session_->requires_http1()) seat_.note_http1();
+  if (session_->requires_http1()) lease_.note_http1();
   if (stream_.was_refused || (stream_.found_dead && since_sent <= round_trip)) return false;
   if (!stream_.has_head) {
     throw stream_.failure.value_or(

@@ -7,7 +7,6 @@
 #include "async/wait_queue.hpp"
 #include "transport/http2/session_pool.hpp"
 #include "transport/response.hpp"
-#include "transport/spare_memory.hpp"
 
 namespace cochat::transport::http2 {
 
@@ -15,7 +14,7 @@ namespace cochat::transport::http2 {
 class Response final : public transport::Response {
  public:
   /// A large window is charged to `memory`, which may be null.
-  explicit Response(SessionPool::Seat seat, std::shared_ptr<MemoryAccount> memory = nullptr);
+  explicit Response(SessionPool::Lease lease, std::shared_ptr<MemoryAccount> memory = nullptr);
   ~Response() override;
 
   /// `body` must last until it `is_answered()`.
@@ -42,8 +41,8 @@ class Response final : public transport::Response {
   bool has_news() const noexcept;
   void credit(std::unique_lock<async::Serial>& guard);
 
-  async::Semaphore::Permit permit_;  // It goes last, so that the next call finds the seat free.
-  SessionPool::Seat seat_;
+  async::Semaphore::Permit permit_;  // It goes last, so that the next call finds the lease free.
+  SessionPool::Lease lease_;
   Session* session_;
   std::vector<char> piece_;
   SpareMemory memory_;

@@ -5,18 +5,18 @@
 
 namespace cochat::transport::http2 {
 
-SessionPool::Seat::Seat(SessionPool& pool, Origin& origin, Entry* entry)
+SessionPool::Lease::Lease(SessionPool& pool, Origin& origin, Entry* entry)
     : pool_(pool.shared_from_this()), origin_(&origin), entry_(entry) {
-  ++(entry != nullptr ? entry->seats : origin.connecting);
+  ++(entry != nullptr ? entry->leases : origin.connecting);
   if (entry == nullptr) origin.last_connect = Clock::now();
 }
 
-SessionPool::Seat::~Seat() {
+SessionPool::Lease::~Lease() {
   if (!pool_) return;
   std::list<Entry> unwanted;  // They close after the mutex is released.
   const std::lock_guard lock(pool_->mutex_);
-  --(entry_ != nullptr ? entry_->seats : origin_->connecting);
-  if (entry_ != nullptr && entry_->seats == 0) {
+  --(entry_ != nullptr ? entry_->leases : origin_->connecting);
+  if (entry_ != nullptr && entry_->leases == 0) {
     entry_->idle_since = Clock::now();
     // TLS 1.3 refuses a client's certificate only after the handshake.
     if (!entry_->has_settings && !entry_->session->takes_requests()) ++origin_->failures;
@@ -25,8 +25,8 @@ SessionPool::Seat::~Seat() {
   unwanted = pool_->take_unwanted();
 }
 
-void SessionPool::Seat::start_session(const boost::asio::any_io_executor& executor,
-                                      std::unique_ptr<Connection> connection) {
+void SessionPool::Lease::start_session(const boost::asio::any_io_executor& executor,
+                                       std::unique_ptr<Connection> connection) {
   const auto on_limit = [weak = std::weak_ptr(pool_)] {
     const auto pool = weak.lock();
     if (!pool) return;
@@ -41,12 +41,12 @@ void SessionPool::Seat::start_session(const boost::asio::any_io_executor& execut
   pool_->serve_waiting();
 }
 
-void SessionPool::Seat::note_http1() {
+void SessionPool::Lease::note_http1() {
   const std::lock_guard lock(pool_->mutex_);
   origin_->speaks_only_http1 = true;
 }
 
-void SessionPool::Seat::note_failure() {
+void SessionPool::Lease::note_failure() {
   const std::lock_guard lock(pool_->mutex_);
   ++origin_->failures;
 }
@@ -64,25 +64,25 @@ std::size_t SessionPool::stream_limit(const std::string& origin) {
                                                                     : found->second.stream_limit;
 }
 
-boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string& origin,
-                                                               Clock::time_point deadline) {
+boost::asio::awaitable<SessionPool::Lease> SessionPool::acquire(const std::string& origin,
+                                                                Clock::time_point deadline) {
   const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
   std::list<Entry> unwanted;
   std::unique_lock lock(mutex_);
   unwanted = take_unwanted();
   Origin& server = origins_[origin];
-  if (std::optional<Seat> seat = try_take_seat(server, server.waiting.size() + 1)) {
+  if (std::optional<Lease> lease = try_take_lease(server, server.waiting.size() + 1)) {
     lock.unlock();
-    co_return std::move(*seat);
+    co_return std::move(*lease);
   }
   const Clock::duration patience = std::clamp<Clock::duration>(
       (deadline - Clock::now()) / 5, std::chrono::milliseconds(10), std::chrono::seconds(1));
   Clock::time_point late = server.last_connect + patience;
-  async::WaitQueue<Seat>::Waiter waiter(server.waiting, lock, executor);
+  async::WaitQueue<Lease>::Waiter waiter(server.waiting, lock, executor);
   unwanted.clear();
   while (true) {
-    const bool has_seat = co_await waiter.wait(late);
-    if (has_seat) co_return waiter.leave().value();
+    const bool has_lease = co_await waiter.wait(late);
+    if (has_lease) co_return waiter.leave().value();
     lock.lock();
     // Its origin may be gone if it has just been served, and then the next wait ends at once.
     if (waiter.is_queued()) late = connect_again_if_late(server, patience);
@@ -93,26 +93,26 @@ boost::asio::awaitable<SessionPool::Seat> SessionPool::acquire(const std::string
 /// One stuck handshake must not fail all the calls behind it. Returns when to look again.
 Clock::time_point SessionPool::connect_again_if_late(Origin& origin, Clock::duration patience) {
   if (Clock::now() >= origin.last_connect + patience) {
-    origin.waiting.call_next(Seat(*this, origin, nullptr));
+    origin.waiting.call_next(Lease(*this, origin, nullptr));
   }
   return origin.last_connect + patience;
 }
 
-/// For one of so many `calls` that have no seat.
-std::optional<SessionPool::Seat> SessionPool::try_take_seat(Origin& origin, std::size_t calls) {
-  if (origin.speaks_only_http1) return Seat();
+/// For one of so many `calls` that have no lease.
+std::optional<SessionPool::Lease> SessionPool::try_take_lease(Origin& origin, std::size_t calls) {
+  if (origin.speaks_only_http1) return Lease();
   std::size_t learning = origin.connecting;
   for (Entry& entry : origin.entries) {
     if (!entry.session->takes_requests()) continue;
     // Until a session has its own limit it takes one call: another's limit may be higher.
     const std::size_t limit = entry.session->stream_limit();
-    if (entry.seats < std::max<std::size_t>(limit, 1)) return Seat(*this, origin, &entry);
+    if (entry.leases < std::max<std::size_t>(limit, 1)) return Lease(*this, origin, &entry);
     if (limit == 0) ++learning;
   }
   const bool is_too_little_coming =
       origin.stream_limit != 0 && calls > learning * (origin.stream_limit - 1);
   // Each failure lets two more try, or a thousand calls would learn of an outage one by one.
-  if (is_too_little_coming || learning <= origin.failures) return Seat(*this, origin, nullptr);
+  if (is_too_little_coming || learning <= origin.failures) return Lease(*this, origin, nullptr);
   return std::nullopt;
 }
 
@@ -125,9 +125,9 @@ void SessionPool::serve_waiting() {
       if (!std::exchange(entry.has_settings, true)) origin.failures = 0;
     }
     while (!origin.waiting.empty()) {
-      std::optional<Seat> seat = try_take_seat(origin, origin.waiting.size());
-      if (!seat) break;
-      origin.waiting.call_next(std::move(*seat));
+      std::optional<Lease> lease = try_take_lease(origin, origin.waiting.size());
+      if (!lease) break;
+      origin.waiting.call_next(std::move(*lease));
     }
     if (origin.connecting == 0 && origin.waiting.empty()) origin.failures = 0;
   }
@@ -141,7 +141,7 @@ std::list<SessionPool::Entry> SessionPool::take_unwanted() {
   for (auto& [name, origin] : origins_) {
     for (auto next = origin.entries.begin(); next != origin.entries.end();) {
       const auto entry = next++;
-      if (entry->seats > 0) continue;
+      if (entry->leases > 0) continue;
       if (!entry->session->takes_requests() ||
           after(entry->idle_since, config.max_idle_time) <= now || ++idle > config.max_idle) {
         unwanted.splice(unwanted.end(), origin.entries, entry);

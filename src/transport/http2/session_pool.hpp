@@ -27,11 +27,11 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
  public:
   /// A call's place on a session, or its turn to open a connection, or else the word that the
   /// server speaks only HTTP/1.1.
-  class Seat {
+  class Lease {
    public:
-    Seat(Seat&&) noexcept = default;
-    Seat& operator=(Seat&&) = delete;
-    ~Seat();
+    Lease(Lease&&) noexcept = default;
+    Lease& operator=(Lease&&) = delete;
+    ~Lease();
 
     Session* session() const noexcept { return pool_ && entry_ ? entry_->session.get() : nullptr; }
 
@@ -44,8 +44,8 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
 
    private:
     friend SessionPool;
-    Seat() = default;
-    Seat(SessionPool& pool, Origin& origin, Entry* entry);
+    Lease() = default;
+    Lease(SessionPool& pool, Origin& origin, Entry* entry);
 
     std::shared_ptr<SessionPool> pool_;
     Origin* origin_ = nullptr;
@@ -55,8 +55,8 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   explicit SessionPool(Settings settings) : settings_(std::move(settings)) {}
 
   /// `deadline` is that of connecting. Enforcing it is the caller's job.
-  boost::asio::awaitable<Seat> acquire(const std::string& origin,
-                                       Clock::time_point deadline = end_of_time);
+  boost::asio::awaitable<Lease> acquire(const std::string& origin,
+                                        Clock::time_point deadline = end_of_time);
 
   bool speaks_only_http1(const std::string& origin);
   /// That of the latest session, or 0 if there was none or HTTP/1.1 is used now.
@@ -65,7 +65,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
  private:
   struct Entry {
     std::shared_ptr<Session> session;
-    std::size_t seats = 0;
+    std::size_t leases = 0;
     Clock::time_point idle_since;
     bool has_settings = false;  // Only with them has connecting succeeded.
   };
@@ -77,11 +77,11 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
     std::size_t failures = 0;  // To connect, since a success or a time when no call was waiting.
     Clock::time_point last_connect;
     std::list<Entry> entries;
-    async::WaitQueue<Seat> waiting;
+    async::WaitQueue<Lease> waiting;
   };
 
   // These need the mutex.
-  std::optional<Seat> try_take_seat(Origin& origin, std::size_t calls);
+  std::optional<Lease> try_take_lease(Origin& origin, std::size_t calls);
   void serve_waiting();
   Clock::time_point connect_again_if_late(Origin& origin, Clock::duration patience);
   [[nodiscard]] std::list<Entry> take_unwanted();

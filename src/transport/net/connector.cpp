@@ -7,7 +7,6 @@
 #include <cochat/limits.hpp>
 
 #include "async/watchdog.hpp"
-#include "transport/http1/request_head.hpp"
 #include "transport/http1/response_parser.hpp"
 #include "transport/net/tls_context.hpp"
 
@@ -36,7 +35,7 @@ void tune(tcp::socket& socket) {
 }
 
 asio::awaitable<void> open_tunnel(Connection& connection, const Url& server, const Url& proxy) {
-  const std::string head = http1::tunnel_head(server, proxy);
+  const std::string head = tunnel_head(server, proxy);
   co_await connection.write(head, "");
   http1::ResponseParser reply(Limits().header_bytes);
   while (!reply.parse_head(connection.input())) {

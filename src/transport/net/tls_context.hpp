@@ -23,8 +23,9 @@ using OpenSslPtr = std::unique_ptr<T, OpenSslFree>;
 /// OpenSSL's reason for this thread's first queued error, and an empty queue.
 std::string take_openssl_reason();
 
-/// Throws an `Error` of kind `invalid_request` unless OpenSSL's `result` says that it read `file`.
-void check_loaded(int result, std::string_view what, const std::string& file);
+/// The certificates that `config` trusts. Reading them takes tens of milliseconds, so all clients
+/// share them until their file changes. Thread-safe. Throws as `TlsContext` does.
+OpenSslPtr<X509_STORE> trust_store(const TlsConfig& config);
 
 /// What a client's TLS connections share: whom to trust, and the sessions to resume. Thread-safe.
 class TlsContext {

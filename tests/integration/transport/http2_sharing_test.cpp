@@ -85,18 +85,18 @@ TEST_F(Http2Sharing, EachCallThatWaitsForAConnectionLearnsWhyThereIsNone) {
 
 using transport::http2::SessionPool;
 
-asio::awaitable<void> take_seat(SessionPool& pool, std::list<SessionPool::Seat>& seats) {
+asio::awaitable<void> take_lease(SessionPool& pool, std::list<SessionPool::Lease>& leases) {
   const std::string origin = "origin";
-  SessionPool::Seat seat = co_await pool.acquire(origin);
-  seats.push_back(std::move(seat));
+  SessionPool::Lease lease = co_await pool.acquire(origin);
+  leases.push_back(std::move(lease));
 }
 
 asio::awaitable<void> await_settings(transport::Connector& connector, transport::Url url,
-                                     SessionPool::Seat seat) {
+                                     SessionPool::Lease lease) {
   const std::optional<transport::Url> no_proxy;
   auto connection = co_await connector.connect(url, no_proxy, end_of_time, true);
-  seat.start_session(connector.executor(), std::move(connection));
-  transport::http2::Response response(std::move(seat));
+  lease.start_session(connector.executor(), std::move(connection));
+  transport::http2::Response response(std::move(lease));
   while (!response.knows_limit()) co_await response.async_wait();
 }
 
@@ -107,17 +107,17 @@ TEST_F(Http2Sharing, AFailureJustAfterTheHandshakeLetsTwoMoreCallsTry) {
   const transport::Settings settings{server->config().tls, {}, {}, 1000};
   transport::Connector connector(io.get_executor(), settings);
   const auto pool = std::make_shared<SessionPool>(settings);
-  std::list<SessionPool::Seat> seats;
+  std::list<SessionPool::Lease> leases;
   std::array<Background, 3> calls;
-  for (Background& call : calls) call.start(io, take_seat(*pool, seats));
-  ASSERT_EQ(seats.size(), 1U);
+  for (Background& call : calls) call.start(io, take_lease(*pool, leases));
+  ASSERT_EQ(leases.size(), 1U);
   Background first;
   first.start(io, await_settings(connector, transport::parse_url(server->url(), ""),
-                                 std::move(seats.front())));
+                                 std::move(leases.front())));
   first.wait(io);
   io.poll();
   EXPECT_FALSE(first.error);
-  EXPECT_EQ(seats.size(), 3U);
+  EXPECT_EQ(leases.size(), 3U);
   for (Background& call : calls) call.cancel();
   for (const Background& call : calls) call.wait(io);
 }

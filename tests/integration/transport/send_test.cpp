@@ -3,7 +3,7 @@
 #include "support/process.hpp"
 #include "support/raw_listener.hpp"
 #include "transport/http_client.hpp"
-#include "transport/net/trust_store.hpp"
+#include "transport/net/tls_context.hpp"
 
 namespace cochat::test::sending {
 
