@@ -42,8 +42,8 @@ struct CallOptions {
 
   /// A key to send in place of the client's, on the same connections. If it is set but empty, no
   /// key is sent. A call that has it, or an `Authorization` or API key header, carries nothing of
-  /// the client's account: no key, organisation, project, login in the URL, or header with a secret
-  /// name.
+  /// the client's account: no key, organisation, project, login in the URL, or header or query
+  /// parameter with a secret name. A gateway's `sig` or `signature` parameter stays.
   std::optional<std::string> api_key;
   Headers headers;  ///< More headers. Each replaces the client's of that name.
   /// Those that are set replace the client's. If one that is shorter than the client's passes, that

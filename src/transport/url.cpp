@@ -7,6 +7,7 @@
 #include <boost/url/url.hpp>
 #include <charconv>
 #include <cochat/error.hpp>
+#include <cochat/headers.hpp>
 
 #include "base/base64.hpp"
 #include "base/text.hpp"
@@ -103,7 +104,8 @@ void Url::remove_credentials() {
   urls::url url;
   url.set_encoded_query(query);
   for (const auto& [name, value] : parameters()) {
-    if (contains_any(lower_case(name), {"key", "token"}))
+    const std::string lower = lower_case(name);
+    if (is_secret_name(name) && lower != "sig" && !lower.ends_with("signature"))
       url.encoded_params().erase(urls::pct_string_view(name));
   }
   query = std::string_view(url.encoded_query());

@@ -33,7 +33,7 @@ struct Url {
 
   /// Adds to the query, unless that has a parameter of this name.
   void add_parameter(std::string_view name, std::string_view value);
-  /// Removes the user and password, and each parameter that is named as a key or token. A gateway's
+  /// Removes the user and password, and each parameter that has a secret name. A gateway's
   /// signature stays.
   void remove_credentials();
 };

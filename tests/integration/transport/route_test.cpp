@@ -140,4 +140,12 @@ TEST(Proxy, IsChosenByTheSchemeAndItsExceptions) {
   EXPECT_THAT(error_of([&] { proxy_for("http://a.test"); }).what(), HasSubstr("socks5://"));
 }
 
+TEST(Url, LosesItsCredentialsButNotAGatewaysSignature) {
+  transport::Url url = transport::parse_url(
+      "http://me:pw@host/?api-key=1&v=2&Secret=3&sig=4&auth=5&X-Signature=6&token=7", "");
+  url.remove_credentials();
+  EXPECT_EQ(url.query, "v=2&sig=4&X-Signature=6");
+  EXPECT_EQ(url.basic_credentials(), "");
+}
+
 }  // namespace cochat::test::routing
