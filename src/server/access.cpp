@@ -38,6 +38,17 @@ bool is_local_origin(std::string_view origin) {
   return false;
 }
 
+/// Whether `request` comes from a page of one of `origins`, each as `checked_origin()` gives it.
+bool is_from(const HttpRequest& request, const std::vector<std::string>& origins) {
+  return request.origins.size() == 1 && std::ranges::count(origins, request.origins[0]) > 0;
+}
+
+bool is_list_of_names(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return is_letter_or_digit(c) || std::string_view("-_., ").find(c) != std::string_view::npos;
+  });
+}
+
 }  // namespace
 
 bool is_loopback(const boost::asio::ip::address& address) {
@@ -71,10 +82,6 @@ std::string checked_origin(std::string_view text) {
   return is_usual ? origin : origin + ':' + std::to_string(port);
 }
 
-bool is_from(const HttpRequest& request, const std::vector<std::string>& origins) {
-  return request.origins.size() == 1 && std::ranges::count(origins, request.origins[0]) > 0;
-}
-
 void require_key(const HttpRequest& request, std::string_view key) {
   constexpr std::string_view scheme = "Bearer ";
   const std::string_view value = request.authorization;
@@ -103,6 +110,27 @@ void refuse_other_pages(const HttpRequest& request, const std::vector<std::strin
                   "the Origin header is not one of this server's CORS origins");
   }
   if (!has_key && !std::ranges::all_of(request.origins, is_local_origin)) throw refuse("Origin");
+}
+
+bool is_preflight(const HttpRequest& request, const std::vector<std::string>& origins) {
+  return request.method == "OPTIONS" && request.asks_for_method && is_from(request, origins);
+}
+
+Headers cors_headers(const HttpRequest& request, const std::vector<std::string>& origins) {
+  if (origins.empty()) return {};
+  Headers headers{{"Vary", "Origin"}};
+  if (!is_from(request, origins)) return headers;
+  headers.emplace_back("Access-Control-Allow-Origin", request.origins[0]);
+  headers.emplace_back("Access-Control-Expose-Headers",
+                       "X-Request-Id, Retry-After, Retry-After-Ms, X-Should-Retry");
+  if (!is_preflight(request, origins)) return headers;
+  headers.emplace_back("Access-Control-Allow-Methods", "GET, POST");
+  // Each SDK has headers of its own, and "*" would not cover Authorization.
+  if (is_list_of_names(request.asked_headers)) {
+    headers.emplace_back("Access-Control-Allow-Headers", request.asked_headers);
+  }
+  headers.emplace_back("Access-Control-Max-Age", "600");
+  return headers;
 }
 
 }  // namespace cochat::server

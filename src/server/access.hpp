@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/ip/address.hpp>
+#include <cochat/headers.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,6 @@ bool is_loopback(const boost::asio::ip::address& address);
 /// `text` as a browser writes that origin. Throws an `Error` of kind `invalid_request` if it is
 /// none.
 std::string checked_origin(std::string_view text);
-/// Whether `request` comes from a page of one of `origins`, each as `checked_origin()` gives it.
-bool is_from(const HttpRequest& request, const std::vector<std::string>& origins);
 
 /// Throws a 401 unless `request` has `key` as its bearer key or in `x-api-key`. The time that it
 /// takes says nothing of the key.
@@ -25,5 +24,11 @@ void require_key(const HttpRequest& request, std::string_view key);
 /// are the marks that a page leaves, with DNS rebinding or without, when it calls a local server.
 void refuse_other_pages(const HttpRequest& request, const std::vector<std::string>& origins,
                         bool has_key);
+
+/// Whether a browser asks if a page of one of `origins` may send a request.
+bool is_preflight(const HttpRequest& request, const std::vector<std::string>& origins);
+
+/// What any response to `request` says to a browser, on a server for the pages of `origins`.
+Headers cors_headers(const HttpRequest& request, const std::vector<std::string>& origins);
 
 }  // namespace cochat::server

@@ -1,5 +1,9 @@
 #include "server/answer_writer.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -10,13 +14,27 @@
 #include "base/time.hpp"
 #include "client/call_recorder.hpp"
 #include "server/answer_response.hpp"
+#include "server/connection.hpp"
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
-#include "server/raw_socket.hpp"
 
 namespace cochat::server {
+namespace {
 
 namespace asio = boost::asio;
+
+/// Makes writes go out at once, and keeps the kernel from queueing megabytes for a slow reader.
+void tune_for_streaming(int descriptor) noexcept {
+  const auto set = [descriptor](int option, int value) {
+    ::setsockopt(descriptor, IPPROTO_TCP, option, &value, sizeof value);
+  };
+  set(TCP_NODELAY, 1);
+#ifdef TCP_NOTSENT_LOWAT
+  set(TCP_NOTSENT_LOWAT, 32 << 10);
+#endif
+}
+
+}  // namespace
 
 /// Moves one answer from its generator to its caller. It waits for four things at once (a chunk,
 /// a write, a hang-up, a deadline), so it is made of handlers, not of a coroutine. The timer is

@@ -1,5 +1,7 @@
 #include "server/connection.hpp"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/asio/redirect_error.hpp>
@@ -9,7 +11,6 @@
 #include <utility>
 
 #include "server/error_reply.hpp"
-#include "server/raw_socket.hpp"
 
 namespace cochat::server {
 namespace {
@@ -28,6 +29,11 @@ bool has_part(const RequestParser& parser, Connection::Part part) {
 }
 
 }  // namespace
+
+std::size_t send_now(int descriptor, std::string_view bytes) noexcept {
+  const ssize_t sent = ::send(descriptor, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  return sent < 0 ? 0 : static_cast<std::size_t>(sent);
+}
 
 Connection::Connection(asio::ip::tcp::socket socket)
     : socket_(std::move(socket)), timer_(socket_.get_executor()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/cors.hpp"
+#include "server/access.hpp"
 #include "server/dialects/errors.hpp"
 #include "server/dialects/served_dialect.hpp"
 #include "server/error_reply.hpp"

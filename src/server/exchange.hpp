@@ -1,16 +1,31 @@
 #pragma once
 
+#include <atomic>
 #include <cochat/client.hpp>
 #include <cochat/server.hpp>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "server/connection.hpp"
 #include "server/http_head.hpp"
-#include "server/service.hpp"
+#include "server/memory_budget.hpp"
 
 namespace cochat::server {
+
+/// What all workers of a server share. It holds no I/O object, so any context may destroy it.
+struct Service {
+  explicit Service(ServerConfig settings)
+      : config(std::move(settings)),
+        budget(std::make_shared<MemoryBudget>(config.limits.memory_bytes)) {}
+
+  const ServerConfig config;
+  const std::shared_ptr<MemoryBudget> budget;
+  std::atomic<std::size_t> connections = 0;
+  mutable std::atomic<std::size_t> open_streams = 0;
+  std::atomic<bool> is_destroyed = false;  ///< The `Server` is gone, and its callbacks with it.
+};
 
 /// One request, the means to answer it, and the record of what became of it.
 class Exchange {
@@ -57,5 +72,10 @@ class Exchange {
   RequestParser parser_;
   bool is_last_;
 };
+
+/// Answers the requests of `connection` until it should close. One that is over the limit on
+/// connections gets a refusal. The arguments must outlive the coroutine.
+boost::asio::awaitable<void> serve(Connection& connection, const Client& client,
+                                   const Service& service, bool is_over_limit);
 
 }  // namespace cochat::server

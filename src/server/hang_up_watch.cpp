@@ -1,10 +1,31 @@
 #include "server/hang_up_watch.hpp"
 
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
 #include <utility>
 
-#include "server/raw_socket.hpp"
-
 namespace cochat::server {
+namespace {
+
+enum class PeerState { silent, has_sent, gone };
+
+/// What can be told of a socket's other end without consuming anything.
+PeerState peer_state(int descriptor) noexcept {
+  char byte = 0;
+  const ssize_t size = ::recv(descriptor, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return PeerState::silent;
+  if (size <= 0) return PeerState::gone;
+#ifdef POLLRDHUP
+  // The end of input may stand behind unread bytes, such as TLS's `close_notify`.
+  pollfd question{descriptor, POLLRDHUP, 0};
+  if (::poll(&question, 1, 0) > 0) return PeerState::gone;
+#endif
+  return PeerState::has_sent;
+}
+
+}  // namespace
 
 std::shared_ptr<HangUpWatch> HangUpWatch::start(detail::AnswerSocket& socket,
                                                 const boost::asio::any_io_executor& executor,

@@ -1,12 +1,9 @@
-#include "server/serve.hpp"
-
 #include <exception>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "server/access.hpp"
-#include "server/cors.hpp"
 #include "server/error_reply.hpp"
 #include "server/exchange.hpp"
 #include "server/routes.hpp"

@@ -130,7 +130,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
       if (error == boost::asio::error::connection_aborted) continue;
       if (error) return error == boost::asio::error::would_block;
       ++accepted_;
-      worker.adopt(std::move(socket));
+      worker.add(std::move(socket));
     }
     return true;
   }

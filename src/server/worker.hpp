@@ -1,8 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <cochat/client.hpp>
+#include <exception>
 #include <list>
 #include <memory>
 #include <optional>
@@ -10,8 +15,7 @@
 
 #include "async/serial.hpp"
 #include "base/time.hpp"
-#include "server/connection.hpp"
-#include "server/service.hpp"
+#include "server/exchange.hpp"
 
 namespace cochat::server {
 
@@ -30,12 +34,46 @@ class Worker : public std::enable_shared_from_this<Worker> {
   /// Returns once the handler that is running, if any, has.
   void wait_for_handler() const { const std::lock_guard lock(*context_.lock); }
   /// Serves `socket`, which belongs to `executor()`.
-  void adopt(boost::asio::ip::tcp::socket socket);
-  /// `Connection::stop()` for each that was adopted.
-  void stop(Clock::time_point deadline);
+  void add(boost::asio::ip::tcp::socket socket) {
+    boost::asio::post(executor(),
+                      [self = shared_from_this(), socket = std::move(socket)]() mutable {
+                        self->start(std::move(socket));
+                      });
+  }
+
+  /// `Connection::stop()` for each that was added.
+  void stop(Clock::time_point deadline) {
+    boost::asio::post(executor(), [self = shared_from_this(), deadline] {
+      self->deadline_ = std::min(deadline, self->deadline_.value_or(deadline));
+      for (const std::weak_ptr<Connection>& each : self->connections_) {
+        if (const auto connection = each.lock()) connection->stop(deadline);
+      }
+    });
+  }
 
  private:
-  void start(boost::asio::ip::tcp::socket socket);
+  void start(boost::asio::ip::tcp::socket socket) {
+    constexpr std::size_t max_being_refused = 128;  // The rest are closed without a word.
+    const std::size_t limit = service_->config.limits.connections;
+    const std::size_t others = service_->connections++;
+    const bool is_over_limit = others >= limit;
+    if (is_over_limit && others - limit >= max_being_refused) {
+      --service_->connections;
+      return;
+    }
+    const auto connection = std::make_shared<Connection>(std::move(socket));
+    const auto place = connections_.emplace(connections_.end(), connection);
+    // What the coroutine throws is the failure of its socket, or its cancellation.
+    auto forget = [self = shared_from_this(), connection, place](const std::exception_ptr&) {
+      self->connections_.erase(place);
+      --self->service_->connections;
+    };
+    boost::asio::co_spawn(
+        executor(), serve(*connection, client_, *service_, is_over_limit),
+        boost::asio::bind_cancellation_slot(connection->slot(), std::move(forget)));
+    // On several threads, the stop may have overtaken the socket.
+    if (deadline_) stop(*deadline_);
+  }
 
   async::SerialContext context_;
   Client client_;
