@@ -24,9 +24,9 @@ namespace cochat::tools {
 
 /// Whether a loop is to stop, known at once. A cancellation slot learns of it only later, when the
 /// next handler may have started.
-class Stop {
+class StopFlag {
  public:
-  explicit Stop(std::stop_token token) : token_(std::move(token)) {}
+  explicit StopFlag(std::stop_token token) : token_(std::move(token)) {}
 
   void cancel() noexcept { is_cancelled_ = true; }
   bool is_due() const noexcept { return is_cancelled_ || token_.stop_requested(); }
@@ -44,7 +44,7 @@ class Stop {
 class CallGroup : public std::enable_shared_from_this<CallGroup> {
  public:
   CallGroup(const boost::asio::any_io_executor& executor, Turn& turn,
-            const ToolLoopOptions& options, const Stop& stop)
+            const ToolLoopOptions& options, const StopFlag& stop)
       : turn_(&turn), options_(&options), stop_(&stop), wakeup_(executor) {}
 
   /// Takes the turn's calls from `first` on, and returns where it stopped: an exclusive tool's call
@@ -87,7 +87,7 @@ class CallGroup : public std::enable_shared_from_this<CallGroup> {
 
   Turn* turn_;
   const ToolLoopOptions* options_;
-  const Stop* stop_;
+  const StopFlag* stop_;
   std::deque<Job> jobs_;
   std::size_t running_ = 0;
   boost::asio::steady_timer wakeup_;

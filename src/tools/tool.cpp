@@ -3,7 +3,7 @@
 #include <cochat/text.hpp>
 #include <cochat/tool.hpp>
 
-#include "tools/arguments.hpp"
+#include "base/text.hpp"
 #include "tools/tool_access.hpp"
 
 namespace cochat {
@@ -17,7 +17,7 @@ boost::asio::awaitable<std::string> text_of_call(Tool tool, ToolCall call) {
 }  // namespace
 
 boost::json::object tools::parse_arguments(std::string_view arguments) {
-  if (is_blank(arguments)) return {};
+  if (trimmed(arguments).empty()) return {};  // Some servers send that for `{}`.
   std::string problem = "the arguments are not a JSON object";
   try {
     boost::json::value json = parse_json(arguments);

@@ -3,10 +3,18 @@
 #include <boost/asio/awaitable.hpp>
 #include <cochat/tool.hpp>
 #include <string>
-
-#include "tools/arguments.hpp"
+#include <string_view>
 
 namespace cochat {
+namespace tools {
+
+/// The object in a call's arguments. Throws an `OutputError` that quotes them if there is none.
+boost::json::object parse_arguments(std::string_view arguments);
+
+/// The texts in what a handler gave, with a line for each.
+std::string text_of_output(const Message& output);
+
+}  // namespace tools
 
 struct detail::ToolAccess {
   /// The handler's work, which has not started. Throws if the arguments do not fit.
@@ -15,10 +23,4 @@ struct detail::ToolAccess {
   }
 };
 
-namespace tools {
-
-/// The texts in what a handler gave, with a line for each.
-std::string text_of_output(const Message& output);
-
-}  // namespace tools
 }  // namespace cochat

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "tools/arguments.hpp"
+#include "tools/tool_access.hpp"
 #include "values/finish_reasons.hpp"
 
 namespace cochat::tools {

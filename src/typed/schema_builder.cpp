@@ -71,7 +71,7 @@ boost::json::object SchemaBuilder::any_of(boost::json::array options) {
   return with_member({}, "anyOf", std::move(options));
 }
 
-boost::json::object SchemaBuilder::adopt(boost::json::object schema) {
+boost::json::object SchemaBuilder::embed(boost::json::object schema) {
   if (!schema.contains("$defs")) return schema;
   const std::string prefix = "own" + std::to_string(definitions_.size() + 1) + "_";
   boost::json::value whole(std::move(schema));

@@ -22,7 +22,7 @@ class SchemaBuilder {
   static boost::json::object or_null(boost::json::object schema);
 
   /// Makes a schema that was written as a root fit to be a part, by taking over its definitions.
-  boost::json::object adopt(boost::json::object schema);
+  boost::json::object embed(boost::json::object schema);
 
   /// Begins a struct. Gives a reference to it instead if it is being built or has a definition.
   std::optional<boost::json::object> open(const std::type_info& type);

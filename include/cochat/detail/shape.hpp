@@ -52,7 +52,7 @@ concept HasJsonForm = requires { JsonForm<T>::schema(); };
 template <class T>
 struct OwnShape {
   static boost::json::object schema(SchemaBuilder& builder) {
-    return builder.adopt(JsonForm<T>::schema());
+    return builder.embed(JsonForm<T>::schema());
   }
   static T read(const boost::json::value& json, const JsonPath& path) {
     try {

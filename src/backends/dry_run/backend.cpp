@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "async/wait_queue.hpp"
-#include "backends/dry_run/vectors.hpp"
 #include "backends/dry_run/words.hpp"
 #include "base/callbacks.hpp"
 #include "values/embed_batches.hpp"

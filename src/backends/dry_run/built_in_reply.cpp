@@ -54,7 +54,7 @@ bool add_tool_calls(DryRunReply& reply, const ChatRequest& request) {
   std::vector<std::string_view> names;
   names.reserve(request.tools.size());
   for (const ToolDefinition& tool : request.tools) names.emplace_back(tool.name);
-  const Places named = find_phrases(said, std::move(names), Match::whole_words);
+  const PhraseOffsets named = find_phrases(said, std::move(names), Match::whole_words);
   std::size_t calls = 0;
   for (const ToolDefinition& tool : request.tools) {
     const std::size_t at = named.contains(tool.name) ? named.at(tool.name) : said.npos;
@@ -99,7 +99,7 @@ DryRunReply dry_run_reply(const ChatRequest& request) {
   }
   if (dry_run::add_tool_calls(reply, request)) return reply;
   std::string text = dry_run::text_for(request);
-  const dry_run::Places stops = dry_run::find_phrases(
+  const dry_run::PhraseOffsets stops = dry_run::find_phrases(
       text, {request.stop.begin(), request.stop.end()}, dry_run::Match::anywhere);
   for (const auto& [stop, at] : stops) text.resize(std::min(text.size(), at));
   reply.text(text);

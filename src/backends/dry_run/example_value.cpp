@@ -11,15 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/json_access.hpp"
+
 namespace cochat::dry_run {
 namespace {
-
-namespace json = boost::json;
-
-std::string_view text_member(const json::object& schema, std::string_view name) {
-  const json::value* member = schema.if_contains(name);
-  return member != nullptr && member->is_string() ? std::string_view(member->get_string()) : "";
-}
 
 double number_member(const json::object& schema, std::string_view name, double fallback) {
   constexpr double largest = 1e15;
@@ -31,12 +26,6 @@ double number_member(const json::object& schema, std::string_view name, double f
                 "the schema's " + std::string(name) + " must be a number");
   }
   return std::clamp(member->to_number<double>(), -largest, largest);
-}
-
-const json::array& array_member(const json::object& schema, std::string_view name) {
-  static const json::array none;
-  const json::value* member = schema.if_contains(name);
-  return member != nullptr && member->is_array() ? member->get_array() : none;
 }
 
 json::value example_number(const json::object& schema, bool is_integer) {
@@ -92,26 +81,27 @@ class ExampleMaker {
   std::optional<json::value> make(const json::object& schema) {
     if (const json::value* constant = schema.if_contains("const")) return copy(*constant);
     for (const char* keyword : {"enum", "examples"}) {
-      if (const json::array& given = array_member(schema, keyword); !given.empty())
+      if (const auto given = items_of(member(schema, keyword)); !given.empty())
         return copy(given[0]);
     }
-    if (const std::string_view target = text_member(schema, "$ref"); target.starts_with('#')) {
+    if (const std::string_view target = base::text_of(member(schema, "$ref"));
+        target.starts_with('#')) {
       look_through(target.size());
       boost::system::error_code missing;
       return make(root_.find_pointer(target.substr(1), missing));
     }
     for (const char* keyword : {"anyOf", "oneOf", "allOf"}) {
-      for (const json::value& option : array_member(schema, keyword)) {
+      for (const json::value& option : items_of(member(schema, keyword))) {
         if (std::optional<json::value> value = make(&option)) return value;
       }
       if (schema.contains(keyword)) return std::nullopt;
     }
-    for (const json::value& type : array_member(schema, "type")) {
+    for (const json::value& type : items_of(member(schema, "type"))) {
       look_through(1);
       if (!type.is_string()) continue;
       if (std::optional<json::value> value = make(schema, type.get_string())) return value;
     }
-    return make(schema, text_member(schema, "type"));
+    return make(schema, base::text_of(member(schema, "type")));
   }
 
   std::optional<json::value> make(const json::object& schema, std::string_view type) {
@@ -134,7 +124,7 @@ class ExampleMaker {
         {"uuid", "00000000-0000-4000-8000-000000000000"},
     }};
     for (const auto& [format, example] : formats) {
-      if (format != text_member(schema, "format")) continue;
+      if (format != base::text_of(member(schema, "format"))) continue;
       spend(std::string_view(example).size());
       return example;
     }
@@ -162,11 +152,11 @@ class ExampleMaker {
     json::object members;
     const json::value* properties = schema.if_contains("properties");
     if (properties == nullptr || !properties->is_object()) return make_map(schema);
-    const json::array& required = array_member(schema, "required");
+    const auto required = items_of(member(schema, "required"));
     for (const json::key_value_pair& property : properties->get_object()) {
       spend(property.key().size());
-      if (std::optional<json::value> member = make(&property.value())) {
-        members[property.key()] = std::move(*member);
+      if (std::optional<json::value> value = make(&property.value())) {
+        members[property.key()] = std::move(*value);
         continue;
       }
       look_through(required.size());

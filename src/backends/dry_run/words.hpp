@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string_view>
+#include <vector>
 
 namespace cochat::dry_run {
 
@@ -25,11 +26,16 @@ std::int64_t prompt_tokens(const ChatRequest& request);
 Logprobs certainty_of(const std::string& token);
 
 /// Where each of some phrases first stands in a text.
-using Places = std::map<std::string_view, std::size_t>;
+using PhraseOffsets = std::map<std::string_view, std::size_t>;
 enum class Match { anywhere, whole_words };
 
 /// Finds all `phrases` in one pass over `text`. Empty ones, and those of over 256 bytes, are not
 /// looked for.
-Places find_phrases(std::string_view text, std::vector<std::string_view> phrases, Match match);
+PhraseOffsets find_phrases(std::string_view text, std::vector<std::string_view> phrases,
+                           Match match);
+
+/// A vector of length 1 that depends only on the words of `text`, in any order and ASCII case. The
+/// more words two texts share, the closer their vectors are.
+std::vector<float> vector_of(std::string_view text, std::size_t dimensions);
 
 }  // namespace cochat::dry_run

@@ -97,8 +97,8 @@ TEST(Phrases, AreFoundWhereASearchForEachFindsThem) {
   for (int round = 0; round < 300; ++round) {
     const std::string text = some_text(30);
     std::vector<std::string> phrases(8);
-    dry_run::Places anywhere;
-    dry_run::Places as_words;
+    dry_run::PhraseOffsets anywhere;
+    dry_run::PhraseOffsets as_words;
     for (std::string& phrase : phrases) {
       phrase = some_text(4);
       if (const auto at = text.find(phrase); at != text.npos) anywhere[phrase] = at;
