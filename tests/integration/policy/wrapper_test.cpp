@@ -198,4 +198,25 @@ TEST(Wrappers, ACallToAnOpenCircuitTakesNothingOfTheRateLimit) {
   }
 }
 
+TEST(Wrappers, KeepTheirClientsTotalTimeoutBehindARouter) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(400, ""); });
+  ClientConfig config = server.config();
+  config.timeouts.total = 10ms;
+  RateLimitConfig limit;
+  limit.requests_per_minute = 0.001;
+  asio::io_context io;
+  const Client limited = with_rate_limit(Client(io.get_executor(), config), limit);
+  CallOptions patient;
+  patient.timeouts.total = Timeouts::never;
+  EXPECT_EQ(error_of(io, limited.complete(question(), patient)).status(), 400);
+
+  RouterConfig routing;
+  routing.upstreams.emplace_back("only", limited);
+  routing.max_retries = 0;
+  const Error error = error_of(io, Client(std::make_shared<Router>(routing)).complete(question()));
+  ASSERT_EQ(error.details().routes.size(), 1U);
+  EXPECT_EQ(error.details().routes[0].error.details().timeout, TimeoutKind::total);
+  EXPECT_EQ(error.fault(), Fault::process);
+}
+
 }  // namespace cochat::test::wrapping
