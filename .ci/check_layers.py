@@ -63,6 +63,8 @@ CHATLESS = re.compile(r"include/cochat/(error|headers|limits|network|text|detail
 
 
 def folder_of(path: str) -> str:
+    if path.startswith("src/cli/"):
+        return "cli"
     return dirname(path).removeprefix("src/") if path.startswith("src/") else path.split("/")[0]
 
 

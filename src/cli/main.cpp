@@ -3,9 +3,9 @@
 #include <sstream>
 #include <vector>
 
-#include "command.hpp"
-#include "descriptors.hpp"
-#include "terminal.hpp"
+#include "cli/common/command.hpp"
+#include "cli/common/descriptors.hpp"
+#include "cli/common/terminal.hpp"
 
 namespace cochat::cli {
 namespace {

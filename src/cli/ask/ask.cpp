@@ -1,0 +1,180 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/asio/io_context.hpp>
+#include <cochat/client.hpp>
+#include <cochat/json.hpp>
+#include <cochat/typed.hpp>
+#include <memory>
+
+#include "cli/ask/answer_printer.hpp"
+#include "cli/ask/ask_files.hpp"
+#include "cli/common/client_flags.hpp"
+#include "cli/common/command.hpp"
+#include "cli/common/input.hpp"
+#include "cli/common/interrupt.hpp"
+#include "cli/common/prices_flag.hpp"
+#include "cli/common/request_flags.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/common/text_input.hpp"
+
+namespace cochat::cli {
+namespace {
+
+struct AskFlags {
+  ClientFlags server;
+  PricesFlag prices;
+  std::vector<std::string> prompt;
+  RequestFlags request;
+  std::optional<std::string> request_file;
+  std::vector<std::string> images;
+  bool no_stream = false;
+  bool stats = false;
+  bool json = false;
+};
+
+std::string read_prompt(const AskFlags& flags) {
+  std::vector<std::string> words = flags.prompt;
+  if (words.empty() && flags.request_file) return "";
+  if (words.empty()) words.emplace_back("-");
+  if (std::ranges::count(words, "-") > 1) throw UsageError("only one - can be standard input");
+  const auto dash = std::ranges::find(words, "-");
+  std::vector<std::string> paragraphs{fmt::to_string(fmt::join(words.begin(), dash, " "))};
+  if (dash != words.end()) {
+    if (is_terminal(stdin)) write_now(stderr, "Type the prompt, and end it with Ctrl-D.\n");
+    paragraphs.push_back(read_text("-", flags.request.encoding));
+    if (words.size() > 1 && is_blank(paragraphs.back())) {
+      throw UsageError("the - stands for standard input, which is empty");
+    }
+    paragraphs.push_back(fmt::to_string(fmt::join(dash + 1, words.end(), " ")));
+  }
+  std::erase(paragraphs, "");
+  std::string prompt = fmt::to_string(fmt::join(paragraphs, "\n\n"));
+  if (is_blank(prompt)) throw UsageError("the prompt is empty");
+  return prompt;
+}
+
+/// Returns whether it warned.
+bool warn_of_unread_input(std::chrono::steady_clock::time_point deadline) {
+  if (!has_unread_input(deadline)) return false;
+  print_error("warning: standard input was not read; to send it, add - to the arguments");
+  return true;
+}
+
+ChatRequest make_request(const AskFlags& flags) {
+  ChatRequest request;
+  if (const auto& file = flags.request_file) {
+    request = reading(*file, [&] { return request_from_json(read_json_input(*file)); });
+  }
+  flags.request.apply_to(request);
+  Message message;
+  for (const std::string& image : flags.images) message.parts.push_back(read_image(image));
+  message.content = read_prompt(flags);
+  if (!message.content.empty() || !message.parts.empty()) {
+    request.messages.push_back(std::move(message));
+  }
+  if (const auto& system = flags.request.system) {
+    request.messages.insert(request.messages.begin(), Message::system(*system));
+  }
+  request.model = flags.server.model.value_or(request.model);
+  return request;
+}
+
+boost::asio::awaitable<void> fetch_answer(Client client, ChatRequest request, bool is_streamed,
+                                          AnswerPrinter& printer) {
+  if (is_streamed) {
+    COCHAT_FOR_CO_AWAIT(const ChatChunk& chunk, client.stream(std::move(request))) {
+      printer.add(chunk);
+    }
+  } else {
+    const ChatCompletion whole = co_await client.complete(std::move(request));
+    for (const ChatChunk& chunk : whole.to_chunks()) printer.add(chunk);
+  }
+}
+
+/// The model that answered counts, not the one asked for: that may be an alias or a router.
+std::optional<double> cost_of(const ChatCompletion& answer, const std::string& asked,
+                              const PriceTable& prices) {
+  if (!answer.usage) return std::nullopt;
+  return prices.cost(answer.model.empty() ? asked : answer.model, *answer.usage);
+}
+
+boost::asio::awaitable<void> print_models(Client client) {
+  constexpr std::size_t most = 40;
+  CallOptions options;
+  options.max_retries = 0;
+  options.timeouts.total = std::chrono::seconds(3);
+  std::vector<std::string> names;
+  try {
+    const std::vector<ModelInfo> models = co_await client.list_models(options);
+    for (const ModelInfo& model : models) names.push_back(model.id);
+  } catch (const Error&) {
+    co_return;  // Not every server lists its models.
+  }
+  if (names.empty()) co_return;
+  const std::size_t more = names.size() - std::min(names.size(), most);
+  names.resize(names.size() - more);
+  print_error(fmt::format("the server has these models: {}{}", fmt::join(names, ", "),
+                          more > 0 ? fmt::format(" and {} more", more) : ""));
+}
+
+int ask(const AskFlags& flags) {
+  boost::asio::io_context io(1);
+  const Client client = flags.server.client(io.get_executor());
+  ChatRequest request = make_request(flags);
+  const PriceTable prices = flags.prices.table();
+  const auto start = std::chrono::steady_clock::now();
+  const bool has_warned = warn_of_unread_input(start);
+  const std::string model = request.model.empty() ? flags.server.config().model : request.model;
+  AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
+  std::optional<Error> failure;
+  try {
+    if (run_interruptibly(io,
+                          fetch_answer(client, std::move(request), !flags.no_stream, printer))) {
+      failure.emplace(ErrorKind::cancelled, "interrupted");
+    } else if (flags.request.schema_file && printer.answer().tool_calls().empty()) {
+      answer_json(printer.answer());
+    }
+  } catch (const Error& error) {
+    failure = error;
+  }
+  printer.set_cost(cost_of(printer.answer(), model, prices));
+  printer.finish(failure);
+  if (flags.stats) printer.print_stats(!flags.no_stream);
+  // The program before this one in a pipe may be slower to start.
+  if (!has_warned && !failure) warn_of_unread_input(start + std::chrono::milliseconds(200));
+  if (!failure) return success;
+  if (failure->kind() == ErrorKind::cancelled) return interrupted;
+  print_error(*failure);
+  if (failure->kind() == ErrorKind::not_found && !flags.json) {
+    io.restart();
+    run_interruptibly(io, print_models(client));
+  }
+  return failed_call;
+}
+
+}  // namespace
+
+Command add_ask(CLI::App& app) {
+  const auto flags = std::make_shared<AskFlags>();
+  CLI::App* command = app.add_subcommand("ask", "Stream one answer");
+  command->add_option("prompt", flags->prompt, "The question; - or none is standard input");
+  flags->request.add_to(*command);
+  command->add_option("--request", flags->request_file, "A whole request as JSON; flags change it")
+      ->type_name("FILE");
+  command->add_option("--image", flags->images, "An image file or URL to show; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  flags->prices.add_to(*command);
+  command->add_flag("--no-stream", flags->no_stream, "Ask for the whole answer at once");
+  command->add_flag("--stats", flags->stats, "Print tokens, cost and timing to standard error");
+  command->add_flag("--json", flags->json, "Print one chat.completion object");
+  flags->server.add_to(*command);
+  command->footer(
+      "Examples:\n  cochat ask --model gpt-6-luna --stats \"Why is the sky blue?\"\n"
+      "  git diff | cochat ask \"Review this:\" -");
+  return {command, [flags] { return ask(*flags); }};
+}
+
+}  // namespace cochat::cli

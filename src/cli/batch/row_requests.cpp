@@ -1,0 +1,189 @@
+#include "cli/batch/row_requests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cochat/json.hpp>
+#include <sstream>
+
+#include "cli/batch/row_messages.hpp"
+#include "cli/common/load_flags.hpp"
+#include "cli/table/row_readers.hpp"
+
+namespace cochat::cli {
+namespace {
+
+bool is_openai_member(std::string_view name) {
+  constexpr std::string_view members =
+      " audio frequency_penalty function_call functions logit_bias logprobs max_completion_tokens"
+      " max_tokens messages metadata modalities model n parallel_tool_calls prediction"
+      " presence_penalty prompt_cache_key prompt_cache_retention reasoning_effort response_format"
+      " safety_identifier seed service_tier stop store stream stream_options temperature"
+      " tool_choice tools top_logprobs top_p user verbosity web_search_options ";
+  return members.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
+std::string path_of_text(const std::string& path) {
+  for (const wchar_t* ending : {L".xlsx", L".xls", L".ods", L".numbers", L".parquet"}) {
+    if (ending_of(path) == ending) throw UsageError(path + " is not text; save it as CSV");
+  }
+  return path;
+}
+
+}  // namespace
+
+void RowFlags::add_to(CLI::App& command) {
+  command.add_option("INPUT", path, "JSON Lines of requests, or a table; - for stdin")
+      ->type_name("FILE")
+      ->required();
+  CLI::Option* text = command.add_option("--template", prompt,
+                                         "The prompt for each row, with {COLUMN} for a value");
+  command.add_option("--messages", messages, "Or send the list of messages in this column")
+      ->type_name("COLUMN")
+      ->excludes(text);
+  command.add_option("--id", id, "Names each row, so that rows may be moved or removed")
+      ->type_name("COLUMN");
+  add_count(command, "--limit", limit, 1, "Only the first N rows");
+  const auto set_shard = [this](const std::string& part) {
+    std::istringstream words(part);
+    int number = 0;
+    int count = 0;
+    char slash = 0;
+    words >> number >> slash >> count;
+    if (words.fail() || !words.eof() || slash != '/' || number < 1 || number > count) {
+      throw CLI::ValidationError("--shard", "must be K/N with K from 1 to N, such as 1/4");
+    }
+    shard = static_cast<std::size_t>(number - 1);
+    shards = static_cast<std::size_t>(count);
+  };
+  command.add_option_function<std::string>("--shard", set_shard, "Every Nth row from the Kth")
+      ->type_name("K/N");
+}
+
+RowRequests::RowRequests(RowFlags flags, const RequestFlags& request, bool is_copied)
+    : flags_(std::move(flags)), file_(path_of_text(flags_.path), request.encoding, is_copied) {
+  const auto want = [this](const ColumnNames& names) {
+    for (const std::string& name : names) {
+      if (std::ranges::count(wanted_, name) == 0) wanted_.push_back(name);
+    }
+  };
+  if (flags_.prompt) want(prompt_.emplace(*flags_.prompt, "--template").columns());
+  if (flags_.messages) want({*flags_.messages});
+  if (flags_.is_table()) {
+    want(system_.emplace(request.system.value_or(""), "--system").columns());
+    if (wanted_.empty()) throw UsageError("--template names no column; write {COLUMN} for a value");
+  } else {
+    plain_system_ = request.system.value_or("");
+  }
+  if (flags_.id) want({*flags_.id});
+  rows_ = flags_.is_table() ? table_reader(file_, wanted_) : request_reader(file_);
+}
+
+void RowRequests::rewind() {
+  rows_->rewind();
+  count_ = 0;
+}
+
+bool RowRequests::is_partial() const {
+  return flags_.is_table() || flags_.id || flags_.limit != RowFlags::all || flags_.shards > 1;
+}
+
+std::optional<Row> RowRequests::next_row() {
+  while (count_ < flags_.limit) {
+    const bool is_chosen = count_++ % flags_.shards == flags_.shard;
+    std::optional<Row> row = rows_->next();
+    if (!row || is_chosen) return row;
+  }
+  return std::nullopt;
+}
+
+std::optional<boost::json::value> RowRequests::next() {
+  std::optional<Row> row = next_row();
+  if (!row) return std::nullopt;
+  check_columns(*row);
+  return flags_.is_table() ? request_from_table(*row) : request_as_written(std::move(*row));
+}
+
+std::string RowRequests::id_of(const Row& row) const {
+  if (flags_.id) return cell_text(*find_cell(row, *flags_.id));
+  if (flags_.is_table()) return std::to_string(count_);
+  const boost::json::value* own = row.if_contains("custom_id");
+  return own != nullptr && !own->is_null() ? cell_text(*own) : std::to_string(line());
+}
+
+void RowRequests::check_columns(const Row& row) {
+  for (const std::string& column : wanted_) {
+    const boost::json::value* cell = find_cell(row, column);
+    if (cell == nullptr) {
+      throw UsageError(
+          fmt::format("{}: line {}: {}", name(), line(), missing_column(column, columns_of(row))));
+    }
+    if (!cell->is_null() && !(cell->is_string() && is_blank(cell->get_string()))) continue;
+    const std::string problem = "the column " + listed({column}) + " is empty";
+    if (column == flags_.id || column == flags_.messages) {
+      throw Error(ErrorKind::invalid_request, problem);
+    }
+    if (first_empty_cell_.empty())
+      first_empty_cell_ = fmt::format("{} on line {}", problem, line());
+  }
+}
+
+Row RowRequests::request_from_table(const Row& row) {
+  boost::json::array messages = prompt_ ? user_messages(prompt_->fill(row))
+                                        : read_messages(*find_cell(row, *flags_.messages));
+  if (first_answered_line_ == 0 && ends_with_answer(messages)) first_answered_line_ = line();
+  add_system(messages, system_->fill(row));
+  Row request;
+  request["custom_id"] = id_of(row);
+  request["messages"] = std::move(messages);
+  return request;
+}
+
+Row RowRequests::request_as_written(Row row) {
+  if (flags_.id) {
+    const std::string id = id_of(row);
+    const boost::json::value* cell = find_cell(row, *flags_.id);
+    row.erase(std::ranges::find_if(row, [&](const auto& each) { return &each.value() == cell; }));
+    row["custom_id"] = id;
+  }
+  boost::json::value* inner = row.if_contains("body");
+  if (inner != nullptr && !inner->is_object()) return row;
+  Row& body = inner != nullptr ? inner->get_object() : row;
+  if (!body.contains("messages") && !body.contains("prompt")) {
+    throw Error(ErrorKind::invalid_request,
+                "it needs body, messages or prompt, or else a --template for the columns " +
+                    listed(columns_of(body)));
+  }
+  for (const auto& [member, value] : body) {
+    const bool is_sent =
+        !value.is_null() && member != "prompt" && (member != "custom_id" || inner != nullptr);
+    if (is_sent && !is_openai_member(member)) unknown_members_[member] = nullptr;
+  }
+  if (plain_system_.empty()) return row;
+  if (!body.contains("messages") && body["prompt"].is_string()) {
+    boost::json::array messages = user_messages(body["prompt"].get_string());
+    body.erase("prompt");
+    body["messages"] = std::move(messages);
+  }
+  boost::json::value* messages = body.if_contains("messages");
+  if (messages != nullptr && messages->is_array()) add_system(messages->get_array(), plain_system_);
+  return row;
+}
+
+std::vector<std::string> RowRequests::warnings() const {
+  std::vector<std::string> all;
+  if (std::string own = rows_->warning(); !own.empty()) all.push_back(std::move(own));
+  if (!unknown_members_.empty()) {
+    all.push_back(
+        "members that OpenAI's API lacks are being sent: " + listed(columns_of(unknown_members_)) +
+        "; to send only some columns, use --template or --messages");
+  }
+  if (!first_empty_cell_.empty()) all.push_back(first_empty_cell_ + "; such rows are sent too");
+  if (first_answered_line_ > 0) {
+    all.push_back(fmt::format("the messages on line {} end with an answer, which is sent too",
+                              first_answered_line_));
+  }
+  return all;
+}
+
+}  // namespace cochat::cli

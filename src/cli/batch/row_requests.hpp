@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cochat/batch_file.hpp>
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/batch/row_template.hpp"
+#include "cli/common/command.hpp"
+#include "cli/common/request_flags.hpp"
+#include "cli/common/text_input.hpp"
+#include "cli/table/row.hpp"
+
+namespace cochat::cli {
+
+/// The flags that say which rows a batch runs, and what it sends of each.
+struct RowFlags {
+  static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
+
+  /// `this` must not move afterwards.
+  void add_to(CLI::App& command);
+  /// If not, each row is a request as it stands.
+  bool is_table() const { return prompt || messages; }
+
+  std::string path;
+  std::optional<std::string> prompt;
+  std::optional<std::string> messages;
+  std::optional<std::string> id;
+  std::size_t limit = all;
+  std::size_t shard = 0;  ///< From 0.
+  std::size_t shards = 1;
+};
+
+/// Makes a request of each chosen row of a batch's input.
+class RowRequests final : public BatchInput {
+ public:
+  /// With `is_copied`, later changes to the file are not seen. Throws a `UsageError`.
+  RowRequests(RowFlags flags, const RequestFlags& request, bool is_copied);
+
+  std::string name() const override { return file_.name(); }
+  void rewind() override;
+  std::optional<boost::json::value> next() override;
+  std::size_t line() const override { return rows_->line(); }
+  bool is_partial() const override;
+
+  /// In place of `next()`, the row itself.
+  std::optional<Row> next_row();
+  /// The `custom_id` of the row that was just read.
+  std::string id_of(const Row& row) const;
+  /// What is odd about the rows that were read.
+  std::vector<std::string> warnings() const;
+
+ private:
+  void check_columns(const Row& row);
+  Row request_from_table(const Row& row);
+  Row request_as_written(Row row);
+
+  RowFlags flags_;
+  std::optional<RowTemplate> prompt_;
+  std::optional<RowTemplate> system_;
+  std::string plain_system_;  // Without a table, a brace means nothing.
+  ColumnNames wanted_;
+  TextFile file_;
+  std::unique_ptr<RowReader> rows_;
+  std::size_t count_ = 0;
+
+  Row unknown_members_;
+  std::string first_empty_cell_;
+  std::size_t first_answered_line_ = 0;
+};
+
+}  // namespace cochat::cli

@@ -1,0 +1,111 @@
+#include "cli/common/client_flags.hpp"
+
+#include <cmath>
+#include <cochat/dry_run.hpp>
+#include <cochat/json.hpp>
+#include <memory>
+
+#include "cli/common/input.hpp"
+#include "cli/common/wire_log.hpp"
+
+namespace cochat::cli {
+namespace {
+
+std::pair<std::string, std::string> parse_header(const std::string& line) {
+  const std::size_t colon = line.find(':');
+  if (colon == std::string::npos) throw UsageError("--header needs the form \"Name: value\"");
+  const std::size_t value = std::min(line.find_first_not_of(' ', colon + 1), line.size());
+  return {line.substr(0, colon), line.substr(value)};
+}
+
+CLI::Option* add_api(CLI::App& command, std::optional<Api>& api) {
+  const auto store = [&api](const std::string& name) {
+    api = reading("--api", [&] { return api_named(name); });
+  };
+  return command
+      .add_option_function<std::string>("--api", store, "chat, responses or messages [COCHAT_API]")
+      ->type_name("NAME");
+}
+
+}  // namespace
+
+CLI::Option* add_seconds(CLI::App& command, const std::string& name,
+                         std::optional<std::chrono::milliseconds>& time, const std::string& help) {
+  const auto store = [&time, name](double seconds) {
+    if (!(seconds >= 0 && seconds <= 1e9)) {
+      throw CLI::ValidationError(name, "must be a number of seconds, 0 or more");
+    }
+    time = std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000 - 1e-6)));
+  };
+  return command.add_option_function<double>(name, store, help)->type_name("SECONDS");
+}
+
+void ClientFlags::add_to(CLI::App& command) {
+  const std::vector<CLI::Option*> options{
+      command.add_option("--base-url", base_url, "The server [OPENAI_BASE_URL]")->type_name("URL"),
+      add_api(command, api),
+      command.add_option("-m,--model", model, "The model [OPENAI_MODEL]")->type_name("NAME"),
+      command.add_option("--max-retries", max_retries, "Retries of a call that gave no output")
+          ->check(CLI::Range(0, 1000).description("")),
+      add_seconds(command, "--connect-timeout", timeouts.connect, "To connect, with TLS [10]"),
+      add_seconds(command, "--first-token-timeout", timeouts.first_token, "To first output [600]"),
+      add_seconds(command, "--idle-timeout", timeouts.idle, "Between events [300]"),
+      add_seconds(command, "--timeout", timeouts.total, "For a whole call with its retries"),
+      command.add_option("--ca-file", ca_file, "PEM certificates to trust")->type_name("FILE"),
+      command.add_option("--proxy", proxy, "An HTTP proxy, used for every host")->type_name("URL"),
+      command.add_flag("--http1", http1, "Never use HTTP/2"),
+      command.add_option("--header", headers, "An extra header; may be repeated")
+          ->type_name("'NAME: VALUE'")
+          ->allow_extra_args(false),
+      command.add_option("--extra-body", extra_body, "More members for each request's body")
+          ->type_name("JSON"),
+      command.add_flag("--no-adapt", no_adapt,
+                       "Never send a refused request again in another spelling"),
+      command.add_option("--drop", dropped, "Leave this out if the API lacks it; may be repeated")
+          ->type_name("MEMBER")
+          ->allow_extra_args(false),
+      command.add_flag("--thinking-budget", thinking_budget, "For Claude before 4.6"),
+      command.add_flag("--verbose", verbose, "Show what is sent and received, without secrets"),
+      command.add_flag("--dry-run", dry_run, "Answer offline, with no server and no model"),
+  };
+  for (CLI::Option* option : options) option->group("Server");
+}
+
+ClientConfig ClientFlags::config() const {
+  ClientConfig config = reading("", [&] {
+    return ClientConfig::from_env_for(api ? *api : ClientConfig::from_env().api,
+                                      base_url.value_or(""));
+  });
+  config.drop_unsupported = dropped;
+  config.use_thinking_budget = thinking_budget;
+  config.base_url = base_url.value_or(config.base_url);
+  config.model = model.value_or(config.model);
+  config.max_retries = max_retries.value_or(config.max_retries);
+  config.adapt = !no_adapt;
+  config.http2 = !http1;
+  config.timeouts = timeouts;
+  if (verbose) config.observer.on_wire = log_wire;
+  config.tls.ca_file = ca_file.value_or(config.tls.ca_file);
+  config.proxy.url = proxy.value_or(config.proxy.url);
+  for (const std::string& line : headers) config.headers.push_back(parse_header(line));
+  if (extra_body) {
+    const boost::json::value json =
+        reading("--extra-body", [&] { return parse_json(*extra_body); });
+    if (!json.is_object()) throw UsageError("--extra-body must be a JSON object");
+    for (const auto& [name, value] : json.get_object()) config.extra_body[name] = value;
+  }
+  return config;
+}
+
+Client ClientFlags::client(const boost::asio::any_io_executor& executor,
+                           ClientConfig settings) const {
+  if (dry_run) {
+    DryRunConfig offline;
+    offline.max_recorded_calls = 0;
+    if (!settings.model.empty()) offline.model = settings.model;
+    return Client(std::make_shared<DryRunBackend>(offline), std::move(settings.observer));
+  }
+  return reading("", [&] { return Client(executor, std::move(settings)); });
+}
+
+}  // namespace cochat::cli

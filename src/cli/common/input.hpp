@@ -1,0 +1,41 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <chrono>
+#include <cochat/error.hpp>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "cli/common/exit.hpp"
+
+namespace cochat::cli {
+
+/// Runs `action`, which reads what the user gave. Its `Error` becomes a `UsageError` that starts
+/// with `subject`, if there is one.
+template <class Action>
+auto reading(const std::string& subject, Action&& action) {
+  try {
+    return std::forward<Action>(action)();
+  } catch (const Error& error) {
+    throw UsageError((subject.empty() ? "" : subject + ": ") + error.what());
+  }
+}
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// Opens a file, or standard input for "-". Throws a `UsageError`.
+File open_input(const std::string& path);
+/// The next bytes of the file at `path`, and none at its end. Throws a `UsageError`.
+std::string read_block(std::FILE* file, const std::string& path);
+/// Whether standard input is a pipe or a file with bytes left to read. It waits for
+/// them until `deadline`.
+bool has_unread_input(std::chrono::steady_clock::time_point deadline);
+
+/// The bytes of a file, or of standard input for "-". Throws a `UsageError`.
+std::string read_input(const std::string& path);
+/// The JSON in a file, or on standard input for "-". Throws a `UsageError`.
+boost::json::value read_json_input(const std::string& path);
+
+}  // namespace cochat::cli

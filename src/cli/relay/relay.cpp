@@ -1,0 +1,121 @@
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/common/client_flags.hpp"
+#include "cli/common/command.hpp"
+#include "cli/common/prices_flag.hpp"
+#include "cli/relay/upstreams_file.hpp"
+#include "cli/serving/serve.hpp"
+
+namespace cochat::cli {
+namespace {
+
+struct RelayFlags {
+  ServerFlags server;
+  ClientFlags upstream;
+  PricesFlag prices;
+  std::optional<std::string> upstreams_path;
+  std::vector<std::string> mappings;
+  bool no_usage = false;
+};
+
+std::map<std::string, std::string> parse_model_map(const std::vector<std::string>& mappings) {
+  std::map<std::string, std::string> map;
+  for (const std::string& mapping : mappings) {
+    const std::size_t equals = mapping.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == mapping.size()) {
+      throw UsageError("--map-model needs the form ASKED=SENT, not \"" + mapping + '"');
+    }
+    const std::string asked = mapping.substr(0, equals);
+    if (!map.emplace(asked, mapping.substr(equals + 1)).second) {
+      throw UsageError("--map-model has \"" + asked + "\" twice");
+    }
+  }
+  return map;
+}
+
+/// A single upstream is a router with one route. It refuses no call, as there is no other to take
+/// it.
+Upstreams only_upstream(const ClientFlags& flags, const ClientConfig& settings) {
+  Upstreams upstreams;
+  upstreams.routing.fail_fast = false;
+  upstreams.names = {flags.dry_run ? "dry-run" : ""};
+  upstreams.make_clients = [flags, settings](const boost::asio::any_io_executor& executor) {
+    return std::vector{flags.client(executor, settings)};
+  };
+  upstreams.models = {settings.model};
+  return upstreams;
+}
+
+/// Each thread has its own clients, and all share what they learn of the routes.
+int relay_to(const Upstreams& upstreams, const ServerFlags& flags, const Observer& observer,
+             ServerConfig config, Offer offer) {
+  std::weak_ptr<Router> first;  // It must not outlive its thread's context.
+  offer.make_client = [&](const boost::asio::any_io_executor& executor) {
+    const std::vector<Client> clients = upstreams.make_clients(executor);
+    if (const auto sibling = first.lock())
+      return Client(std::make_shared<Router>(*sibling, clients), observer);
+    RouterConfig routing = upstreams.routing;
+    for (std::size_t i = 0; i < clients.size(); ++i) {
+      routing.upstreams.emplace_back(upstreams.names[i], clients[i]);
+    }
+    const auto router = std::make_shared<Router>(std::move(routing));
+    first = router;
+    return Client(router, observer);
+  };
+  offer.models = upstreams.models;
+  config.is_ready = [&] {
+    const std::shared_ptr<Router> router = first.lock();
+    return router && router->is_ready();
+  };
+  return serve(flags, std::move(config), std::move(offer));
+}
+
+int run_relay(const RelayFlags& flags) {
+  ServerConfig config = flags.server.config();
+  config.model_map = parse_model_map(flags.mappings);
+  ClientConfig upstream = flags.upstream.config();
+  upstream.include_usage = !flags.no_usage;
+  upstream.reasoning_replay = ReasoningReplay::always;  // The caller has chosen what to send.
+  const Observer observer = std::exchange(upstream.observer, {});  // All attempts are one call.
+  Offer offer;
+  offer.prices = flags.prices.table();
+  const Upstreams upstreams = flags.upstreams_path
+                                  ? read_upstreams(*flags.upstreams_path, flags.upstream, upstream)
+                                  : only_upstream(flags.upstream, upstream);
+  return relay_to(upstreams, flags.server, observer, std::move(config), std::move(offer));
+}
+
+}  // namespace
+
+Command add_relay(CLI::App& app) {
+  const auto flags = std::make_shared<RelayFlags>();
+  CLI::App& command = *app.add_subcommand("relay", "Serve any client from any provider");
+  CLI::Option* const config =
+      command.add_option("--config", flags->upstreams_path, "Several upstreams, with failover")
+          ->type_name("FILE");
+  command.add_option("--map-model", flags->mappings, "Rename a model; may be repeated")
+      ->type_name("ASKED=SENT")
+      ->allow_extra_args(false);
+  command.add_flag("--no-usage", flags->no_usage, "For a provider that refuses stream_options");
+  flags->prices.add_to(command);
+  flags->server.add_to(command);
+  flags->upstream.add_to(command);
+  config->excludes("--base-url", "--api", "--model");
+  command.footer(
+      "The provider's key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY, or with --config from\n"
+      "each upstream's key_env. With COCHAT_RELAY_KEY set, callers must send that as their key;\n"
+      "without it, only a loopback address may be bound.\n\n"
+      "Example:\n  cochat relay --base-url http://127.0.0.1:11434/v1 --map-model fast=llama3.2\n\n"
+      "A file for --config:\n"
+      R"(  {"upstreams": {"local": {"base_url": "http://127.0.0.1:8000/v1"},
+                 "claude": {"base_url": "https://api.anthropic.com/v1", "api": "messages",
+                            "key_env": "ANTHROPIC_API_KEY"}},
+   "models": {"fast": [{"upstream": "local", "model": "qwen"},
+                       {"upstream": "claude", "model": "claude-sonnet-5", "tier": 1}]}})");
+  return {&command, [flags] { return run_relay(*flags); }};
+}
+
+}  // namespace cochat::cli

@@ -1,0 +1,254 @@
+#include "cli/relay/upstreams_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <cochat/json.hpp>
+#include <cochat/text.hpp>
+#include <cstdlib>
+#include <map>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cli/common/input.hpp"
+
+namespace cochat::cli {
+namespace {
+
+constexpr std::string_view key_advice =
+    "put the key in an environment variable, and that variable's name in \"key_env\"";
+
+/// Narrower than `is_secret_name()`, which would refuse URLs in files that people have stored.
+bool names_a_credential(std::string_view name) {
+  return std::ranges::any_of(
+      std::array{"key", "token", "secret", "password", "authorization", "cookie"},
+      [name](const char* ending) { return boost::iends_with(name, ending); });
+}
+
+/// A value of the file, with its place there for messages.
+class Setting {
+ public:
+  Setting(const boost::json::value& value, std::string place)
+      : value_(&value), place_(std::move(place)) {}
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw Error(ErrorKind::invalid_request,
+                (place_.empty() ? "" : place_ + ": ") + std::string(cause));
+  }
+
+  std::vector<std::pair<std::string, Setting>> members() const {
+    if (!value_->is_object()) refuse("must be an object");
+    std::vector<std::pair<std::string, Setting>> members;
+    for (const auto& member : value_->get_object()) {
+      const std::string name = member.key();
+      if (name.empty()) refuse("has a member with no name");
+      members.emplace_back(name, *find(name));
+    }
+    if (members.empty()) refuse("is empty");
+    return members;
+  }
+  /// Makes sure that it is an object with no other members.
+  void allow(std::initializer_list<std::string_view> known) const {
+    for (const auto& [name, member] : members()) {
+      if (std::ranges::find(known, name) != known.end()) continue;
+      if (names_a_credential(name))
+        member.refuse(fmt::format("unknown member; if it is a key, {}", key_advice));
+      member.refuse(fmt::format("unknown member; the known ones are {}",
+                                fmt::join(known.begin(), known.end(), ", ")));
+    }
+  }
+  std::optional<Setting> find(const std::string& name) const {
+    const boost::json::value* member = value_->get_object().if_contains(name);
+    if (member == nullptr) return std::nullopt;
+    return Setting(*member, place_.empty() ? name : place_ + '.' + name);
+  }
+  Setting at(const std::string& name) const {
+    const std::optional<Setting> member = find(name);
+    if (!member) refuse('"' + name + "\" is missing");
+    return *member;
+  }
+  std::vector<Setting> items() const {
+    if (!value_->is_array()) refuse("must be a list, in [ ]");
+    std::vector<Setting> items;
+    for (const boost::json::value& item : value_->get_array()) {
+      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
+    }
+    return items;
+  }
+  std::string text() const {
+    if (!value_->is_string() || value_->get_string().empty()) refuse("must be a text, not empty");
+    return std::string(value_->get_string());
+  }
+  int count() const {
+    boost::system::error_code error;
+    const int number = value_->to_number<int>(error);
+    if (error || number < 0) refuse("must be a whole number, 0 or more, without quotes");
+    return number;
+  }
+
+ private:
+  const boost::json::value* value_;
+  std::string place_;
+};
+
+/// The parser keeps only the last of two members with one name. `json` is valid.
+void refuse_repeated_names(std::string_view json) {
+  std::vector<std::set<std::string_view>> open_objects;
+  std::string_view last_string;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '"') {
+      const std::size_t start = at++;
+      while (json[at] != '"') at += json[at] == '\\' ? 2 : 1;
+      last_string = json.substr(start, at + 1 - start);
+    } else if (json[at] == '{') {
+      open_objects.emplace_back();
+    } else if (json[at] == '}') {
+      open_objects.pop_back();
+    } else if (json[at] == ':' && !open_objects.back().insert(last_string).second) {
+      const auto line = std::ranges::count(json.substr(0, at), '\n') + 1;
+      throw Error(ErrorKind::invalid_request,
+                  fmt::format("line {}: {} is there twice", line, last_string));
+    }
+  }
+}
+
+/// `config` with none of the environment's credentials.
+ClientConfig for_any_provider(ClientConfig config) {
+  config.api = Api::chat_completions;
+  config.api_key = config.bearer_token = config.model = config.organization = config.project = "";
+  config.cloud_account = CloudAccount();
+  return config;
+}
+
+void refuse_secret_headers(const Headers& of_flags, std::size_t upstreams) {
+  for (const auto& [name, value] : of_flags) {
+    if (upstreams > 1 ? !is_secret_name(name) : !names_a_credential(name)) continue;
+    throw UsageError(fmt::format(
+        "--header {} would go to every upstream; put the key in an environment variable, and that "
+        R"(variable's name in one upstream's "key_env", or in its "headers_env": {{"{}": "VARIABLE"}})",
+        name, name));
+  }
+}
+
+std::string secret_named_by(const Setting& setting) {
+  const std::string name = setting.text();
+  const char* key = std::getenv(name.c_str());
+  if (key != nullptr && !boost::all(key, boost::is_space())) return key;
+  // Anything but the usual form of a name may be the key itself.
+  if (boost::all(name, boost::is_upper() || boost::is_digit() || boost::is_any_of("_"))) {
+    setting.refuse("the environment variable " + name + (key ? " is empty" : " is not set"));
+  }
+  if (name.starts_with('$')) setting.refuse("must be a variable's name, with no $");
+  setting.refuse(
+      "no environment variable has that name; put the key in an environment variable, and that "
+      "variable's name here");
+}
+
+std::string url_without_key(const Setting& setting) {
+  std::string url = setting.text();
+  const std::size_t host = url.find("://");
+  if (host == std::string::npos) setting.refuse("must start with http:// or https://");
+  bool has_key = url.find('@') < url.find_first_of("/?", host + 3);
+  for (std::size_t at = url.find('?'); (at = url.find('=', at)) != std::string::npos; ++at) {
+    has_key = has_key || names_a_credential(std::string_view(url).substr(0, at));
+  }
+  if (has_key) setting.refuse(fmt::format("has a password or a key; {}", key_advice));
+  return url;
+}
+
+ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
+  upstream.allow({"base_url", "api", "key_env", "headers_env", "drop"});
+  config.base_url = url_without_key(upstream.at("base_url"));
+  if (const auto api = upstream.find("api")) {
+    const std::string name = api->text();
+    try {
+      config.api = api_named(name);
+    } catch (const Error& error) {
+      api->refuse(error.what());
+    }
+  }
+  config.api_key_source = "the upstream's key_env";
+  if (const auto variable = upstream.find("key_env")) {
+    config.api_key = secret_named_by(*variable);
+    config.api_key_source = variable->text();
+  }
+  if (const auto headers = upstream.find("headers_env")) {
+    if (config.api_key.empty()) config.api_key_source += " or headers_env";
+    std::set<std::string> names;
+    for (const auto& [name, variable] : headers->members()) {
+      if (!names.insert(boost::to_lower_copy(name)).second) variable.refuse("is there twice");
+      config.secret_headers.emplace_back(name, boost::trim_copy(secret_named_by(variable)));
+    }
+  }
+  if (const auto drop = upstream.find("drop")) {
+    for (const Setting& name : drop->items()) config.drop_unsupported.push_back(name.text());
+  }
+  return config;
+}
+
+std::vector<RouterConfig::Route> read_routes(const Setting& model,
+                                             const std::map<std::string, ClientConfig>& upstreams) {
+  std::vector<RouterConfig::Route> routes;
+  for (const Setting& item : model.items()) {
+    item.allow({"upstream", "model", "tier", "embedding_model"});
+    RouterConfig::Route& route = routes.emplace_back(item.at("upstream").text());
+    if (!upstreams.contains(route.upstream)) {
+      item.at("upstream").refuse('"' + route.upstream + "\" is not among the upstreams");
+    }
+    if (const auto sent = item.find("model")) route.model = sent->text();
+    if (const auto tier = item.find("tier")) route.tier = tier->count();
+    if (const auto vectors = item.find("embedding_model")) route.embedding_model = vectors->text();
+  }
+  if (routes.empty()) model.refuse("is empty");
+  return routes;
+}
+
+}  // namespace
+
+Upstreams read_upstreams(const std::string& path, const ClientFlags& flags, ClientConfig common) {
+  common = for_any_provider(std::move(common));
+  Upstreams all;
+  all.routing.max_retries = common.max_retries;
+  all.routing.total_timeout = common.timeouts.total;
+  std::map<std::string, ClientConfig> settings;
+  reading(path, [&] {
+    const std::string text = decode_text(read_input(path));
+    const boost::json::value json = parse_json(text);
+    refuse_repeated_names(text);
+    const Setting top(json, "");
+    top.allow({"upstreams", "models"});
+    for (const auto& [name, upstream] : top.at("upstreams").members()) {
+      settings[name] = read_upstream(upstream, common);
+    }
+    if (const auto models = top.find("models")) {
+      for (const auto& [name, model] : models->members()) {
+        all.routing.models[name] = read_routes(model, settings);
+        all.models.insert(name);
+      }
+    }
+  });
+  refuse_secret_headers(common.headers, settings.size());
+
+  for (const auto& [name, config] : settings) all.names.push_back(name);
+  all.make_clients = [path, flags, settings](const boost::asio::any_io_executor& executor) {
+    std::vector<Client> clients;
+    for (const auto& [name, config] : settings) {
+      try {
+        clients.push_back(flags.client(executor, config));
+      } catch (const UsageError& error) {
+        throw UsageError(fmt::format("{}: upstreams.{}: {}", path, name, error.what()));
+      }
+    }
+    return clients;
+  };
+  return all;
+}
+
+}  // namespace cochat::cli

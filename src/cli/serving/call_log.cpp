@@ -1,0 +1,140 @@
+#include "cli/serving/call_log.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cochat/json.hpp>
+#include <cochat/text.hpp>
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "cli/common/terminal.hpp"
+
+namespace cochat::cli {
+namespace {
+
+/// A name from a caller or a provider, of a length that a log can bear.
+std::string logged_name(std::string_view name) { return printable(name.substr(0, 128)); }
+
+double logged_ms(std::chrono::nanoseconds time) {
+  return std::round(std::chrono::duration<double, std::micro>(time).count()) / 1000;
+}
+
+/// Whether the message is cochat's own. The other kinds may quote a provider, and so the prompt.
+bool has_own_words(ErrorKind kind) {
+  return kind == ErrorKind::connection || kind == ErrorKind::tls || kind == ErrorKind::limit ||
+         kind == ErrorKind::timeout;
+}
+
+/// The message of `error`, or nothing if a provider may have written it. The same goes for each
+/// route that a router's error lists after a semicolon.
+std::string own_part(const Error& error) {
+  const bool is_reported = error.kind() == ErrorKind::timeout && !error.details().timeout;
+  if (!has_own_words(error.kind()) || is_reported) return "";
+  std::string message = error.what();
+  if (!error.details().routes.empty()) message = message.substr(0, message.find(';'));
+  for (const auto& [route, failure] : error.details().routes) {
+    const std::string words = own_part(failure);
+    message += fmt::format("; {}: {}{}{}", route, to_string(failure.kind()),
+                           words.empty() ? "" : ": ", words);
+  }
+  return message;
+}
+
+boost::json::object log_entry(const ServedCall& call, std::optional<double> cost) {
+  boost::json::object entry;
+  const auto add_name = [&entry](std::string_view key, std::string_view name) {
+    if (!name.empty()) entry[key] = logged_name(name);
+  };
+  const auto add_number = [&entry](std::string_view key, const auto& number) {
+    if (number) entry[key] = *number;
+  };
+  entry["time"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  entry["peer"] = call.peer;
+  add_name("route", call.route);
+  if (call.route.empty()) add_name("path", call.path);
+  add_name("model", call.model);
+  if (call.sent_model != call.model) add_name("sent_model", call.sent_model);
+  add_name("upstream", call.end.upstream);
+  if (call.status != 0) entry["status"] = call.status;
+  entry["outcome"] = to_string(call.end.outcome);
+  if (call.end.outcome == Outcome::cancelled) entry["chunks"] = call.chunks;
+  if (const std::optional<Error>& error = call.end.error) {
+    entry["error"] = to_string(error->kind());
+    if (const std::string words = own_part(*error); !words.empty())
+      entry["message"] = printable(words);
+  }
+  if (call.first_token) entry["ttft_ms"] = logged_ms(*call.first_token);
+  entry["duration_ms"] = logged_ms(call.duration);
+  if (const std::optional<Usage>& usage = call.end.usage) {
+    add_number("prompt_tokens", usage->prompt_tokens);
+    add_number("cached_tokens", usage->cached_tokens);
+    add_number("output_tokens", usage->output_tokens());
+  }
+  if (cost) entry["cost_usd"] = std::round(*cost * 1e12) / 1e12;  // Without a binary tail.
+  add_name("request_id", call.request_id);
+  add_name("caller_request_id", call.caller_request_id);
+  return entry;
+}
+
+}  // namespace
+
+struct CallLog::Queue {
+  static constexpr std::size_t max_bytes = std::size_t{4} << 20;
+
+  void write_until_closed() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [this] { return !lines.empty() || is_closed; });
+      if (lines.empty()) break;
+      std::string batch = std::exchange(lines, {});
+      if (dropped > 0)
+        batch += fmt::format("{{\"dropped_lines\":{}}}\n", std::exchange(dropped, 0));
+      lock.unlock();
+      write_all(STDERR_FILENO, batch, [] { return false; });
+      lock.lock();
+    }
+    is_written = true;
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::string lines;
+  std::size_t dropped = 0;
+  bool is_closed = false;
+  bool is_written = false;
+};
+
+CallLog::CallLog()
+    : queue_(std::make_shared<Queue>()),
+      writer_([queue = queue_] { queue->write_until_closed(); }) {}
+
+CallLog::~CallLog() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->is_closed = true;
+  queue_->changed.notify_all();
+  const bool is_written = queue_->changed.wait_for(lock, std::chrono::seconds(2),
+                                                   [this] { return queue_->is_written; });
+  lock.unlock();
+  is_written ? writer_.join() : writer_.detach();
+}
+
+void CallLog::add(const ServedCall& call, std::optional<double> cost) const {
+  const std::string line = to_json(boost::json::value(log_entry(call, cost))) + '\n';
+  const std::lock_guard lock(queue_->mutex);
+  if (queue_->lines.size() < Queue::max_bytes) {
+    queue_->lines += line;
+  } else {
+    ++queue_->dropped;
+  }
+  queue_->changed.notify_all();
+}
+
+}  // namespace cochat::cli

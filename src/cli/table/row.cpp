@@ -1,0 +1,79 @@
+#include "cli/table/row.hpp"
+
+#include <fmt/core.h>
+
+#include <clocale>
+#include <cochat/json.hpp>
+#include <cstdlib>
+#include <cwctype>
+#include <filesystem>
+
+namespace cochat::cli {
+
+std::wstring folded(const std::string& name) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t usual = uselocale(utf8);
+  std::wstring letters(name.size(), L'\0');
+  const std::size_t size = std::mbstowcs(letters.data(), name.c_str(), letters.size());
+  if (size > name.size()) {
+    letters.assign(name.begin(), name.end());
+  } else {
+    letters.resize(size);
+  }
+  for (wchar_t& letter : letters) {
+    letter = static_cast<wchar_t>(std::towlower(static_cast<std::wint_t>(letter)));
+  }
+  uselocale(usual);
+  return letters;
+}
+
+std::wstring ending_of(const std::string& path) {
+  return folded(std::filesystem::path(path).extension());
+}
+
+const boost::json::value* find_cell(const Row& row, const std::string& name) {
+  const boost::json::value* found = row.if_contains(name);
+  if (found != nullptr) return found;
+  const std::wstring wanted = folded(name);
+  for (const auto& [column, cell] : row) {
+    if (folded(column) != wanted) continue;
+    if (found != nullptr) return nullptr;
+    found = &cell;
+  }
+  return found;
+}
+
+std::string cell_text(const boost::json::value& cell) {
+  if (cell.is_string()) return std::string(cell.get_string());
+  return cell.is_null() ? "" : to_json(cell);
+}
+
+std::string free_name(const Row& row, const std::string& name) {
+  std::string free = name;
+  for (int number = 2; row.contains(free); ++number) free = fmt::format("{}_{}", name, number);
+  return free;
+}
+
+ColumnNames columns_of(const Row& row) {
+  ColumnNames names;
+  for (const auto& cell : row) names.emplace_back(cell.key());
+  return names;
+}
+
+std::string listed(const ColumnNames& names) {
+  constexpr std::size_t most = 40;
+  std::string text;
+  for (std::size_t i = 0; i < names.size() && i < most; ++i) {
+    text += (i > 0 ? ", " : "") + to_json(boost::json::value(names[i].substr(0, 80)));
+  }
+  if (names.size() > most) text += fmt::format(" and {} more", names.size() - most);
+  return names.empty() ? "none" : text;
+}
+
+std::string missing_column(const std::string& name, const ColumnNames& columns) {
+  const bool is_like_json = name.find_first_of("\":") != std::string::npos;
+  return fmt::format("there is no column {}; the columns are {}{}", listed({name}), listed(columns),
+                     is_like_json ? "; for a brace in a template, write {{" : "");
+}
+
+}  // namespace cochat::cli

@@ -1,0 +1,182 @@
+#include "cli/table/row_readers.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/json/stream_parser.hpp>
+#include <cochat/error.hpp>
+#include <cochat/limits.hpp>
+
+#include "cli/table/csv_header.hpp"
+
+namespace cochat::cli {
+namespace {
+
+[[noreturn]] void refuse_row(const std::string& why) {
+  throw Error(ErrorKind::invalid_request, why);
+}
+
+Row text_row(std::string_view text) {
+  Row row;
+  row["line"] = text;
+  return row;
+}
+
+class TextRows final : public RowReader {
+ public:
+  explicit TextRows(TextFile& file) : file_(file) {}
+
+  void rewind() override { file_.rewind(); }
+  std::size_t line() const override { return line_; }
+  std::optional<Row> next() override {
+    while (true) {
+      line_ = file_.line();
+      const std::optional<std::string> text = file_.read_line();
+      if (!text) return std::nullopt;
+      if (!is_blank(*text)) return text_row(*text);
+    }
+  }
+
+ private:
+  TextFile& file_;
+  std::size_t line_ = 0;
+};
+
+/// JSON values one after another, or in an array, which is never held whole.
+class JsonRows final : public RowReader {
+ public:
+  explicit JsonRows(TextFile& file) : file_(file), parser_({}, options()) {}
+
+  void rewind() override {
+    file_.rewind();
+    is_in_array_ = is_lost_ = false;
+  }
+  std::size_t line() const override { return line_; }
+  std::optional<Row> next() override {
+    if (is_lost_) return std::nullopt;
+    std::optional<char> first;
+    while ((first = file_.skip_any(" \t\n,")) == (is_in_array_ ? ']' : '[')) {
+      is_in_array_ = !is_in_array_;
+      file_.skip(1);
+    }
+    line_ = file_.line();
+    if (!first && std::exchange(is_in_array_, false)) refuse_row("the array has no end");
+    if (!first) return std::nullopt;
+    boost::json::value value = parse_value();
+    if (value.is_string()) return text_row(value.get_string());
+    if (!value.is_object()) refuse_row("each row must be one JSON object");
+    return std::move(value.get_object());
+  }
+
+ private:
+  static boost::json::parse_options options() {
+    boost::json::parse_options options;
+    options.max_depth = Limits().json_depth;
+    return options;
+  }
+
+  boost::json::value parse_value() {
+    parser_.reset();
+    boost::system::error_code error;
+    while (!error && !parser_.done()) {
+      const std::string_view text = file_.peek();
+      text.empty() ? parser_.finish(error) : file_.skip(parser_.write_some(text, error));
+    }
+    if (!error) return parser_.release();
+    const std::string place = (file_.line() > line_ ? fmt::format("line {}, ", file_.line()) : "") +
+                              fmt::format("column {}", file_.column());
+    // Only in JSON Lines is it known where the next row starts.
+    is_lost_ = is_in_array_ || file_.line() > line_;
+    if (!is_lost_) file_.read_line();
+    refuse_row(fmt::format("bad JSON at {}: {}", place, error.message()));
+  }
+
+  TextFile& file_;
+  boost::json::stream_parser parser_;
+  std::size_t line_ = 0;
+  bool is_in_array_ = false;
+  bool is_lost_ = false;
+};
+
+class CsvRows final : public RowReader {
+ public:
+  CsvRows(TextFile& file, CsvHeader header) : file_(file), header_(std::move(header)) {
+    Row taken;
+    for (const std::string& name : header_.names.cells) {
+      const std::string own = name.empty() ? fmt::format("column_{}", names_.size() + 1) : name;
+      taken[names_.emplace_back(free_name(taken, own))] = nullptr;
+    }
+  }
+
+  void rewind() override {
+    records_.emplace(file_, header_.style);
+    for (std::size_t line = 1; line < header_.names.line; ++line) file_.read_line();
+    records_->next();
+  }
+  std::size_t line() const override { return records_->line(); }
+  std::optional<Row> next() override {
+    std::optional<CsvRecord> record = records_->next();
+    // Files that were joined have a header each.
+    while (record && names_.size() > 1 && record->cells == header_.names.cells) {
+      record = records_->next();
+    }
+    return record ? std::optional(row_of(std::move(record->cells))) : std::nullopt;
+  }
+  std::string warning() const override {
+    if (!header_.has_title) return "";
+    return fmt::format("the text above the header on line {} is skipped", header_.names.line);
+  }
+
+ private:
+  Row row_of(std::vector<std::string> cells) const {
+    while (cells.size() > names_.size() && is_blank(cells.back())) cells.pop_back();
+    if (cells.size() > names_.size()) {
+      refuse_row(
+          fmt::format("it has {} cells and the header {}; put a cell with a separator in quotes",
+                      cells.size(), names_.size()));
+    }
+    // This may be a part of a cell with line breaks, in a file whose quotes did mean something.
+    if (cells.size() < names_.size() && !header_.style.has_quotes) {
+      refuse_row("it has too few cells, or a cell's quote is misplaced");
+    }
+    cells.resize(names_.size());
+    Row row(cells.size());
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (!header_.names.cells[i].empty() || !cells[i].empty()) row[names_[i]] = cells[i];
+    }
+    return row;
+  }
+
+  TextFile& file_;
+  CsvHeader header_;
+  ColumnNames names_;
+  std::optional<CsvRecords> records_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> table_reader(TextFile& file, const ColumnNames& wanted) {
+  const std::wstring ending = ending_of(file.name());
+  const bool is_csv = ending == L".csv" || ending == L".tsv";
+  const bool is_json = ending == L".json" || ending == L".jsonl" || ending == L".ndjson";
+  if (!is_csv && !is_json && wanted.size() == 1 && folded(wanted[0]) == L"line") {
+    return std::make_unique<TextRows>(file);
+  }
+  const std::optional<char> first = file.skip_any(" \t\n");
+  if (is_json || (!is_csv && (first == '{' || first == '[')))
+    return std::make_unique<JsonRows>(file);
+  return std::make_unique<CsvRows>(file, find_header(file, wanted));
+}
+
+std::unique_ptr<RowReader> request_reader(TextFile& file) {
+  const char first = file.skip_any(" \t\n").value_or('{');
+  if (first == '{') return std::make_unique<JsonRows>(file);
+  throw UsageError(fmt::format(
+      "{}: line {}: this is no JSON Lines file of requests, with one object on each line; for {}",
+      file.name(), file.line(),
+      first == '['
+          ? "a JSON array, give --template \"... {COLUMN}\" or --messages COLUMN"
+          : "CSV, give --template \"... {COLUMN}\", and for plain text --template {line}"));
+}
+
+}  // namespace cochat::cli
