@@ -14,10 +14,10 @@ namespace cochat {
 struct RequestDefaults {
   RequestDefaults() = default;
 
-  std::string model;               ///< The model, or empty.
-  boost::json::object extra_body;  ///< Any other members of the body.
+  std::string model;  ///< The model, or empty.
   /// The token limit. Unlike one in `extra_body`, it is sent under the name that the server takes.
   std::optional<int> max_tokens;
+  boost::json::object extra_body;  ///< Any other members of the body.
 };
 
 /// Requests for a `BatchFile` that come from elsewhere than a JSON Lines file, such as from the

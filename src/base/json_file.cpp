@@ -1,13 +1,13 @@
 #include "base/json_file.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <boost/json/parser.hpp>
+#include <boost/locale/utf.hpp>
+#include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/text.hpp>
-#include <memory>
+#include <iterator>
 
 #include "base/text.hpp"
 
@@ -16,21 +16,21 @@ namespace {
 
 /// `bytes` start with their mark. A unit that is half a character becomes U+FFFD.
 std::string from_utf16(std::string_view bytes) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"),
-                                                          iconv_close);
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  std::size_t left = bytes.size();
-  std::size_t room = text.size();
-  while (iconv(converter.get(), &in, &left, &out, &room) != 0) {
-    const std::size_t unit = std::min<std::size_t>(left, 2);
-    in += unit;
-    left -= unit;
-    out += replacement_character.copy(out, room);
-    room -= replacement_character.size();
+  namespace utf = boost::locale::utf;
+  const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    units += static_cast<char16_t>((bytes[at + high] & 0xFF) << 8 | (bytes[at + 1 - high] & 0xFF));
   }
-  text.resize(text.size() - room);
+  if (bytes.size() % 2 != 0) units += u'\uFFFD';
+  std::string text;
+  for (auto at = units.begin(); at != units.end();) {
+    auto end = at;
+    const utf::code_point code = utf::utf_traits<char16_t>::decode(end, units.end());
+    const bool is_whole = utf::is_valid_codepoint(code);
+    utf::utf_traits<char>::encode(is_whole ? code : 0xFFFD, std::back_inserter(text));
+    at = is_whole ? end : at + 1;
+  }
   return text;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/json/value.hpp>
-#include <cochat/error.hpp>
 #include <string_view>
 
 namespace cochat::inline base {

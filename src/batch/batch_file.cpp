@@ -1,55 +1,140 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cochat/batch_file.hpp>
+#include <cochat/text.hpp>
+#include <cstdlib>
 #include <exception>
+#include <filesystem>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "batch/batch_ledger.hpp"
+#include "base/json_file.hpp"
+#include "batch/batch_output.hpp"
+#include "batch/line_reader.hpp"
 #include "batch/request_line.hpp"
 
 namespace cochat {
+namespace batching {
+namespace {
+
+OpenFile empty_copy_of(const std::string& path) {
+  std::string name = std::filesystem::temp_directory_path() / "cochat-XXXXXX";
+  OpenFile copy(::mkostemp(name.data(), O_CLOEXEC), "a temporary copy of " + path);
+  copy.check(::unlink(name.c_str()) == 0, "make");
+  return copy;
+}
+
+/// Opens a file that can be read at any offset. That takes a temporary copy of a pipe.
+OpenFile open_seekable(const std::string& path) {
+  OpenFile file(path, O_RDONLY);
+  if (file.is_regular()) return file;
+  if (std::filesystem::is_directory(path)) {
+    throw Error(ErrorKind::invalid_request, "cannot open " + path + ": Is a directory");
+  }
+  OpenFile copy = empty_copy_of(path);
+  std::string block(OpenFile::block_size, '\0');
+  while (const ssize_t count = ::read(file.descriptor(), block.data(), block.size())) {
+    file.check(count > 0 || errno == EINTR, "read");
+    if (count > 0) copy.write(std::string_view(block).substr(0, count));
+  }
+  return copy;
+}
+
+/// The requests of a JSON Lines file.
+class RequestFile final : public BatchInput {
+ public:
+  explicit RequestFile(const std::string& path) : path_(path), file_(open_seekable(path)) {
+    std::string bytes;
+    file_.read(0, 2, bytes);
+    if (!is_marked_utf16(bytes)) return;
+    while (file_.read(bytes.size(), OpenFile::block_size, bytes) > 0) {}
+    file_ = empty_copy_of(path);
+    file_.write(decode_text(bytes));
+  }
+
+  std::string name() const override { return path_; }
+  void rewind() override { lines_.emplace(file_); }
+  std::size_t line() const override { return line_; }
+  std::optional<boost::json::value> next() override {
+    const std::optional<FileLine> line = lines_->next();
+    if (!line) return std::nullopt;
+    line_ = line->number;
+    try {
+      return parse_json_line(line->text);
+    } catch (const Error& error) {
+      const std::string hint = line_ == 1 ? " (JSON Lines has one whole object on each line)" : "";
+      throw Error(error.kind(), error.what() + hint);
+    }
+  }
+
+ private:
+  std::string path_;
+  OpenFile file_;
+  std::optional<LineReader> lines_;
+  std::size_t line_ = 0;
+};
+
+}  // namespace
+}  // namespace batching
+
+std::vector<ChatRequest> read_requests(const std::string& path, const RequestDefaults& defaults) {
+  batching::RequestFile file(path);
+  file.rewind();
+  std::vector<ChatRequest> requests;
+  try {
+    while (std::optional<batching::RequestLine> line = batching::next_request(file, defaults)) {
+      requests.push_back(std::move(line->request));
+    }
+  } catch (const Error& error) {
+    throw Error(error.kind(), path + ": " + error.what());
+  }
+  return requests;
+}
 
 class BatchFile::Impl {
  public:
   Impl(std::shared_ptr<BatchInput> input, const std::string& output, RequestDefaults defaults)
       : defaults_(std::move(defaults)),
         input_(std::move(input)),
-        ledger_(*input_, output, defaults_) {}
+        output_(*input_, output, defaults_) {}
 
-  const batching::BatchLedger& ledger() const { return ledger_; }
+  const batching::BatchOutput& output() const { return output_; }
 
   static async_generator<BatchResult> run(std::shared_ptr<Impl> self, Client client,
                                           BatchOptions options) {
     options.order = BatchOrder::as_finished;
-    Origins origins;
+    Running running;
     async_generator<BatchResult> results =
-        batch(std::move(client), self->remaining(origins), std::move(options));
+        batch(std::move(client), self->remaining(running), std::move(options));
     std::exception_ptr stop_reason;
     try {
       COCHAT_FOR_CO_AWAIT(const BatchResult& result, results) {
-        const Origin origin = std::move(origins.extract(result.index()).mapped());
-        BatchResult placed = placed_at(origin.index, result);
-        self->ledger_.append(placed, origin.custom_id);
+        const RunningRequest request = std::move(running.extract(result.index()).mapped());
+        BatchResult placed = placed_at(request.index, result);
+        self->output_.append(placed, request.custom_id);
         co_yield std::move(placed);
       }
     } catch (const Error&) {
       stop_reason = std::current_exception();
     }
-    const std::string changes = self->ledger_.put_in_order();
+    const std::string changes = self->output_.put_in_order();
     if (stop_reason) std::rethrow_exception(stop_reason);
     if (!changes.empty()) throw Error(ErrorKind::invalid_request, changes);
   }
 
  private:
-  using State = batching::BatchLedger::State;
-  struct Origin {
+  using State = batching::BatchOutput::State;
+  struct RunningRequest {
     std::size_t index = 0;
     std::string custom_id;
   };
   /// The requests under way, by their index in this run.
-  using Origins = std::unordered_map<std::size_t, Origin>;
+  using Running = std::unordered_map<std::size_t, RunningRequest>;
 
   static BatchResult placed_at(std::size_t index, const BatchResult& result) {
     if (const Error* error = result.error()) return {index, *error};
@@ -57,9 +142,9 @@ class BatchFile::Impl {
   }
 
   /// Requests that failed before go last: many of them in a row would look like an outage.
-  async_generator<ChatRequest> remaining(Origins& origins) const {
-    std::vector<State> at_start(ledger_.size());
-    for (std::size_t i = 0; i < at_start.size(); ++i) at_start[i] = ledger_.entry(i).state;
+  async_generator<ChatRequest> remaining(Running& running) const {
+    std::vector<State> at_start(output_.size());
+    for (std::size_t i = 0; i < at_start.size(); ++i) at_start[i] = output_.entry(i).state;
     std::size_t count = 0;
     for (int pass = 0; pass < 2; ++pass) {
       const State wanted = pass == 0 ? State::missing : State::failed;
@@ -69,7 +154,7 @@ class BatchFile::Impl {
         batching::RequestLine parsed = read_again(index);
         if (at_start[index] != wanted) continue;
         --left;
-        origins[count++] = {index, std::move(parsed.custom_id)};
+        running[count++] = {index, std::move(parsed.custom_id)};
         co_yield std::move(parsed.request);
       }
     }
@@ -78,7 +163,7 @@ class BatchFile::Impl {
   batching::RequestLine read_again(std::size_t index) const {
     try {
       std::optional<batching::RequestLine> parsed = batching::next_request(*input_, defaults_);
-      if (parsed && parsed->hash == ledger_.entry(index).request_hash) return std::move(*parsed);
+      if (parsed && parsed->hash == output_.entry(index).request_hash) return std::move(*parsed);
     } catch (const Error&) {
       // The line was good when it was first read.
     }
@@ -87,7 +172,7 @@ class BatchFile::Impl {
 
   RequestDefaults defaults_;
   std::shared_ptr<BatchInput> input_;
-  batching::BatchLedger ledger_;
+  batching::BatchOutput output_;
 };
 
 BatchFile::BatchFile(const std::string& input, const std::string& output, RequestDefaults defaults)
@@ -97,9 +182,9 @@ BatchFile::BatchFile(std::shared_ptr<BatchInput> input, const std::string& outpu
                      RequestDefaults defaults)
     : impl_(std::make_shared<Impl>(std::move(input), output, std::move(defaults))) {}
 
-std::size_t BatchFile::size() const noexcept { return impl_->ledger().size(); }
+std::size_t BatchFile::size() const noexcept { return impl_->output().size(); }
 
-std::size_t BatchFile::succeeded() const noexcept { return impl_->ledger().succeeded(); }
+std::size_t BatchFile::succeeded() const noexcept { return impl_->output().succeeded(); }
 
 async_generator<BatchResult> BatchFile::run(Client client, BatchOptions options) {
   std::stop_token stop = std::exchange(options.call.stop_token, {});

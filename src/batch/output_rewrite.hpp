@@ -4,9 +4,10 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "batch/line_file.hpp"
+#include "base/open_file.hpp"
 #include "batch/result_line.hpp"
 
 namespace cochat::batching {
@@ -21,15 +22,15 @@ class OutputRewrite {
   /// How many files it opens at most.
   static constexpr std::size_t descriptors = 3;
 
-  OutputRewrite(std::size_t requests, IndexOf index_of)
-      : places_(requests), index_of_(std::move(index_of)) {}
+  OutputRewrite(const OpenFile& output, std::string path, std::size_t requests, IndexOf index_of)
+      : output_(output), path_(std::move(path)), lines_(requests), index_of_(std::move(index_of)) {}
 
   static std::string aside_path(const std::string& path) { return path + ".aside"; }
 
   /// Replaces the file at `path` atomically with the results of `output`, and of that file if it is
   /// another. Returns the new file, locked. Throws a `std::system_error`; if `output` is then not
   /// at `path`, its lines are set aside where that can be done.
-  OpenFile replace(const OpenFile& output, const std::string& path);
+  OpenFile replace();
 
   /// Unset if the request has no result.
   std::optional<bool> has_succeeded(std::size_t index) const;
@@ -37,24 +38,24 @@ class OutputRewrite {
   std::size_t foreign_lines() const { return foreign_lines_; }
 
  private:
-  struct Place {
+  /// Where the line of a request's best result is.
+  struct LineSpan {
     std::uint64_t offset = 0;
     std::uint32_t size = 0;  ///< 0 for none.
     bool succeeded = false;
-    bool is_in_newcomer = false;
+    bool is_in_other = false;
   };
 
-  void open_newcomer();
-  bool try_to_replace(OpenFile& draft, const std::string& target);
+  std::optional<OpenFile> try_to_replace();
   void sort_lines(const OpenFile& file);
-  void append_text(const Place& place, std::string& out) const;
+  void append_text(const LineSpan& line, std::string& out) const;
   void set_aside(std::string_view line);
 
-  std::vector<Place> places_;
-  IndexOf index_of_;
-  const OpenFile* output_ = nullptr;
+  const OpenFile& output_;
   std::string path_;
-  std::optional<OpenFile> newcomer_;  // The file that has taken the output's path.
+  std::vector<LineSpan> lines_;
+  IndexOf index_of_;
+  std::optional<OpenFile> other_;  // The file that has taken the output's path.
   std::optional<OpenFile> aside_;
   std::size_t foreign_lines_ = 0;
 };

@@ -9,10 +9,8 @@
 
 #include "base/hash.hpp"
 #include "base/json_access.hpp"
-#include "base/json_file.hpp"
 
-namespace cochat {
-namespace batching {
+namespace cochat::batching {
 namespace {
 
 [[noreturn]] void refuse_line(const std::string& why) {
@@ -77,9 +75,8 @@ boost::json::object take_body(boost::json::object members) {
 
 void expand_prompt(boost::json::object& body) {
   const boost::json::value* prompt = body.if_contains("prompt");
-  if (prompt != nullptr && body.contains("messages"))
-    refuse_line("it has both prompt and messages");
   if (prompt == nullptr) return;
+  if (body.contains("messages")) refuse_line("it has both prompt and messages");
   if (!prompt->is_string()) refuse_line("prompt must be a string");
   boost::json::object message;
   message["role"] = "user";
@@ -122,18 +119,6 @@ RequestLine read_request_line(boost::json::value json, std::size_t line_number,
 
 }  // namespace
 
-std::optional<boost::json::value> RequestFile::next() {
-  const std::optional<FileLine> line = lines_->next();
-  if (!line) return std::nullopt;
-  line_ = line->number;
-  try {
-    return parse_json_line(line->text);
-  } catch (const Error& error) {
-    const std::string hint = line_ == 1 ? " (JSON Lines has one whole object on each line)" : "";
-    refuse_line(error.what() + hint);
-  }
-}
-
 std::optional<RequestLine> next_request(BatchInput& source, const RequestDefaults& defaults) {
   try {
     std::optional<boost::json::value> json = source.next();
@@ -144,20 +129,4 @@ std::optional<RequestLine> next_request(BatchInput& source, const RequestDefault
   }
 }
 
-}  // namespace batching
-
-std::vector<ChatRequest> read_requests(const std::string& path, const RequestDefaults& defaults) {
-  batching::RequestFile file(path);
-  file.rewind();
-  std::vector<ChatRequest> requests;
-  try {
-    while (std::optional<batching::RequestLine> line = batching::next_request(file, defaults)) {
-      requests.push_back(std::move(line->request));
-    }
-  } catch (const Error& error) {
-    throw Error(error.kind(), path + ": " + error.what());
-  }
-  return requests;
-}
-
-}  // namespace cochat
+}  // namespace cochat::batching

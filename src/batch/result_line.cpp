@@ -4,10 +4,10 @@
 #include <boost/json/parse.hpp>
 #include <charconv>
 #include <cochat/json.hpp>
+#include <cochat/limits.hpp>
 
 #include "base/hash.hpp"
 #include "base/json_writer.hpp"
-#include "batch/request_line.hpp"
 
 namespace cochat::batching {
 namespace {

@@ -1,11 +1,7 @@
-#include <unistd.h>
-
 #include <cerrno>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/saved_chat.hpp>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -13,30 +9,13 @@
 #include <system_error>
 
 #include "base/json_access.hpp"
+#include "base/open_file.hpp"
 
 namespace cochat {
 namespace saving {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Writes a file beside `path` and renames it, so that a crash leaves the old file or the new.
-void write_atomically(const fs::path& path, const std::string& bytes) {
-  std::string temporary = path.string() + ".XXXXXX";
-  std::FILE* file = nullptr;
-  if (const int descriptor = mkstemp(temporary.data()); descriptor >= 0) {
-    file = fdopen(descriptor, "wb");
-  }
-  const bool is_written = file != nullptr &&
-                          std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
-                          std::fflush(file) == 0 && fsync(fileno(file)) == 0 &&
-                          std::rename(temporary.c_str(), path.c_str()) == 0;
-  const int cause = errno;
-  if (file != nullptr) std::fclose(file);
-  if (is_written) return;
-  if (file != nullptr) std::remove(temporary.c_str());
-  throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
-}
 
 json::value read_json(const fs::path& path) {
   if (fs::exists(path) && !fs::is_regular_file(path)) throw std::runtime_error("not a file");
@@ -93,8 +72,7 @@ bool may_replace(const fs::path& path) {
 }  // namespace saving
 
 void save_chat(const std::string& path, const ChatRequest& chat) {
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
-  if (!saving::may_replace(target)) {
+  if (!saving::may_replace(path)) {
     throw Error(ErrorKind::invalid_request,
                 path + " exists and is not a saved chat; choose another name");
   }
@@ -103,7 +81,10 @@ void save_chat(const std::string& path, const ChatRequest& chat) {
   for (const Message& message : chat.messages) {
     text += (&message == chat.messages.data() ? "\n  " : ",\n  ") + to_json(message);
   }
-  saving::write_atomically(target, text + "\n]}\n");
+  ReplacementFile saved(path);
+  saved.file().write(text + "\n]}\n");
+  saved.file().sync();
+  saved.commit();
 }
 
 ChatRequest load_chat(const std::string& path) {

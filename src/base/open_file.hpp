@@ -3,32 +3,27 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-namespace cochat::batching {
+namespace cochat::inline base {
 
 /// An open file. A failed read or write throws a `std::system_error` that names it.
 class OpenFile {
  public:
+  static constexpr std::size_t block_size = 65536;
+
   /// Throws an `Error` of kind `invalid_request` if `open(2)` fails.
   OpenFile(std::string path, int flags);
-  /// Takes over `descriptor`.
-  OpenFile(int descriptor, std::string path) : path_(std::move(path)), descriptor_(descriptor) {}
-  /// Opens a file to read at any offset. A pipe is copied to a temporary file first.
-  static OpenFile seekable(const std::string& path);
+  /// Takes over `descriptor`. A negative one is a failure to write, whose cause is in `errno`.
+  OpenFile(int descriptor, std::string path);
   OpenFile(OpenFile&& other) noexcept
       : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   OpenFile& operator=(OpenFile&& other) noexcept;
   ~OpenFile();
 
   const std::string& path() const { return path_; }
-  /// Changes the name in messages.
-  void set_path(std::string path) { path_ = std::move(path); }
-  /// Another descriptor for the same file.
-  OpenFile duplicate() const;
   int descriptor() const { return descriptor_; }
   bool is_regular() const;
   std::uint64_t size() const;
@@ -41,6 +36,8 @@ class OpenFile {
   /// Appends up to `count` bytes from `offset` to `out`, and returns how many there were.
   std::size_t read(std::uint64_t offset, std::size_t count, std::string& out) const;
   void write(std::string_view bytes) const;
+  /// Waits until what was written is on the disk.
+  void sync() const;
   /// False if another process has the lock. A file system without locks is no reason to refuse.
   bool try_lock() const;
   /// Throws the error in `errno` unless `succeeded`. `action` is a verb, such as "write".
@@ -51,36 +48,22 @@ class OpenFile {
   int descriptor_;
 };
 
-/// A line that is not blank.
-struct FileLine {
-  std::string_view text;     ///< For `parse_json()`: UTF-8, or UTF-16 after a byte-order mark.
-  std::size_t number = 0;    ///< From 1, with blank lines counted.
-  std::uint64_t offset = 0;  ///< Of its first byte.
-  bool is_ended = false;     ///< Whether a line end follows it.
-};
-
-/// Reads lines that end in LF, CRLF or CR, in UTF-8 or UTF-16, holding one at a time.
-class LineReader {
+/// A new file beside the one that `path` leads to, which only its owner can read. It is removed
+/// unless it takes that one's place, so a crash leaves the old file or the new.
+class ReplacementFile {
  public:
-  enum class Encoding { as_marked, utf8 };
+  /// Its name ends in `suffix`, and a file of that name is removed. Without one, it is random.
+  explicit ReplacementFile(const std::string& path, const std::string& suffix = "");
+  ~ReplacementFile();
 
-  explicit LineReader(const OpenFile& file, Encoding encoding = Encoding::as_marked);
-
-  bool is_utf16() const { return !mark_.empty(); }
-  /// The line is valid until the next call.
-  std::optional<FileLine> next();
+  const OpenFile& file() const { return file_; }
+  /// Renames the file, which should have been synced, and gives it up.
+  OpenFile commit();
 
  private:
-  /// The code unit that is `ahead` bytes into the current line, or -1 at the end of the file.
-  int peek(std::size_t ahead);
-
-  const OpenFile& file_;
-  std::string buffer_;
-  std::uint64_t buffer_offset_ = 0;
-  std::size_t start_ = 0;
-  std::size_t number_ = 0;
-  std::string mark_;
-  std::string marked_line_;
+  std::string target_;
+  std::string name_;
+  OpenFile file_;
 };
 
-}  // namespace cochat::batching
+}  // namespace cochat::inline base

@@ -12,14 +12,14 @@
 #include <utility>
 #include <vector>
 
-#include "batch/line_file.hpp"
+#include "base/open_file.hpp"
 #include "batch/result_line.hpp"
 
 namespace cochat::batching {
 
 /// Knows, for each request of a batch's input, whether the output has its result, and writes that
 /// file. It keeps no text, so a request costs the same whatever its size.
-class BatchLedger {
+class BatchOutput {
  public:
   enum class State : std::uint8_t { missing, failed, succeeded };
 
@@ -29,7 +29,7 @@ class BatchLedger {
   };
 
   /// Does, and throws, what `BatchFile`'s constructor says.
-  BatchLedger(BatchInput& input, const std::string& output, const RequestDefaults& defaults);
+  BatchOutput(BatchInput& input, const std::string& output, const RequestDefaults& defaults);
 
   /// How many requests the input has.
   std::size_t size() const { return size_; }
@@ -47,30 +47,29 @@ class BatchLedger {
   struct IdKeyHash {
     std::size_t operator()(const IdKey& key) const noexcept { return key.second; }
   };
-  struct Place {
+  struct IdOwner {
     std::uint32_t index;
     std::uint32_t line_number;
   };
-  using Places = std::pmr::unordered_map<IdKey, Place, IdKeyHash>;
 
   static IdKey key_of(std::string_view custom_id);
   void read_input(BatchInput& input, const RequestDefaults& defaults);
-  void open_output(const std::string& path);
-  void read_output(bool keeps_other_answers);
+  void open_file(const std::string& path);
+  void read_results(bool keeps_other_answers);
   /// Makes room in the output for an answer that no request asks for, unless its id is taken.
-  bool adopt(const ResultLine& answer);
+  bool keep_other(const ResultLine& answer);
   /// The index of the request that `result` belongs to, if any.
   std::optional<std::size_t> index_of(const ResultLine& result) const;
   void record(std::size_t index, bool succeeded);
   void rewrite();
   void keep_spares();
 
-  std::deque<Entry> entries_;  // Those of the input, and then the adopted ones.
+  std::deque<Entry> entries_;  // Those of the input, and then the other answers that are kept.
   std::size_t size_ = 0;
-  std::pmr::unsynchronized_pool_resource pool_;  // malloc would add half to each place.
-  Places places_{&pool_};
+  std::pmr::unsynchronized_pool_resource pool_;  // malloc would add half to each id.
+  std::pmr::unordered_map<IdKey, IdOwner, IdKeyHash> ids_{&pool_};
   std::size_t succeeded_ = 0;
-  std::optional<OpenFile> output_;
+  std::optional<OpenFile> file_;
   std::string path_;  // Absolute.
   // For a rewrite, since connections may take all other descriptors.
   std::vector<OpenFile> spares_;

@@ -1,4 +1,4 @@
-#include "batch/batch_ledger.hpp"
+#include "batch/batch_output.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/hash.hpp"
+#include "batch/line_reader.hpp"
 #include "batch/output_rewrite.hpp"
 #include "batch/request_line.hpp"
 
@@ -28,19 +29,19 @@ bool cut_at(const OpenFile& file, std::uint64_t size) {
 
 }  // namespace
 
-BatchLedger::BatchLedger(BatchInput& input, const std::string& output,
+BatchOutput::BatchOutput(BatchInput& input, const std::string& output,
                          const RequestDefaults& defaults) {
   read_input(input, defaults);
-  open_output(output);
-  read_output(input.is_partial());
+  open_file(output);
+  read_results(input.is_partial());
   keep_spares();
 }
 
-BatchLedger::IdKey BatchLedger::key_of(std::string_view custom_id) {
+BatchOutput::IdKey BatchOutput::key_of(std::string_view custom_id) {
   return {stable_hash(custom_id), std::hash<std::string_view>()(custom_id)};
 }
 
-void BatchLedger::read_input(BatchInput& input, const RequestDefaults& defaults) {
+void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults) {
   std::string problems;
   std::size_t bad_lines = 0;
   const auto note = [&](const std::string& problem) {
@@ -51,9 +52,9 @@ void BatchLedger::read_input(BatchInput& input, const RequestDefaults& defaults)
     try {
       const std::optional<RequestLine> parsed = next_request(input, defaults);
       if (!parsed) break;
-      const Place place{static_cast<std::uint32_t>(entries_.size()),
+      const IdOwner owner{static_cast<std::uint32_t>(entries_.size()),
                         static_cast<std::uint32_t>(input.line())};
-      const auto [first, is_new] = places_.emplace(key_of(parsed->custom_id), place);
+      const auto [first, is_new] = ids_.emplace(key_of(parsed->custom_id), owner);
       if (!is_new) {
         note("line " + std::to_string(input.line()) + ": custom_id " +
              to_json(boost::json::value(parsed->custom_id)) + " is also that of line " +
@@ -71,19 +72,19 @@ void BatchLedger::read_input(BatchInput& input, const RequestDefaults& defaults)
   size_ = entries_.size();
 }
 
-void BatchLedger::open_output(const std::string& path) {
-  output_.emplace(path, O_RDWR | O_CREAT | O_APPEND);
+void BatchOutput::open_file(const std::string& path) {
+  file_.emplace(path, O_RDWR | O_CREAT | O_APPEND);
   path_ = std::filesystem::absolute(path);
-  if (!output_->is_regular()) {
+  if (!file_->is_regular()) {
     throw Error(ErrorKind::invalid_request, path + ": the output must be a regular file");
   }
-  if (!output_->try_lock()) {
+  if (!file_->try_lock()) {
     throw Error(ErrorKind::invalid_request, path + ": another batch is writing to it");
   }
 }
 
-void BatchLedger::read_output(bool keeps_other_answers) {
-  LineReader lines(*output_);
+void BatchOutput::read_results(bool keeps_other_answers) {
+  LineReader lines(*file_);
   std::optional<std::uint64_t> torn_at;
 
   bool has_match = false;
@@ -98,7 +99,7 @@ void BatchLedger::read_output(bool keeps_other_answers) {
     try {
       result = parse_result_line(line->text);
     } catch (const Error& error) {
-      refuse_output(*output_, subject + error.what());
+      refuse_output(*file_, subject + error.what());
     }
     if (const std::optional<std::size_t> index = index_of(result)) {
       record(*index, result.succeeded);
@@ -108,62 +109,64 @@ void BatchLedger::read_output(bool keeps_other_answers) {
     const std::string mismatch =
         subject + "is the result of another request: the input, model or extra body differs";
     // A request that failed may have been corrected since, and no answer is lost with its line.
-    if (result.succeeded && !(keeps_other_answers && adopt(result))) {
-      refuse_output(*output_, mismatch);
+    if (result.succeeded && !(keeps_other_answers && keep_other(result))) {
+      refuse_output(*file_, mismatch);
     }
     if (first_mismatch.empty()) first_mismatch = mismatch;
   }
-  if (!has_match && !first_mismatch.empty()) refuse_output(*output_, first_mismatch);
-  if (torn_at) output_->check(cut_at(*output_, *torn_at), "mend");
-  output_->end_line();
+  if (!has_match && !first_mismatch.empty()) refuse_output(*file_, first_mismatch);
+  if (torn_at) file_->check(cut_at(*file_, *torn_at), "mend");
+  file_->end_line();
 }
 
-bool BatchLedger::adopt(const ResultLine& answer) {
-  const Place place{static_cast<std::uint32_t>(entries_.size()), 0};
-  if (!places_.emplace(key_of(answer.custom_id), place).second) return false;
+bool BatchOutput::keep_other(const ResultLine& answer) {
+  const IdOwner owner{static_cast<std::uint32_t>(entries_.size()), 0};
+  if (!ids_.emplace(key_of(answer.custom_id), owner).second) return false;
   entries_.push_back({answer.request_hash, State::succeeded});
   return true;
 }
 
-std::optional<std::size_t> BatchLedger::index_of(const ResultLine& result) const {
-  const auto place = places_.find(key_of(result.custom_id));
-  if (place == places_.end()) return std::nullopt;
-  const std::size_t index = place->second.index;
+std::optional<std::size_t> BatchOutput::index_of(const ResultLine& result) const {
+  const auto owner = ids_.find(key_of(result.custom_id));
+  if (owner == ids_.end()) return std::nullopt;
+  const std::size_t index = owner->second.index;
   return entries_[index].request_hash == result.request_hash ? std::optional(index) : std::nullopt;
 }
 
-void BatchLedger::record(std::size_t index, bool succeeded) {
+void BatchOutput::record(std::size_t index, bool succeeded) {
   Entry& entry = entries_[index];
   if (entry.state == State::succeeded) return;
   entry.state = succeeded ? State::succeeded : State::failed;
   if (succeeded && index < size_) ++succeeded_;
 }
 
-void BatchLedger::append(const BatchResult& result, std::string_view custom_id) {
+void BatchOutput::append(const BatchResult& result, std::string_view custom_id) {
   const std::string line =
       format_result_line(result, custom_id, entries_[result.index()].request_hash) + '\n';
-  output_->end_line();  // Someone may have cut the file anywhere.
-  const std::uint64_t offset = output_->size();
+  file_->end_line();  // Someone may have cut the file anywhere.
+  const std::uint64_t offset = file_->size();
   try {
-    output_->write(line);
+    file_->write(line);
   } catch (const std::system_error&) {
-    cut_at(*output_, offset);  // If this fails too, the next run mends the line.
+    cut_at(*file_, offset);  // If this fails too, the next run mends the line.
     throw;
   }
   record(result.index(), result.error() == nullptr);
-  if (!output_->is_at(path_)) rewrite();
+  if (!file_->is_at(path_)) rewrite();
 }
 
-void BatchLedger::keep_spares() {
-  while (spares_.size() < OutputRewrite::descriptors) spares_.push_back(output_->duplicate());
+void BatchOutput::keep_spares() {
+  while (spares_.size() < OutputRewrite::descriptors) {
+    spares_.emplace_back(::fcntl(file_->descriptor(), F_DUPFD_CLOEXEC, 0), file_->path());
+  }
 }
 
-void BatchLedger::rewrite() {
+void BatchOutput::rewrite() {
   spares_.clear();
   {
-    OutputRewrite rewrite(entries_.size(),
+    OutputRewrite rewrite(*file_, path_, entries_.size(),
                           [this](const ResultLine& line) { return index_of(line); });
-    output_ = rewrite.replace(*output_, path_);
+    file_ = rewrite.replace();
     foreign_lines_ += rewrite.foreign_lines();
     succeeded_ = 0;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
@@ -176,7 +179,7 @@ void BatchLedger::rewrite() {
   keep_spares();
 }
 
-std::string BatchLedger::put_in_order() {
+std::string BatchOutput::put_in_order() {
   rewrite();
   std::string news;
   if (const std::size_t lost = std::exchange(lost_answers_, 0)) {
@@ -186,7 +189,7 @@ std::string BatchLedger::put_in_order() {
     news += "; other lines, now in " + OutputRewrite::aside_path(path_) + ": " +
             std::to_string(foreign);
   }
-  return news.empty() ? "" : output_->path() + " was changed during the batch" + news;
+  return news.empty() ? "" : file_->path() + " was changed during the batch" + news;
 }
 
 }  // namespace cochat::batching
