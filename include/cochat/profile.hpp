@@ -23,11 +23,11 @@ struct ProfileRecord {
   ProfileRecord() = default;
 
   std::size_t index = 0;            ///< Its place among the measured calls, from 0.
+  std::optional<std::size_t> step;  ///< In a sweep, the place of its run among the steps.
   Timing::Duration due{};           ///< When it should have started, from the start of the run.
   Timing::Duration dispatch_lag{};  ///< How much later it did start.
   Timing timing;                    ///< The call itself.
   bool is_good = false;             ///< Whether it succeeded within the limits.
-  std::optional<std::size_t> step;  ///< In a sweep, the place of its run among the steps.
 };
 
 /// What load to make, and how to judge it.
@@ -103,13 +103,13 @@ struct ProfileReport {
   std::chrono::duration<double> duration{};    ///< The run's length, without the warm-up.
   std::chrono::duration<double> client_cpu{};  ///< What this process used in that time.
   std::size_t chunks = 0;                      ///< How many chunks of any kind came.
+  std::optional<std::int64_t> prompt_tokens;   ///< Input tokens, if the server reported any.
+  std::optional<std::int64_t> cached_tokens;   ///< Those that came from its cache, likewise.
   std::int64_t output_tokens = 0;              ///< The sum of `Timing::output_tokens()`.
   std::size_t without_usage = 0;               ///< Calls whose tokens were counted as chunks.
   double requests_per_second = 0;              ///< The rate of calls that succeeded.
   double goodput_per_second = 0;               ///< The rate of those within the limits.
   double output_tokens_per_second = 0;         ///< Over all calls together.
-  std::optional<std::int64_t> prompt_tokens;   ///< Input tokens, if the server reported any.
-  std::optional<std::int64_t> cached_tokens;   ///< Those that came from its cache, likewise.
   /// The share of all calls that succeeded within the limits, from 0 to 1. Unset if none ended.
   std::optional<double> slo_attainment;
 
@@ -142,6 +142,8 @@ boost::asio::awaitable<ProfileReport> profile(Client client, std::vector<ChatReq
 std::string to_json(const ProfileRecord& record);
 /// The report's figures, without its records, as one line of JSON.
 std::string to_json(const ProfileReport& report);
+/// The figures, a table of times and a histogram, for a terminal. The warnings are left out.
+std::string to_text(const ProfileReport& report);
 /// One self-contained page with the figures, their distributions and a timeline of the calls.
 std::string to_html(const ProfileReport& report, std::string_view title);
 

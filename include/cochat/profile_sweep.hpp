@@ -51,6 +51,8 @@ boost::asio::awaitable<SweepReport> profile_sweep(Client client, std::vector<Cha
 
 /// The sweep, with each step's report, as one line of JSON.
 std::string to_json(const SweepReport& sweep);
+/// The steps, plots and answer, for a terminal. The warnings are left out.
+std::string to_text(const SweepReport& sweep);
 /// One self-contained page with the answer, the steps, and plots of latency against throughput.
 std::string to_html(const SweepReport& sweep, std::string_view title);
 

@@ -36,7 +36,8 @@ OpenFile::OpenFile(std::string path, int flags)
   throw Error(ErrorKind::invalid_request, "cannot open " + path_ + ": " + cause);
 }
 
-OpenFile::OpenFile(int descriptor, std::string path) : path_(std::move(path)), descriptor_(descriptor) {
+OpenFile::OpenFile(int descriptor, std::string path)
+    : path_(std::move(path)), descriptor_(descriptor) {
   check(descriptor >= 0, "write");
 }
 

@@ -52,7 +52,8 @@ class RequestFile final : public BatchInput {
     std::string bytes;
     file_.read(0, 2, bytes);
     if (!is_marked_utf16(bytes)) return;
-    while (file_.read(bytes.size(), OpenFile::block_size, bytes) > 0) {}
+    while (file_.read(bytes.size(), OpenFile::block_size, bytes) > 0) {
+    }
     file_ = empty_copy_of(path);
     file_.write(decode_text(bytes));
   }

@@ -53,7 +53,7 @@ void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults)
       const std::optional<RequestLine> parsed = next_request(input, defaults);
       if (!parsed) break;
       const IdOwner owner{static_cast<std::uint32_t>(entries_.size()),
-                        static_cast<std::uint32_t>(input.line())};
+                          static_cast<std::uint32_t>(input.line())};
       const auto [first, is_new] = ids_.emplace(key_of(parsed->custom_id), owner);
       if (!is_new) {
         note("line " + std::to_string(input.line()) + ": custom_id " +

@@ -94,7 +94,7 @@ void OutputRewrite::sort_lines(const OpenFile& file) {
       set_aside(line->text);
     } else if (LineSpan& best = lines_[*index]; !best.succeeded) {
       best = {line->offset, static_cast<std::uint32_t>(line->text.size()), result->succeeded,
-               &file != &output_};
+              &file != &output_};
     } else if (result->succeeded) {
       std::string first;
       append_text(best, first);

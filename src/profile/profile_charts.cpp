@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "profile/profile_report.hpp"
-#include "profile/sweep_report.hpp"
 
 namespace cochat::profiling {
 namespace {
@@ -75,34 +74,6 @@ class Plot {
   std::string shapes_;
 };
 
-/// A vertical axis of milliseconds. It is logarithmic, since an overload multiplies a time.
-class TimeAxis {
- public:
-  TimeAxis(double height, double least, double most)
-      : height_(height), low_(least / 1.5), high_(most * 1.5) {}
-
-  double y_of(double time) const {
-    return height_ * std::log(high_ / time) / std::log(high_ / low_);
-  }
-
-  void draw(Plot& plot, double width) const {
-    for (int power = static_cast<int>(std::floor(std::log10(low_))); std::pow(10, power) < high_;
-         ++power) {
-      for (const int digit : {1, 2, 5}) {
-        const double tick = digit * std::pow(10, power);
-        if (tick < low_ || tick > high_) continue;
-        plot.box("grid", 0, y_of(tick), width, 1);
-        plot.label(-6, y_of(tick) + 4, decimal_text(tick, std::max(0, -power)) + " ms", "end");
-      }
-    }
-  }
-
- private:
-  double height_;
-  double low_;
-  double high_;
-};
-
 }  // namespace
 
 std::string histogram_svg(const Distribution& times) {
@@ -159,42 +130,40 @@ std::string timeline_svg(const ProfileReport& report) {
   return plot.svg();
 }
 
-std::string sweep_svg(const SweepReport& sweep, Distribution ProfileReport::* times,
-                      std::optional<double> limit_ms) {
+std::string sweep_svg(const SweepReport& sweep, const SweepCurve& curve) {
   constexpr double width = 860;
   constexpr double height = 230;
-  constexpr double least_ms = 0.01;
-  const auto time_of = [&](const ProfileReport* step) {
-    return std::max((step->*times).percentile(99).count(), least_ms);
+  Plot plot(width, height, 0, curve.most_throughput * 1.05, "requests/s", 62);
+  // The axis of time is logarithmic, since an overload multiplies a time.
+  const double low = curve.least_time / 1.5;
+  const double high = curve.most_time * 1.5;
+  const auto y_of = [&](double time) {
+    return height * std::log(high / time) / std::log(high / low);
   };
-  std::vector<const ProfileReport*> steps = steps_by_load(sweep);
-  std::erase_if(steps, [&](const ProfileReport* step) { return (step->*times).samples().empty(); });
-  if (steps.empty()) return "";
-  const double limit = std::max(limit_ms.value_or(time_of(steps[0])), least_ms);
-  double least = limit, most = limit, fastest = 0;
-  for (const ProfileReport* step : steps) {
-    least = std::min(least, time_of(step));
-    most = std::max(most, time_of(step));
-    fastest = std::max(fastest, step->requests_per_second);
+  for (int power = static_cast<int>(std::floor(std::log10(low))); std::pow(10, power) < high;
+       ++power) {
+    for (const int digit : {1, 2, 5}) {
+      const double tick = digit * std::pow(10, power);
+      if (tick < low || tick > high) continue;
+      plot.box("grid", 0, y_of(tick), width, 1);
+      plot.label(-6, y_of(tick) + 4, decimal_text(tick, std::max(0, -power)) + " ms", "end");
+    }
   }
-  Plot plot(width, height, 0, fastest * 1.05, "requests/s", 62);
-  const TimeAxis axis(height, least, most);
-  axis.draw(plot, width);
+  if (const std::optional<double> limit = curve.limit) {
+    plot.box("fail", 0, y_of(*limit), width, 1);
+    plot.label(6, y_of(*limit) - 5, "limit: " + decimal_text(*limit, 0) + " ms", "start");
+  }
   const auto x_of = [&](const ProfileReport* step) { return plot.x_of(step->requests_per_second); };
-  const auto y_of = [&](const ProfileReport* step) { return axis.y_of(time_of(step)); };
-  if (limit_ms) {
-    plot.box("fail", 0, axis.y_of(limit), width, 1);
-    plot.label(6, axis.y_of(limit) - 5, "limit: " + decimal_text(limit, 0) + " ms", "start");
+  for (std::size_t i = 1; i < curve.points.size(); ++i) {
+    const SweepCurve::Point from = curve.points[i - 1], to = curve.points[i];
+    plot.line(x_of(from.step), y_of(from.time), x_of(to.step), y_of(to.time));
   }
-  for (std::size_t i = 1; i < steps.size(); ++i) {
-    plot.line(x_of(steps[i - 1]), y_of(steps[i - 1]), x_of(steps[i]), y_of(steps[i]));
-  }
-  for (const ProfileReport* step : steps) {
-    const std::string tip = load_text(*step) + ": " + decimal_text(time_of(step), 1) + " ms";
-    plot.dot(step->meets_limits() ? "flow" : "missed", x_of(step), y_of(step), 4, tip);
-    if (!sweep.best || step != &sweep.steps.at(*sweep.best)) continue;
-    plot.dot("ring", x_of(step), y_of(step), 9, tip);
-    plot.box("mark", x_of(step) - 0.5, 0, 1, y_of(step) - 9);
+  for (const auto& [step, time] : curve.points) {
+    const std::string tip = load_text(*step) + ": " + decimal_text(time, 1) + " ms";
+    plot.dot(step->meets_limits() ? "flow" : "missed", x_of(step), y_of(time), 4, tip);
+    if (!is_best(sweep, *step)) continue;
+    plot.dot("ring", x_of(step), y_of(time), 9, tip);
+    plot.box("mark", x_of(step) - 0.5, 0, 1, y_of(time) - 9);
     plot.label(std::clamp(x_of(step), 30.0, width - 60), -5, "answer: " + load_text(*step),
                "strong");
   }

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/json_writer.hpp"
-#include "profile/profile_warnings.hpp"
 
 namespace cochat {
 
@@ -55,8 +54,7 @@ void add_tokens(std::optional<std::int64_t>& sum, std::optional<std::int64_t> co
 }  // namespace
 
 void summarise(ProfileReport& report) {
-  std::sort(report.records.begin(), report.records.end(),
-            [](const ProfileRecord& a, const ProfileRecord& b) { return a.index < b.index; });
+  std::ranges::sort(report.records, {}, &ProfileRecord::index);
   std::vector<Timing::Duration> first_chunk, first_token, gaps, per_token, latency, lag;
   std::size_t good = 0;
   for (const ProfileRecord& record : report.records) {

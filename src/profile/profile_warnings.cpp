@@ -1,5 +1,3 @@
-#include "profile/profile_warnings.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <string>

@@ -1,12 +1,12 @@
 #include "profile/run_settings.hpp"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <utility>
 
+#include "base/date.hpp"
 #include "base/redaction.hpp"
 
 namespace cochat::profiling {
@@ -31,13 +31,6 @@ boost::json::value name_list(const std::set<std::string>& names) {
   return list.empty() ? boost::json::value() : boost::json::value(list);
 }
 
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
-}
-
 template <class T>
 boost::json::value value_or_null(const std::optional<T>& value) {
   return value ? boost::json::value(*value) : boost::json::value();
@@ -51,16 +44,17 @@ boost::json::value seconds_or_null(const std::optional<std::chrono::duration<dou
 
 RunSettings::RunSettings(ProfileOptions& options, const std::vector<ChatRequest>& requests) {
   Observer& observer = options.call.observer;
-  listen_too(observer.on_start, [heard = heard_](const CallStart& call) {
-    note_name(heard->asked_models, call.model);
+  listen_too(observer.on_start, [observed = observed_](const CallStart& call) {
+    note_name(observed->asked_models, call.model);
   });
-  listen_too(observer.on_attempt, [heard = heard_](const AttemptInfo& attempt) {
-    note_name(heard->servers, attempt.upstream);
+  listen_too(observer.on_attempt, [observed = observed_](const AttemptInfo& attempt) {
+    note_name(observed->servers, attempt.upstream);
   });
-  listen_too(observer.on_adapt,
-             [heard = heard_](const AdaptInfo& info) { heard->changes.insert(info.change); });
-  listen_too(observer.on_end, [heard = heard_](const CallEnd& end) {
-    note_name(heard->answering_models, end.model);
+  listen_too(observer.on_adapt, [observed = observed_](const AdaptInfo& info) {
+    observed->changes.insert(info.change);
+  });
+  listen_too(observer.on_end, [observed = observed_](const CallEnd& end) {
+    note_name(observed->answering_models, end.model);
   });
 
   using boost::json::value;
@@ -81,15 +75,16 @@ RunSettings::RunSettings(ProfileOptions& options, const std::vector<ChatRequest>
   given_["stream"] = options.stream;
   given_["max_retries"] = value_or_null(options.call.max_retries);
   for (const auto& [name, note] : options.extra_settings) given_[name] = note;
-  given_.emplace("date", utc_now());
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  given_.emplace("date", format_date(now));
 }
 
 boost::json::object RunSettings::to_object() const {
   boost::json::object settings;
   settings["date"] = nullptr;  // It comes first.
-  settings["server"] = name_list(heard_->servers);
-  settings["model"] =
-      name_list(heard_->asked_models.empty() ? heard_->answering_models : heard_->asked_models);
+  settings["server"] = name_list(observed_->servers);
+  settings["model"] = name_list(observed_->asked_models.empty() ? observed_->answering_models
+                                                                : observed_->asked_models);
   for (const auto& [name, value] : given_) settings[name] = value;
   for (boost::json::key_value_pair& member : settings) {
     boost::json::value& value = member.value();

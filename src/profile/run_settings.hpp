@@ -16,14 +16,14 @@ class RunSettings {
 
   boost::json::object to_object() const;
   /// How requests were changed after a refusal.
-  const std::set<std::string>& changes() const { return heard_->changes; }
+  const std::set<std::string>& changes() const { return observed_->changes; }
 
  private:
-  struct Heard {
+  struct Observed {
     std::set<std::string> servers, asked_models, answering_models, changes;
   };
 
-  std::shared_ptr<Heard> heard_ = std::make_shared<Heard>();
+  std::shared_ptr<Observed> observed_ = std::make_shared<Observed>();
   boost::json::object given_;
 };
 

@@ -1,5 +1,3 @@
-#include "profile/sweep_report.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -59,17 +57,6 @@ std::string load_text(const ProfileReport& step) {
   const boost::json::value* rate = step.settings.if_contains("rate");
   return rate != nullptr && !rate->is_null() ? "rate " + number_text(step.load) + "/s"
                                              : "concurrency " + decimal_text(step.load, 0);
-}
-
-std::vector<const ProfileReport*> steps_by_load(const SweepReport& sweep) {
-  std::vector<const ProfileReport*> steps;
-  steps.reserve(sweep.steps.size());
-  for (const ProfileReport& step : sweep.steps) {
-    if (!step.interrupted) steps.push_back(&step);
-  }
-  std::ranges::sort(steps, {},
-                    [](const ProfileReport* step) { return std::pair(step->load, step); });
-  return steps;
 }
 
 void conclude(SweepReport& sweep, const SweepSearch& search, const SweepOptions& options) {

@@ -4,6 +4,7 @@
 #include <boost/asio/io_context.hpp>
 #include <cerrno>
 #include <climits>
+#include <cmath>
 #include <cochat/batch_file.hpp>
 #include <cochat/profile_sweep.hpp>
 #include <csignal>
@@ -22,8 +23,6 @@
 #include "cli/common/load_flags.hpp"
 #include "cli/common/progress.hpp"
 #include "cli/common/terminal.hpp"
-#include "cli/profile/profile_table.hpp"
-#include "cli/profile/sweep_table.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -182,7 +181,7 @@ class ProfileRun {
     ProfileReport report;
     const bool was_interrupted = run_interruptibly(
         io_, keep_report(profile(client_, std::move(requests_), options_), report));
-    publish(report, title("Profile") + " at " + load_name(options_), profile_table);
+    publish(report, title("Profile") + " at " + load_name(options_));
     if (was_interrupted) return interrupted;
     return report.failed > 0 ? failed_call : success;
   }
@@ -198,13 +197,15 @@ class ProfileRun {
       begin(step);
     };
     search.on_step_end = [this](const ProfileReport& step) {
-      progress_.say(fmt::format("at {}, {} of {} calls met the limits", note_,
-                                attainment_text(step), step.records.size()));
+      // It is rounded down, as in the report.
+      const double percent = std::floor(step.slo_attainment.value_or(0) * 1000 + 1e-9) / 10;
+      progress_.say(fmt::format("at {}, {:.1f}% of {} calls met the limits", note_, percent,
+                                step.records.size()));
     };
     SweepReport report;
     const bool was_interrupted = run_interruptibly(
         io_, keep_report(profile_sweep(client_, std::move(requests_), search), report));
-    publish(report, title("Sweep"), sweep_table);
+    publish(report, title("Sweep"));
     if (was_interrupted) return interrupted;
     return report.best ? success : failed_call;
   }
@@ -220,11 +221,10 @@ class ProfileRun {
   }
 
   template <class Report>
-  void publish(const Report& report, const std::string& title,
-               std::string (*table)(const Report&)) {
+  void publish(const Report& report, const std::string& title) {
     progress_.close();
     if (page_.is_wanted()) page_.write(to_html(report, title));
-    write_now(stdout, flags_.json ? to_json(report) + '\n' : table(report));
+    write_now(stdout, flags_.json ? to_json(report) + '\n' : to_text(report));
     for (const std::string& warning : report.warnings) print_error("warning: " + warning);
     page_.close();
     records_.close();

@@ -34,6 +34,8 @@ TEST(ApiSweep, FindsALoadAndWritesItsReports) {
   EXPECT_FALSE(sweep.interrupted);
   EXPECT_FALSE(sweep.warnings.empty());
   EXPECT_THAT(to_json(sweep), testing::HasSubstr(sweep.answer));
+  EXPECT_THAT(to_text(sweep), testing::HasSubstr(sweep.answer));
+  EXPECT_THAT(to_text(best), testing::HasSubstr("Throughput"));
   EXPECT_THAT(to_html(sweep, "Title"), testing::HasSubstr(sweep.answer));
 }
 

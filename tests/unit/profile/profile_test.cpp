@@ -6,7 +6,6 @@
 
 #include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
-#include "profile/profile_warnings.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
 #include "support/files.hpp"
@@ -280,6 +279,22 @@ TEST(ProfileReport, KeepsEveryMemberOfTheFilesThatTheFirstReleaseStored) {
                      to_json(report)),
             parse_json(
                 R"({"settings":{},"prompt_tokens":12,"cached_tokens":null,"slo_attainment":0.5})"));
+}
+
+TEST(ProfileReport, TheTextHasTheFiguresAndATableOfTimes) {
+  EXPECT_THAT(to_text(summarised(known_run())), HasSubstr(R"(
+Requests    2 in 2.00 s, 1 failed, at most 2 at once
+Throughput  0.50 requests/s, 2.0 output tokens/s
+Goodput     0.50 requests/s: 50.0% of calls succeeded
+Prompts     12 tokens, with no count of cached ones
+Client CPU  0.01 s
+Errors      1 rate_limit, first: status 429
+
+ms                           mean        p50        p90        p99        max
+Time to first chunk         20.00      20.00      20.00      20.00      20.00
+Time to first token        100.00     100.00     100.00     100.00     100.00
+)"));
+  EXPECT_THAT(to_text(ProfileReport()), HasSubstr("Requests    0 in"));
 }
 
 TEST(ProfileReport, CountsCachedTokensAndWarnsOfMany) {

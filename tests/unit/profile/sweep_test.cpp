@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "profile/load_rules.hpp"
-#include "profile/sweep_report.hpp"
+#include "profile/profile_report.hpp"
 #include "profile/sweep_search.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
