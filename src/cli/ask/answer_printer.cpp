@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
 #include <utility>

@@ -9,12 +9,10 @@
 #include <memory>
 
 #include "cli/ask/answer_printer.hpp"
-#include "cli/ask/ask_files.hpp"
 #include "cli/common/client_flags.hpp"
-#include "cli/common/command.hpp"
+#include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
-#include "cli/common/interrupt.hpp"
-#include "cli/common/prices_flag.hpp"
+#include "cli/common/process.hpp"
 #include "cli/common/request_flags.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/text_input.hpp"
@@ -60,6 +58,26 @@ bool warn_of_unread_input(std::chrono::steady_clock::time_point deadline) {
   if (!has_unread_input(deadline)) return false;
   print_error("warning: standard input was not read; to send it, add - to the arguments");
   return true;
+}
+
+std::string_view image_type(std::string_view bytes) {
+  if (bytes.starts_with("\x89PNG\r\n")) return "image/png";
+  if (bytes.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
+  if (bytes.starts_with("GIF8")) return "image/gif";
+  if (bytes.starts_with("RIFF") && bytes.size() > 8 && bytes.substr(8).starts_with("WEBP")) {
+    return "image/webp";
+  }
+  return "";
+}
+
+ContentPart read_image(const std::string& path) {
+  for (const char* scheme : {"https://", "http://", "data:"}) {
+    if (path.starts_with(scheme)) return ContentPart::image_url(path);
+  }
+  const std::string bytes = read_input(path);
+  const std::string_view type = image_type(bytes);
+  if (type.empty()) throw UsageError(path + " is not a PNG, JPEG, GIF or WebP image");
+  return ContentPart::image(bytes, type);
 }
 
 ChatRequest make_request(const AskFlags& flags) {
@@ -121,12 +139,13 @@ boost::asio::awaitable<void> print_models(Client client) {
 
 int ask(const AskFlags& flags) {
   boost::asio::io_context io(1);
-  const Client client = flags.server.client(io.get_executor());
+  const ClientConfig config = flags.server.config();
+  const Client client = flags.server.client(io.get_executor(), config);
   ChatRequest request = make_request(flags);
   const PriceTable prices = flags.prices.table();
   const auto start = std::chrono::steady_clock::now();
   const bool has_warned = warn_of_unread_input(start);
-  const std::string model = request.model.empty() ? flags.server.config().model : request.model;
+  const std::string model = request.model.empty() ? config.model : request.model;
   AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
   std::optional<Error> failure;
   try {

@@ -15,7 +15,7 @@
 #include <system_error>
 
 #include "cli/common/terminal.hpp"
-#include "cli/table/csv_records.hpp"
+#include "cli/table/csv_file.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -99,10 +99,10 @@ bool is_like_formula(const std::string& text) {
 AnswerTable::AnswerTable(std::string path, const std::string& input, std::string output)
     : path_(std::move(path)), output_(std::move(output)) {
   namespace fs = std::filesystem;
-  const std::wstring ending = ending_of(path_);
-  if (ending == L".csv" || ending == L".tsv") {
-    separator_ = ending == L".csv" ? ',' : '\t';
-  } else if (ending != L".jsonl" && ending != L".ndjson") {
+  const std::string ending = ending_of(path_);
+  if (ending == ".csv" || ending == ".tsv") {
+    separator_ = ending == ".csv" ? ',' : '\t';
+  } else if (ending != ".jsonl" && ending != ".ndjson") {
     throw UsageError("--table: the name must end in .csv, .tsv or .jsonl");
   }
   const fs::path place = fs::weakly_canonical(fs::absolute(path_));

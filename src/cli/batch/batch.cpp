@@ -5,7 +5,6 @@
 #include <cochat/batch_file.hpp>
 #include <cochat/json.hpp>
 #include <cochat/rate_limit.hpp>
-#include <csignal>
 #include <exception>
 #include <map>
 #include <memory>
@@ -14,13 +13,10 @@
 #include "cli/batch/answer_table.hpp"
 #include "cli/batch/row_requests.hpp"
 #include "cli/common/client_flags.hpp"
-#include "cli/common/command.hpp"
-#include "cli/common/descriptors.hpp"
 #include "cli/common/early_end.hpp"
+#include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
-#include "cli/common/interrupt.hpp"
-#include "cli/common/load_flags.hpp"
-#include "cli/common/prices_flag.hpp"
+#include "cli/common/process.hpp"
 #include "cli/common/progress.hpp"
 #include "cli/common/request_flags.hpp"
 #include "cli/common/terminal.hpp"
@@ -35,72 +31,59 @@ struct BatchFlags {
   std::optional<std::string> table;
   BatchOptions options;
   RateLimitConfig limit;
-  std::optional<std::chrono::milliseconds> max_pause;
   PricesFlag prices;
   ClientFlags server;
 };
 
-/// What the answers of this run used and cost.
-class BatchBill {
+/// What the answers of this run used and cost, and how many ended early.
+class BatchTotals {
  public:
-  explicit BatchBill(PriceTable prices) : prices_(std::move(prices)) {}
+  explicit BatchTotals(PriceTable prices) : prices_(std::move(prices)) {}
 
   void add(const ChatCompletion& answer) {
     const auto cost = answer.usage ? prices_.cost(answer.model, *answer.usage) : std::nullopt;
     if (cost) dollars_ = dollars_.value_or(0) + *cost;
-    is_whole_ = is_whole_ && cost;
+    is_all_priced_ = is_all_priced_ && cost;
     if (answer.usage) usage_ += *answer.usage;
     is_all_counted_ = is_all_counted_ && answer.usage;
+    for (const std::string& cause : causes_of_early_end(answer)) ++early_ends_[cause];
   }
 
-  std::string token_line() const {
-    if (!usage_.prompt_tokens && !usage_.output_tokens()) return "";
-    return fmt::format("This run used {}{} prompt tokens and {} completion tokens.\n",
-                       is_all_counted_ ? "" : "at least ", usage_.prompt_tokens.value_or(0),
-                       usage_.output_tokens().value_or(0));
-  }
-
-  std::string text() const {
+  std::string cost() const {
     if (!dollars_) return "cost unknown";
-    return fmt::format("{}${:.{}f}", is_whole_ ? "" : "at least ", *dollars_,
+    return fmt::format("{}${:.{}f}", is_all_priced_ ? "" : "at least ", *dollars_,
                        *dollars_ < 0.01 ? 6 : 4);
+  }
+
+  std::string details() const {
+    std::string text;
+    if (usage_.prompt_tokens || usage_.output_tokens()) {
+      text = fmt::format("This run used {}{} prompt tokens and {} completion tokens.\n",
+                         is_all_counted_ ? "" : "at least ", usage_.prompt_tokens.value_or(0),
+                         usage_.output_tokens().value_or(0));
+    }
+    for (const auto& [cause, count] : early_ends_) text += fmt::format("{} {}.\n", count, cause);
+    return text;
   }
 
  private:
   PriceTable prices_;
   std::optional<double> dollars_;
-  bool is_whole_ = true;
+  bool is_all_priced_ = true;
   Usage usage_;
   bool is_all_counted_ = true;
-};
-
-/// How many answers of this run ended early.
-class ShortAnswers {
- public:
-  void add(const ChatCompletion& answer) {
-    for (const std::string& cause : causes_of_early_end(answer)) ++counts_[cause];
-  }
-
-  std::string lines() const {
-    std::string text;
-    for (const auto& [cause, count] : counts_) text += fmt::format("{} {}.\n", count, cause);
-    return text;
-  }
-
- private:
-  std::map<std::string, std::size_t> counts_;
+  std::map<std::string, std::size_t> early_ends_;
 };
 
 boost::asio::awaitable<void> follow_batch(async_generator<BatchResult> results, Progress& progress,
-                                          BatchBill& bill, ShortAnswers& short_answers) {
+                                          BatchTotals& totals) {
   std::set<ErrorKind> kinds_shown;
   COCHAT_FOR_CO_AWAIT(const BatchResult& result, results) {
     const Error* error = result.error();
     progress.count(error != nullptr);
     if (error == nullptr) {
-      bill.add(result.completion());
-      short_answers.add(result.completion());
-      progress.set_note(bill.text());
+      totals.add(result.completion());
+      progress.set_note(totals.cost());
     } else if (kinds_shown.insert(error->kind()).second) {
       progress.say(fmt::format("request {} failed: {}: {}", result.index() + 1,
                                to_string(error->kind()), error->what()));
@@ -124,7 +107,6 @@ BatchOptions batch_options(const BatchFlags& flags, std::size_t descriptors, Pro
     options.concurrency = most_calls;
     progress.say(fmt::format("the limit on open files allows only {} calls at once", most_calls));
   }
-  options.outage.max_pause = flags.max_pause.value_or(options.outage.max_pause);
   const std::chrono::duration<double> patience = options.outage.max_pause;
   options.outage.on_pause = [&progress, patience](const Error& error) {
     progress.say(
@@ -151,12 +133,11 @@ RequestDefaults batch_defaults(const BatchFlags& flags, const ClientConfig& conf
 }
 
 int run_batch_command(const BatchFlags& flags) {
-  const std::size_t descriptors = raise_descriptor_limit();
-  std::signal(SIGPIPE, SIG_IGN);  // The messages' reader may go away.
+  const std::size_t descriptors = prepare_for_many_calls();
   boost::asio::io_context io(1);
   const ClientConfig config = flags.server.config();
   const Client client = batch_client(flags, io, config);
-  BatchBill bill(flags.prices.table());
+  BatchTotals totals(flags.prices.table());
   const RequestDefaults defaults = batch_defaults(flags, config);
   std::optional<AnswerTable> table;
   if (flags.table) table.emplace(*flags.table, flags.rows.path, flags.output);
@@ -167,12 +148,11 @@ int run_batch_command(const BatchFlags& flags) {
 
   const std::size_t earlier = file.succeeded();
   Progress progress(io, flags.server.verbose, file.size(), earlier);
-  ShortAnswers short_answers;
   int status = success;
   try {
     async_generator<BatchResult> results =
         file.run(client, batch_options(flags, descriptors, progress));
-    if (run_interruptibly(io, follow_batch(std::move(results), progress, bill, short_answers))) {
+    if (run_interruptibly(io, follow_batch(std::move(results), progress, totals))) {
       status = interrupted;
     }
   } catch (const std::exception& error) {
@@ -185,8 +165,8 @@ int run_batch_command(const BatchFlags& flags) {
   write_now(stderr,
             fmt::format("{} of {} succeeded{}, {} failed; {}\n", file.succeeded(), file.size(),
                         earlier > 0 ? fmt::format(" ({} earlier)", earlier) : "", progress.failed(),
-                        bill.text()));
-  write_now(stderr, bill.token_line() + short_answers.lines());
+                        totals.cost()));
+  write_now(stderr, totals.details());
   if (undone > 0) write_now(stderr, fmt::format("Run it again to do the remaining {}.\n", undone));
   if (table && status != interrupted) table->write(*rows);
   return status == success && undone > 0 ? failed_call : status;
@@ -207,7 +187,8 @@ Command add_batch(CLI::App& app) {
   add_count(command, "-c,--concurrency", flags->options.concurrency, 1, "Calls at once [8]");
   add_rate(command, "--rpm", flags->limit.requests_per_minute, "Most requests a minute");
   add_rate(command, "--tpm", flags->limit.tokens_per_minute, "Most tokens a minute");
-  add_seconds(command, "--max-pause", flags->max_pause, "To wait for a failing server [120]");
+  add_seconds(command, "--max-pause", flags->options.outage.max_pause,
+              "To wait for a failing server [120]");
   flags->prices.add_to(command);
   flags->server.add_to(command);
   command.footer(

@@ -3,15 +3,93 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <cochat/json.hpp>
 #include <sstream>
 
-#include "cli/batch/row_messages.hpp"
-#include "cli/common/load_flags.hpp"
-#include "cli/table/row_readers.hpp"
+#include "cli/common/flags.hpp"
 
 namespace cochat::cli {
 namespace {
+
+/// `text` with `value_of(column)` for each `{column}`, and a brace for `{{` and `}}`.
+template <class ValueOf>
+std::string fill_template(std::string_view text, std::string_view flag, ValueOf value_of) {
+  std::string filled;
+  while (!text.empty()) {
+    const bool is_doubled = text.starts_with("{{") || text.starts_with("}}");
+    if (is_doubled || text[0] != '{') {
+      filled += text[0];
+      text.remove_prefix(is_doubled ? 2 : 1);
+      continue;
+    }
+    const std::size_t end = text.find('}');
+    if (end == std::string_view::npos || end == 1) {
+      throw UsageError(fmt::format("{}: write {{COLUMN}} for a value, and {{{{ for a brace", flag));
+    }
+    filled += value_of(boost::algorithm::trim_copy(std::string(text.substr(1, end - 1))));
+    text.remove_prefix(end + 1);
+  }
+  return filled;
+}
+
+// A batch hashes these lists of messages, so their form must not change.
+
+boost::json::object message_json(std::string_view role, boost::json::value content) {
+  boost::json::object message;
+  message["role"] = role;
+  message["content"] = std::move(content);
+  return message;
+}
+
+std::string member_text(const boost::json::value& message, std::string_view name) {
+  const auto* member = message.is_object() ? message.get_object().if_contains(name) : nullptr;
+  return member != nullptr ? cell_text(*member) : "";
+}
+
+std::string sharegpt_role(const std::string& speaker) {
+  const std::wstring name = folded(speaker);
+  if (name == L"human" || name == L"user") return "user";
+  if (name == L"gpt" || name == L"chatgpt" || name == L"assistant") return "assistant";
+  if (name == L"system") return "system";
+  throw Error(ErrorKind::invalid_request,
+              "a message is from " + listed({speaker}) + ", and not from human, gpt or system");
+}
+
+boost::json::array user_messages(std::string_view prompt) {
+  boost::json::array messages;
+  messages.push_back(message_json("user", boost::json::string(prompt)));
+  return messages;
+}
+
+/// The list in a cell, or in a cell's text, in OpenAI's or ShareGPT's form.
+boost::json::array read_messages(const boost::json::value& cell) {
+  boost::json::value list = cell;
+  try {
+    if (cell.is_string()) list = parse_json(cell.get_string());
+  } catch (const Error& error) {
+    throw Error(error.kind(), std::string("in the cell of --messages: ") + error.what());
+  }
+  if (!list.is_array() || list.get_array().empty()) {
+    throw Error(ErrorKind::invalid_request, "the cell of --messages must hold a list of messages");
+  }
+  for (boost::json::value& message : list.get_array()) {
+    const std::string speaker = member_text(message, "from");
+    if (speaker.empty()) continue;
+    message = message_json(sharegpt_role(speaker), message.get_object()["value"]);
+  }
+  return std::move(list.get_array());
+}
+
+/// Puts `text` first, unless it is blank or the list has instructions already.
+void add_system(boost::json::array& messages, std::string_view text) {
+  const auto instructs = [](const boost::json::value& message) {
+    const std::string role = member_text(message, "role");
+    return role == "system" || role == "developer";
+  };
+  if (is_blank(text) || messages.empty() || std::ranges::any_of(messages, instructs)) return;
+  messages.insert(messages.begin(), message_json("system", boost::json::string(text)));
+}
 
 bool is_openai_member(std::string_view name) {
   constexpr std::string_view members =
@@ -24,7 +102,7 @@ bool is_openai_member(std::string_view name) {
 }
 
 std::string path_of_text(const std::string& path) {
-  for (const wchar_t* ending : {L".xlsx", L".xls", L".ods", L".numbers", L".parquet"}) {
+  for (const char* ending : {".xlsx", ".xls", ".ods", ".numbers", ".parquet"}) {
     if (ending_of(path) == ending) throw UsageError(path + " is not text; save it as CSV");
   }
   return path;
@@ -61,21 +139,20 @@ void RowFlags::add_to(CLI::App& command) {
 }
 
 RowRequests::RowRequests(RowFlags flags, const RequestFlags& request, bool is_copied)
-    : flags_(std::move(flags)), file_(path_of_text(flags_.path), request.encoding, is_copied) {
-  const auto want = [this](const ColumnNames& names) {
-    for (const std::string& name : names) {
-      if (std::ranges::count(wanted_, name) == 0) wanted_.push_back(name);
-    }
+    : flags_(std::move(flags)),
+      system_(request.system.value_or("")),
+      file_(path_of_text(flags_.path), request.encoding, is_copied) {
+  const auto want = [this](const std::string& name) {
+    if (std::ranges::count(wanted_, name) == 0) wanted_.push_back(name);
+    return name;
   };
-  if (flags_.prompt) want(prompt_.emplace(*flags_.prompt, "--template").columns());
-  if (flags_.messages) want({*flags_.messages});
+  if (flags_.prompt) fill_template(*flags_.prompt, "--template", want);
+  if (flags_.messages) want(*flags_.messages);
   if (flags_.is_table()) {
-    want(system_.emplace(request.system.value_or(""), "--system").columns());
+    fill_template(system_, "--system", want);
     if (wanted_.empty()) throw UsageError("--template names no column; write {COLUMN} for a value");
-  } else {
-    plain_system_ = request.system.value_or("");
   }
-  if (flags_.id) want({*flags_.id});
+  if (flags_.id) want(*flags_.id);
   rows_ = flags_.is_table() ? table_reader(file_, wanted_) : request_reader(file_);
 }
 
@@ -129,10 +206,15 @@ void RowRequests::check_columns(const Row& row) {
 }
 
 Row RowRequests::request_from_table(const Row& row) {
-  boost::json::array messages = prompt_ ? user_messages(prompt_->fill(row))
-                                        : read_messages(*find_cell(row, *flags_.messages));
-  if (first_answered_line_ == 0 && ends_with_answer(messages)) first_answered_line_ = line();
-  add_system(messages, system_->fill(row));
+  const auto value_of = [&row](const std::string& name) {
+    return cell_text(*find_cell(row, name));
+  };
+  boost::json::array messages =
+      flags_.prompt ? user_messages(fill_template(*flags_.prompt, "--template", value_of))
+                    : read_messages(*find_cell(row, *flags_.messages));
+  const bool ends_with_answer = member_text(messages.back(), "role") == "assistant";
+  if (first_answered_line_ == 0 && ends_with_answer) first_answered_line_ = line();
+  add_system(messages, fill_template(system_, "--system", value_of));
   Row request;
   request["custom_id"] = id_of(row);
   request["messages"] = std::move(messages);
@@ -159,14 +241,14 @@ Row RowRequests::request_as_written(Row row) {
         !value.is_null() && member != "prompt" && (member != "custom_id" || inner != nullptr);
     if (is_sent && !is_openai_member(member)) unknown_members_[member] = nullptr;
   }
-  if (plain_system_.empty()) return row;
+  if (system_.empty()) return row;
   if (!body.contains("messages") && body["prompt"].is_string()) {
     boost::json::array messages = user_messages(body["prompt"].get_string());
     body.erase("prompt");
     body["messages"] = std::move(messages);
   }
   boost::json::value* messages = body.if_contains("messages");
-  if (messages != nullptr && messages->is_array()) add_system(messages->get_array(), plain_system_);
+  if (messages != nullptr && messages->is_array()) add_system(messages->get_array(), system_);
   return row;
 }
 

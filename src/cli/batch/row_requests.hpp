@@ -8,11 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/batch/row_template.hpp"
-#include "cli/common/command.hpp"
 #include "cli/common/request_flags.hpp"
-#include "cli/common/text_input.hpp"
-#include "cli/table/row.hpp"
+#include "cli/table/row_readers.hpp"
 
 namespace cochat::cli {
 
@@ -59,9 +56,7 @@ class RowRequests final : public BatchInput {
   Row request_as_written(Row row);
 
   RowFlags flags_;
-  std::optional<RowTemplate> prompt_;
-  std::optional<RowTemplate> system_;
-  std::string plain_system_;  // Without a table, a brace means nothing.
+  std::string system_;  // A template only for a table.
   ColumnNames wanted_;
   TextFile file_;
   std::unique_ptr<RowReader> rows_;

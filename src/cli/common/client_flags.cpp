@@ -1,15 +1,32 @@
 #include "cli/common/client_flags.hpp"
 
-#include <cmath>
 #include <cochat/dry_run.hpp>
 #include <cochat/json.hpp>
+#include <cochat/text.hpp>
 #include <memory>
+#include <mutex>
+#include <sstream>
 
+#include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
-#include "cli/common/wire_log.hpp"
+#include "cli/common/terminal.hpp"
 
 namespace cochat::cli {
 namespace {
+
+/// Each line starts with the call's number, and ">" or "<". Calls may run on several threads.
+void log_wire(const WireText& wire) {
+  const std::string mark =
+      std::to_string(wire.call_id) + (wire.direction == WireText::sent ? " >" : " <");
+  std::string lines;
+  std::istringstream text(printable(wire.text));
+  for (std::string line; std::getline(text, line);) {
+    lines.append(mark).append(line.empty() ? "" : " ").append(line) += '\n';
+  }
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  write_now(stderr, lines);
+}
 
 std::pair<std::string, std::string> parse_header(const std::string& line) {
   const std::size_t colon = line.find(':');
@@ -28,17 +45,6 @@ CLI::Option* add_api(CLI::App& command, std::optional<Api>& api) {
 }
 
 }  // namespace
-
-CLI::Option* add_seconds(CLI::App& command, const std::string& name,
-                         std::optional<std::chrono::milliseconds>& time, const std::string& help) {
-  const auto store = [&time, name](double seconds) {
-    if (!(seconds >= 0 && seconds <= 1e9)) {
-      throw CLI::ValidationError(name, "must be a number of seconds, 0 or more");
-    }
-    time = std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000 - 1e-6)));
-  };
-  return command.add_option_function<double>(name, store, help)->type_name("SECONDS");
-}
 
 void ClientFlags::add_to(CLI::App& command) {
   const std::vector<CLI::Option*> options{

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cochat/client.hpp>
 #include <cochat/config.hpp>
 #include <map>
@@ -12,9 +11,6 @@
 
 namespace cochat::cli {
 
-/// Adds a flag for a time in seconds, which may have a fraction.
-CLI::Option* add_seconds(CLI::App& command, const std::string& name,
-                         std::optional<std::chrono::milliseconds>& time, const std::string& help);
 
 /// The flags of every command that calls a server.
 struct ClientFlags {
@@ -24,9 +20,6 @@ struct ClientFlags {
   ClientConfig config() const;
   /// A client with `settings`, or the offline one for `--dry-run`. Throws a `UsageError`.
   Client client(const boost::asio::any_io_executor& executor, ClientConfig settings) const;
-  Client client(const boost::asio::any_io_executor& executor) const {
-    return client(executor, config());
-  }
 
   std::optional<Api> api;
   std::optional<std::string> base_url;

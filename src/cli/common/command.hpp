@@ -3,9 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
-#include "cli/common/exit.hpp"
-
 namespace cochat::cli {
+
+enum ExitStatus { success = 0, failed_call = 1, wrong_usage = 2, interrupted = 130 };
 
 /// A subcommand, and what runs it once its flags are parsed.
 struct Command {

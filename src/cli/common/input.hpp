@@ -5,12 +5,17 @@
 #include <cochat/error.hpp>
 #include <cstdio>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
-#include "cli/common/exit.hpp"
-
 namespace cochat::cli {
+
+/// Wrong usage or unreadable input. `main` prints it, and exits with `wrong_usage`.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// Runs `action`, which reads what the user gave. Its `Error` becomes a `UsageError` that starts
 /// with `subject`, if there is one.

@@ -1,10 +1,32 @@
 #include "cli/common/request_flags.hpp"
 
+#include <cochat/schema.hpp>
 #include <limits>
 
-#include "cli/ask/ask_files.hpp"
+#include "cli/common/input.hpp"
 
 namespace cochat::cli {
+namespace {
+
+/// The file has a JSON Schema, or OpenAI's wrapper of one.
+ResponseFormat read_schema(const std::string& path) {
+  const boost::json::value json = read_json_input(path);
+  if (!json.is_object()) throw UsageError(path + ": a JSON Schema must be an object");
+  const boost::json::value* inner = json.get_object().if_contains("json_schema");
+  boost::json::object wrapper =
+      (inner != nullptr && inner->is_object() ? *inner : json).get_object();
+  const bool is_wrapped = wrapper["schema"].is_object();
+  ResponseFormat format("answer", (is_wrapped ? wrapper["schema"] : json).get_object());
+  format.strict = can_be_strict(format.schema);
+  if (!is_wrapped) return format;
+
+  if (wrapper["name"].is_string()) format.name = wrapper["name"].get_string();
+  if (wrapper["description"].is_string()) format.description = wrapper["description"].get_string();
+  if (wrapper["strict"].is_bool()) format.strict = wrapper["strict"].get_bool();
+  return format;
+}
+
+}  // namespace
 
 void RequestFlags::add_to(CLI::App& command) {
   command.add_option("--system", system, "Instructions for the model");

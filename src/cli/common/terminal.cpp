@@ -10,7 +10,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "cli/common/interrupt.hpp"
+#include "cli/common/process.hpp"
 
 namespace cochat::cli {
 namespace {

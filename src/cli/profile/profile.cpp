@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cochat/batch_file.hpp>
 #include <cochat/profile_sweep.hpp>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -16,11 +15,9 @@
 #include <stdexcept>
 
 #include "cli/common/client_flags.hpp"
-#include "cli/common/command.hpp"
-#include "cli/common/descriptors.hpp"
+#include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
-#include "cli/common/interrupt.hpp"
-#include "cli/common/load_flags.hpp"
+#include "cli/common/process.hpp"
 #include "cli/common/progress.hpp"
 #include "cli/common/terminal.hpp"
 
@@ -38,8 +35,6 @@ struct ProfileFlags {
   bool ignore_eos = false;
   bool no_stream = false;
   bool no_usage = false;
-  std::optional<std::chrono::milliseconds> slo_ttft;
-  std::optional<std::chrono::milliseconds> slo_tpot;
   std::optional<std::string> records;
   std::optional<std::string> html;
   bool json = false;
@@ -85,7 +80,7 @@ void check_profile_flags(const ProfileFlags& flags) {
   if (options.prompt_tokens > 10'000'000) {
     throw UsageError("--prompt-tokens must be at most 10000000");
   }
-  if (flags.sweep && !flags.slo_ttft && !flags.slo_tpot) {
+  if (flags.sweep && !options.max_first_token && !options.max_time_per_output_token) {
     throw UsageError("--sweep needs a limit to meet: --slo-ttft, --slo-tpot or both");
   }
   if (flags.max_load &&
@@ -96,7 +91,9 @@ void check_profile_flags(const ProfileFlags& flags) {
 
 std::vector<ChatRequest> profile_requests(const ProfileFlags& flags, const ClientConfig& config) {
   std::vector<ChatRequest> requests{ChatRequest("", {Message::user(flags.prompt)})};
-  if (flags.input) requests = reading("", [&] { return read_requests(input_path(*flags.input)); });
+  if (const auto& path = flags.input) {
+    requests = reading("", [&] { return read_requests(path == "-" ? "/dev/stdin" : *path); });
+  }
   if (requests.empty()) throw UsageError(*flags.input + " has no request");
   for (ChatRequest& request : requests) {
     if (flags.max_tokens > 0) {
@@ -141,8 +138,6 @@ ProfileOptions profile_options(const ProfileFlags& flags, const ClientConfig& co
   if (flags.requests > 0) options.requests = flags.requests;
   if (flags.requests == 0 && !options.duration) options.duration = std::chrono::seconds(30);
   options.stream = !flags.no_stream;
-  options.max_first_token = flags.slo_ttft;
-  options.max_time_per_output_token = flags.slo_tpot;
   options.call.max_retries = flags.server.max_retries.value_or(0);
   options.extra_settings = settings_of_flags(flags, config);
   return options;
@@ -244,8 +239,7 @@ class ProfileRun {
 
 int run_profile_command(const ProfileFlags& flags) {
   check_profile_flags(flags);
-  raise_descriptor_limit();
-  std::signal(SIGPIPE, SIG_IGN);  // The files are written even if a reader goes away.
+  prepare_for_many_calls();
   ProfileRun run(flags);
   return flags.sweep ? run.sweep() : run.measure();
 }
@@ -283,9 +277,10 @@ Command add_profile(CLI::App& app) {
   command.add_flag("--ignore-eos", flags->ignore_eos, "Ask that every answer reach --max-tokens");
   CLI::Option* whole = command.add_flag("--no-stream", flags->no_stream, "Ask for whole answers");
   command.add_flag("--no-usage", flags->no_usage, "Do not ask streams for their usage");
-  add_seconds(command, "--slo-ttft", flags->slo_ttft, "The limit on time to first token")
+  add_seconds(command, "--slo-ttft", options.max_first_token, "The limit on time to first token")
       ->excludes(whole);
-  add_seconds(command, "--slo-tpot", flags->slo_tpot, "The limit on time per output token")
+  add_seconds(command, "--slo-tpot", options.max_time_per_output_token,
+              "The limit on time per output token")
       ->excludes(whole);
   command.add_option("--records", flags->records, "Write JSON Lines, one for each call")
       ->type_name("FILE");

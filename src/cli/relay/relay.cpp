@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/common/client_flags.hpp"
-#include "cli/common/command.hpp"
-#include "cli/common/prices_flag.hpp"
+#include "cli/common/flags.hpp"
+#include "cli/common/input.hpp"
 #include "cli/relay/upstreams_file.hpp"
 #include "cli/serving/serve.hpp"
 
@@ -36,41 +36,32 @@ std::map<std::string, std::string> parse_model_map(const std::vector<std::string
   return map;
 }
 
-/// A single upstream is a router with one route. It refuses no call, as there is no other to take
-/// it.
-Upstreams only_upstream(const ClientFlags& flags, const ClientConfig& settings) {
-  Upstreams upstreams;
-  upstreams.routing.fail_fast = false;
-  upstreams.names = {flags.dry_run ? "dry-run" : ""};
-  upstreams.make_clients = [flags, settings](const boost::asio::any_io_executor& executor) {
-    return std::vector{flags.client(executor, settings)};
-  };
-  upstreams.models = {settings.model};
-  return upstreams;
+Upstreams upstreams_of(const RelayFlags& flags, const ClientConfig& settings) {
+  if (flags.upstreams_path) return read_upstreams(*flags.upstreams_path, settings);
+  // A single upstream is a router with one route. It refuses no call, as no other could take it.
+  Upstreams only;
+  only.routing.fail_fast = false;
+  only.settings[flags.upstream.dry_run ? "dry-run" : ""] = settings;
+  return only;
 }
 
-/// Each thread has its own clients, and all share what they learn of the routes.
-int relay_to(const Upstreams& upstreams, const ServerFlags& flags, const Observer& observer,
-             ServerConfig config, Offer offer) {
-  std::weak_ptr<Router> first;  // It must not outlive its thread's context.
-  offer.make_client = [&](const boost::asio::any_io_executor& executor) {
-    const std::vector<Client> clients = upstreams.make_clients(executor);
-    if (const auto sibling = first.lock())
-      return Client(std::make_shared<Router>(*sibling, clients), observer);
-    RouterConfig routing = upstreams.routing;
-    for (std::size_t i = 0; i < clients.size(); ++i) {
-      routing.upstreams.emplace_back(upstreams.names[i], clients[i]);
+/// Each thread has its own clients, and shares what it learns of the routes with `sibling`.
+std::shared_ptr<Router> make_router(const RelayFlags& flags, const Upstreams& upstreams,
+                                    const boost::asio::any_io_executor& executor,
+                                    const std::shared_ptr<Router>& sibling) {
+  RouterConfig routing = upstreams.routing;
+  std::vector<Client> clients;
+  for (const auto& [name, settings] : upstreams.settings) {
+    try {
+      clients.push_back(flags.upstream.client(executor, settings));
+    } catch (const UsageError& error) {
+      if (!flags.upstreams_path) throw;
+      throw UsageError(*flags.upstreams_path + ": upstreams." + name + ": " + error.what());
     }
-    const auto router = std::make_shared<Router>(std::move(routing));
-    first = router;
-    return Client(router, observer);
-  };
-  offer.models = upstreams.models;
-  config.is_ready = [&] {
-    const std::shared_ptr<Router> router = first.lock();
-    return router && router->is_ready();
-  };
-  return serve(flags, std::move(config), std::move(offer));
+    routing.upstreams.emplace_back(name, clients.back());
+  }
+  return sibling ? std::make_shared<Router>(*sibling, clients)
+                 : std::make_shared<Router>(std::move(routing));
 }
 
 int run_relay(const RelayFlags& flags) {
@@ -80,12 +71,23 @@ int run_relay(const RelayFlags& flags) {
   upstream.include_usage = !flags.no_usage;
   upstream.reasoning_replay = ReasoningReplay::always;  // The caller has chosen what to send.
   const Observer observer = std::exchange(upstream.observer, {});  // All attempts are one call.
-  Offer offer;
-  offer.prices = flags.prices.table();
-  const Upstreams upstreams = flags.upstreams_path
-                                  ? read_upstreams(*flags.upstreams_path, flags.upstream, upstream)
-                                  : only_upstream(flags.upstream, upstream);
-  return relay_to(upstreams, flags.server, observer, std::move(config), std::move(offer));
+  Service service;
+  service.prices = flags.prices.table();
+  const Upstreams upstreams = upstreams_of(flags, upstream);
+  if (!flags.upstreams_path) service.models = {upstream.model};
+  for (const auto& [name, routes] : upstreams.routing.models) service.models.insert(name);
+
+  std::weak_ptr<Router> first;  // It must not outlive its thread's context.
+  service.make_client = [&](const boost::asio::any_io_executor& executor) {
+    const std::shared_ptr<Router> router = make_router(flags, upstreams, executor, first.lock());
+    if (first.expired()) first = router;
+    return Client(router, observer);
+  };
+  config.is_ready = [&first] {
+    const std::shared_ptr<Router> router = first.lock();
+    return router && router->is_ready();
+  };
+  return serve(flags.server, std::move(config), std::move(service));
 }
 
 }  // namespace

@@ -12,11 +12,12 @@
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
-#include <map>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "cli/common/client_flags.hpp"
 #include "cli/common/input.hpp"
 
 namespace cochat::cli {
@@ -212,12 +213,11 @@ std::vector<RouterConfig::Route> read_routes(const Setting& model,
 
 }  // namespace
 
-Upstreams read_upstreams(const std::string& path, const ClientFlags& flags, ClientConfig common) {
+Upstreams read_upstreams(const std::string& path, ClientConfig common) {
   common = for_any_provider(std::move(common));
   Upstreams all;
   all.routing.max_retries = common.max_retries;
   all.routing.total_timeout = common.timeouts.total;
-  std::map<std::string, ClientConfig> settings;
   reading(path, [&] {
     const std::string text = decode_text(read_input(path));
     const boost::json::value json = parse_json(text);
@@ -225,29 +225,15 @@ Upstreams read_upstreams(const std::string& path, const ClientFlags& flags, Clie
     const Setting top(json, "");
     top.allow({"upstreams", "models"});
     for (const auto& [name, upstream] : top.at("upstreams").members()) {
-      settings[name] = read_upstream(upstream, common);
+      all.settings[name] = read_upstream(upstream, common);
     }
     if (const auto models = top.find("models")) {
       for (const auto& [name, model] : models->members()) {
-        all.routing.models[name] = read_routes(model, settings);
-        all.models.insert(name);
+        all.routing.models[name] = read_routes(model, all.settings);
       }
     }
   });
-  refuse_secret_headers(common.headers, settings.size());
-
-  for (const auto& [name, config] : settings) all.names.push_back(name);
-  all.make_clients = [path, flags, settings](const boost::asio::any_io_executor& executor) {
-    std::vector<Client> clients;
-    for (const auto& [name, config] : settings) {
-      try {
-        clients.push_back(flags.client(executor, config));
-      } catch (const UsageError& error) {
-        throw UsageError(fmt::format("{}: upstreams.{}: {}", path, name, error.what()));
-      }
-    }
-    return clients;
-  };
+  refuse_secret_headers(common.headers, all.settings.size());
   return all;
 }
 

@@ -1,11 +1,11 @@
-#include "cli/table/csv_header.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cochat/error.hpp>
 #include <span>
 #include <tuple>
+
+#include "cli/table/csv_file.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -74,7 +74,7 @@ void check_guess(const HeaderGuess& guess, const ColumnNames& wanted, const std:
   if (!guess.missing.empty()) {
     std::string why = name + ": " + missing_column(guess.missing[0], names.cells);
     if (guess.header.has_title) why += ", below the text " + listed(guess.above.cells);
-    if (!guess.is_wide() || ending_of(name) == L".txt") {
+    if (!guess.is_wide() || ending_of(name) == ".txt") {
       why += "; plain text has only the column \"line\"";
     }
     throw UsageError(why);

@@ -1,7 +1,7 @@
-#include "cli/table/csv_records.hpp"
-
 #include <algorithm>
 #include <cochat/error.hpp>
+
+#include "cli/table/csv_file.hpp"
 
 namespace cochat::cli {
 

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/nowide/convert.hpp>
 #include <clocale>
 #include <cochat/json.hpp>
-#include <cstdlib>
 #include <cwctype>
 #include <filesystem>
 
@@ -13,13 +14,7 @@ namespace cochat::cli {
 std::wstring folded(const std::string& name) {
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t usual = uselocale(utf8);
-  std::wstring letters(name.size(), L'\0');
-  const std::size_t size = std::mbstowcs(letters.data(), name.c_str(), letters.size());
-  if (size > name.size()) {
-    letters.assign(name.begin(), name.end());
-  } else {
-    letters.resize(size);
-  }
+  std::wstring letters = boost::nowide::widen(name);
   for (wchar_t& letter : letters) {
     letter = static_cast<wchar_t>(std::towlower(static_cast<std::wint_t>(letter)));
   }
@@ -27,8 +22,8 @@ std::wstring folded(const std::string& name) {
   return letters;
 }
 
-std::wstring ending_of(const std::string& path) {
-  return folded(std::filesystem::path(path).extension());
+std::string ending_of(const std::string& path) {
+  return boost::to_lower_copy(std::filesystem::path(path).extension().string());
 }
 
 const boost::json::value* find_cell(const Row& row, const std::string& name) {

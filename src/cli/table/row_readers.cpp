@@ -7,7 +7,7 @@
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>
 
-#include "cli/table/csv_header.hpp"
+#include "cli/table/csv_file.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -156,9 +156,9 @@ class CsvRows final : public RowReader {
 }  // namespace
 
 std::unique_ptr<RowReader> table_reader(TextFile& file, const ColumnNames& wanted) {
-  const std::wstring ending = ending_of(file.name());
-  const bool is_csv = ending == L".csv" || ending == L".tsv";
-  const bool is_json = ending == L".json" || ending == L".jsonl" || ending == L".ndjson";
+  const std::string ending = ending_of(file.name());
+  const bool is_csv = ending == ".csv" || ending == ".tsv";
+  const bool is_json = ending == ".json" || ending == ".jsonl" || ending == ".ndjson";
   if (!is_csv && !is_json && wanted.size() == 1 && folded(wanted[0]) == L"line") {
     return std::make_unique<TextRows>(file);
   }

@@ -1,13 +1,29 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "cli/common/text_input.hpp"
 #include "cli/table/row.hpp"
 
 namespace cochat::cli {
 
-// Each reader keeps a reference to its file.
+/// Reads the rows of a table in one format. It keeps a reference to its file.
+class RowReader {
+ public:
+  virtual ~RowReader() = default;
+
+  /// Goes to the first row. It must be called first.
+  virtual void rewind() = 0;
+  /// The next row that is not empty. A bad one is an `Error`, after which the reader can go on.
+  virtual std::optional<Row> next() = 0;
+  /// The line on which that row starts.
+  virtual std::size_t line() const = 0;
+  /// What to tell the user about how the file is read, or nothing.
+  virtual std::string warning() const { return ""; }
+};
 
 /// A table in the format of the file's ending, or else of its text. Throws a `UsageError`.
 std::unique_ptr<RowReader> table_reader(TextFile& file, const ColumnNames& wanted);

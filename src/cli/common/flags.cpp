@@ -1,7 +1,9 @@
-#include "cli/common/load_flags.hpp"
+#include "cli/common/flags.hpp"
 
 #include <cmath>
 #include <cstdint>
+
+#include "cli/common/input.hpp"
 
 namespace cochat::cli {
 
@@ -24,6 +26,21 @@ CLI::Option* add_rate(CLI::App& command, const std::string& name, std::optional<
   return command.add_option_function<double>(name, store, help)->type_name("N");
 }
 
-std::string input_path(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
+void PricesFlag::add_to(CLI::App& command) {
+  command.add_option("--prices", path, "More prices, in the format of LiteLLM's price file")
+      ->type_name("FILE");
+  command.add_option("--price-provider", provider, "Whose prices in that file count, such as groq")
+      ->type_name("NAME");
+}
+
+PriceTable PricesFlag::table() const {
+  PriceTable prices = PriceTable::built_in();
+  prices.set_provider(provider);
+  if (path) {
+    const boost::json::value json = read_json_input(*path);
+    reading(*path, [&] { return prices.add_litellm(json); });
+  }
+  return prices;
+}
 
 }  // namespace cochat::cli

@@ -1,6 +1,7 @@
-#include "cli/common/interrupt.hpp"
+#include "cli/common/process.hpp"
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -30,6 +31,14 @@ void note_interrupt(int number) {
 
 }  // namespace
 
+std::size_t prepare_for_many_calls() {
+  std::signal(SIGPIPE, SIG_IGN);
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return RLIM_INFINITY;
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
 int interrupt_signal() noexcept { return caught_signal; }
 
 boost::asio::posix::stream_descriptor on_interrupt(boost::asio::io_context& io,
@@ -48,9 +57,7 @@ boost::asio::posix::stream_descriptor on_interrupt(boost::asio::io_context& io,
 
 bool run_interruptibly(boost::asio::io_context& io, boost::asio::awaitable<void> work) {
   namespace asio = boost::asio;
-
   asio::cancellation_signal cancel;
-
   std::exception_ptr failure;
   asio::co_spawn(io, std::move(work),
                  asio::bind_cancellation_slot(cancel.slot(), [&](std::exception_ptr thrown) {

@@ -3,9 +3,14 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <cochat/async_generator.hpp>
+#include <cstddef>
 #include <functional>
 
 namespace cochat::cli {
+
+/// Lets the process open as many files, and so connections, as the system allows, and go on if the
+/// reader of its messages goes away. Returns how many files.
+std::size_t prepare_for_many_calls();
 
 /// The signal that has asked the program to stop, or 0. Unlike Asio's `signal_set`, it can tell a
 /// thread that waits for a full pipe and so cannot run its context.

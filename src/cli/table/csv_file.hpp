@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/common/text_input.hpp"
+#include "cli/table/row.hpp"
 
 namespace cochat::cli {
 
@@ -55,6 +56,16 @@ class CsvRecords {
   CsvRecord record_;
   bool is_whole_ = false;
 };
+
+/// Where a CSV file's table starts, and how it is written.
+struct CsvHeader {
+  CsvStyle style;
+  CsvRecord names;
+  bool has_title = false;  ///< Whether there is text above it.
+};
+
+/// The header under which all `wanted` columns are found. Throws a `UsageError` if there is none.
+CsvHeader find_header(TextFile& file, const ColumnNames& wanted);
 
 /// `text` in quotes, as one cell.
 std::string csv_cell(std::string_view text);
