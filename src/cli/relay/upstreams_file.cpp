@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
@@ -19,19 +18,13 @@
 
 #include "cli/common/client_flags.hpp"
 #include "cli/common/input.hpp"
+#include "cli/common/terminal.hpp"
 
 namespace cochat::cli {
 namespace {
 
-constexpr std::string_view key_advice =
+const std::string key_advice =
     "put the key in an environment variable, and that variable's name in \"key_env\"";
-
-/// Narrower than `is_secret_name()`, which would refuse URLs in files that people have stored.
-bool names_a_credential(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{"key", "token", "secret", "password", "authorization", "cookie"},
-      [name](const char* ending) { return boost::iends_with(name, ending); });
-}
 
 /// A value of the file, with its place there for messages.
 class Setting {
@@ -43,6 +36,8 @@ class Setting {
     throw Error(ErrorKind::invalid_request,
                 (place_.empty() ? "" : place_ + ": ") + std::string(cause));
   }
+
+  void warn(const std::string& cause) const { print_error("warning: " + place_ + ": " + cause); }
 
   std::vector<std::pair<std::string, Setting>> members() const {
     if (!value_->is_object()) refuse("must be an object");
@@ -59,10 +54,9 @@ class Setting {
   void allow(std::initializer_list<std::string_view> known) const {
     for (const auto& [name, member] : members()) {
       if (std::ranges::find(known, name) != known.end()) continue;
-      if (names_a_credential(name))
-        member.refuse(fmt::format("unknown member; if it is a key, {}", key_advice));
-      member.refuse(fmt::format("unknown member; the known ones are {}",
-                                fmt::join(known.begin(), known.end(), ", ")));
+      const std::string advice = is_secret_name(name) ? "; if it is a key, " + key_advice : "";
+      member.refuse(fmt::format("unknown member; the known ones are {}{}",
+                                fmt::join(known.begin(), known.end(), ", "), advice));
     }
   }
   std::optional<Setting> find(const std::string& name) const {
@@ -128,9 +122,9 @@ ClientConfig for_any_provider(ClientConfig config) {
   return config;
 }
 
-void refuse_secret_headers(const Headers& of_flags, std::size_t upstreams) {
+void refuse_secret_headers(const Headers& of_flags) {
   for (const auto& [name, value] : of_flags) {
-    if (upstreams > 1 ? !is_secret_name(name) : !names_a_credential(name)) continue;
+    if (!is_secret_name(name)) continue;
     throw UsageError(fmt::format(
         "--header {} would go to every upstream; put the key in an environment variable, and that "
         R"(variable's name in one upstream's "key_env", or in its "headers_env": {{"{}": "VARIABLE"}})",
@@ -157,10 +151,16 @@ std::string url_without_key(const Setting& setting) {
   const std::size_t host = url.find("://");
   if (host == std::string::npos) setting.refuse("must start with http:// or https://");
   bool has_key = url.find('@') < url.find_first_of("/?", host + 3);
-  for (std::size_t at = url.find('?'); (at = url.find('=', at)) != std::string::npos; ++at) {
-    has_key = has_key || names_a_credential(std::string_view(url).substr(0, at));
+  for (std::size_t at = url.find('?'); at != std::string::npos; at = url.find('&', at + 1)) {
+    const std::size_t end = url.find_first_of("=&", at + 1);
+    if (end == std::string::npos || url[end] != '=') continue;
+    const std::string name = url.substr(at + 1, end - at - 1);
+    if (!is_secret_name(name)) continue;
+    // `key_env` can stand in for a key, but a signature or a gateway's token has no other place.
+    has_key = has_key || boost::iends_with(name, "key");
+    if (!has_key) setting.warn("its parameter " + name + " may be a secret; keep the file private");
   }
-  if (has_key) setting.refuse(fmt::format("has a password or a key; {}", key_advice));
+  if (has_key) setting.refuse("has a password or a key; " + key_advice);
   return url;
 }
 
@@ -233,7 +233,7 @@ Upstreams read_upstreams(const std::string& path, ClientConfig common) {
       }
     }
   });
-  refuse_secret_headers(common.headers, all.settings.size());
+  refuse_secret_headers(common.headers);
   return all;
 }
 

@@ -99,6 +99,16 @@ TEST_F(RelayConfig, AKeyThatIsWrittenOutIsRefusedAndNotShown) {
   EXPECT_THAT(refusal(file_with(""), {"--header", "Authorization: Bearer s3cr3t"}), advises);
 }
 
+TEST_F(RelayConfig, AnotherSecretInAUrlIsSentWithAWarning) {
+  const ScriptServer server(answer_with("Hi"));
+  Listening served = relay({{"a", {{"base_url", server.url() + "?v=1&sig=s3cr3t"}}}}, "");
+  RawCaller(served.port()).ask(call_to("a"));
+  EXPECT_THAT(server.requests().at(0).target, HasSubstr("sig=s3cr3t"));
+  served.signal(SIGTERM);
+  EXPECT_THAT(served.finish().err,
+              AllOf(HasSubstr("a.base_url: its parameter sig may be"), Not(HasSubstr("s3cr3t"))));
+}
+
 TEST_F(RelayConfig, AnUpstreamGetsOnlyTheKeyThatItNames) {
   const ScriptServer server(answer_with("Hi"));
   json::object upstreams{{"open", at(server)}, {"keyed", at(server)}, {"claude", at(server)}};
