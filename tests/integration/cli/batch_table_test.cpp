@@ -284,10 +284,12 @@ TEST_F(BatchTable, FlagsFillInWhatARequestLacks) {
 }
 
 TEST_F(BatchTable, StoredOutputStillResumes) {
-  folder.write("out.jsonl", read_file(source_path("tests/unit/formats/batch_output_v1.jsonl")));
+  folder.write("out.jsonl",
+               read_file(source_path("tests/unit/formats/e1a7624/batch_output.jsonl")));
   const ScriptServer server(echo_any);
-  const Finished done = run_cochat({"batch", source_path("tests/unit/formats/batch_input.jsonl"),
-                                    "-o", output, "--base-url", server.url()});
+  const Finished done =
+      run_cochat({"batch", source_path("tests/unit/formats/e1a7624/batch_input.jsonl"), "-o",
+                  output, "--base-url", server.url()});
   EXPECT_THAT(done.err, HasSubstr("3 of 3 succeeded (2 earlier)"));
 }
 

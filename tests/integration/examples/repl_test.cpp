@@ -113,7 +113,7 @@ TEST(Repl, JoinsSeveralLines) {
 }
 
 TEST(Repl, OpensAChatOfVersion1AndSavesTheSame) {
-  const std::string sample = source_path("tests/unit/formats/chat-v1.json");
+  const std::string sample = source_path("tests/unit/formats/e1a7624/chat.json");
   const TempDir folder;
   const std::string copy = folder.path("my chat.json");
   const ScriptServer server(count_up);

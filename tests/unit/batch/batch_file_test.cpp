@@ -69,7 +69,7 @@ class BatchFiles : public testing::Test {
 };
 
 TEST_F(BatchFiles, ReadsTheThreeKindsOfLineAndFillsInDefaults) {
-  input = source_path("tests/unit/formats/batch_input.jsonl");
+  input = source_path("tests/unit/formats/e1a7624/batch_input.jsonl");
   defaults.model = "default";
   defaults.extra_body = {{"top_k", 5}, {"max_tokens", 9}};
   const std::vector<ChatRequest> requests = read_requests(input, defaults);
@@ -83,8 +83,9 @@ TEST_F(BatchFiles, ReadsTheThreeKindsOfLineAndFillsInDefaults) {
 }
 
 TEST_F(BatchFiles, ResumesAnOutputOfFormatOne) {
-  input = source_path("tests/unit/formats/batch_input.jsonl");
-  folder.write("out.jsonl", read_file(source_path("tests/unit/formats/batch_output_v1.jsonl")));
+  input = source_path("tests/unit/formats/e1a7624/batch_input.jsonl");
+  folder.write("out.jsonl",
+               read_file(source_path("tests/unit/formats/e1a7624/batch_output.jsonl")));
   EXPECT_THAT(run_file(), ElementsAre("Name a colour."));
   EXPECT_THAT(column(output, "/custom_id"), ElementsAre("capital", "2", "3"));
   EXPECT_THAT(column(output, answer_pointer), ElementsAre("Paris.", "Name a colour.", "Hallo!"));

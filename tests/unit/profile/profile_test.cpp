@@ -1,14 +1,12 @@
 #include <cochat/json.hpp>
 #include <cochat/profile.hpp>
 #include <set>
-#include <sstream>
 #include <stop_token>
 
 #include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
-#include "support/files.hpp"
 
 namespace cochat::test::profiling {
 
@@ -256,29 +254,42 @@ ProfileReport summarised(ProfileReport report) {
   return report;
 }
 
-/// The members of `today` that `stored` lacks. All of its own must be there, and be equal.
-boost::json::value added_to(const std::string& stored, const std::string& today) {
-  boost::json::object added = parse_json(today).as_object();
-  const boost::json::value released = parse_json(stored);
-  for (const auto& [name, value] : released.as_object()) {
-    EXPECT_EQ(added.at(name), value) << name;
-    added.erase(name);
-  }
-  return added;
+TEST(ProfileReport, TheJsonHasEachCallsTimes) {
+  const ProfileReport report = summarised(known_run());
+  EXPECT_EQ(parse_json(to_json(report.records[0])), parse_json(R"({
+    "format": 1, "index": 0, "start_ns": 1790000000000000000, "end_ns": 1790000000130000000,
+    "due_ms": 0.000000, "dispatch_lag_ms": 0.000000, "first_chunk_ms": 20.000000,
+    "ttft_ms": 100.000000, "tpot_ms": 10.000000, "latency_ms": 130.000000, "chunks": 5,
+    "prompt_tokens": 12, "cached_tokens": null, "output_tokens": 4, "tokens_from_usage": true,
+    "good": true, "error": null, "itl_ms": [10.000000, 12.500000]})"));
+  EXPECT_EQ(parse_json(to_json(report.records[1])), parse_json(R"({
+    "format": 1, "index": 1, "start_ns": 1790000000050250000, "end_ns": 1790000000053250000,
+    "due_ms": 50.000000, "dispatch_lag_ms": 0.250000, "first_chunk_ms": null, "ttft_ms": null,
+    "tpot_ms": null, "latency_ms": 3.000000, "chunks": 0, "prompt_tokens": null,
+    "cached_tokens": null, "output_tokens": 0, "tokens_from_usage": false, "good": false,
+    "error": {"kind": "rate_limit", "message": "status 429", "status": 429}, "itl_ms": []})"));
 }
 
-TEST(ProfileReport, KeepsEveryMemberOfTheFilesThatTheFirstReleaseStored) {
-  const ProfileReport report = summarised(known_run());
-  std::istringstream lines(read_file(source_path("tests/unit/formats/profile_records_v1.jsonl")));
-  for (const ProfileRecord& record : report.records) {
-    std::string line;
-    std::getline(lines, line);
-    EXPECT_EQ(added_to(line, to_json(record)), parse_json(R"({"cached_tokens":null})"));
-  }
-  EXPECT_EQ(added_to(read_file(source_path("tests/unit/formats/profile_report_v1.json")),
-                     to_json(report)),
-            parse_json(
-                R"({"settings":{},"prompt_tokens":12,"cached_tokens":null,"slo_attainment":0.5})"));
+TEST(ProfileReport, TheJsonHasTheFiguresOfItsCalls) {
+  EXPECT_EQ(parse_json(to_json(summarised(known_run()))), parse_json(R"({
+    "format": 1, "settings": {}, "requests": 2, "failed": 1, "errors": {"rate_limit": 1},
+    "interrupted": false, "peak_concurrency": 2, "duration_s": 2.000000, "chunks": 5,
+    "prompt_tokens": 12, "cached_tokens": null, "output_tokens": 4, "requests_without_usage": 0,
+    "output_tokens_per_s": 2.000000, "requests_per_s": 0.500000, "goodput_per_s": 0.500000,
+    "slo_attainment": 0.5, "client_cpu_s": 0.010000,
+    "ttft_ms": {"mean": 100.000000, "p50": 100.000000, "p90": 100.000000, "p99": 100.000000,
+                "max": 100.000000},
+    "first_chunk_ms": {"mean": 20.000000, "p50": 20.000000, "p90": 20.000000, "p99": 20.000000,
+                       "max": 20.000000},
+    "itl_ms": {"mean": 11.250000, "p50": 11.250000, "p90": 12.250000, "p99": 12.475000,
+               "max": 12.500000},
+    "tpot_ms": {"mean": 10.000000, "p50": 10.000000, "p90": 10.000000, "p99": 10.000000,
+                "max": 10.000000},
+    "latency_ms": {"mean": 130.000000, "p50": 130.000000, "p90": 130.000000, "p99": 130.000000,
+                   "max": 130.000000},
+    "dispatch_lag_ms": {"mean": 0.125000, "p50": 0.125000, "p90": 0.225000, "p99": 0.247500,
+                        "max": 0.250000},
+    "loop_lag_ms": null, "warnings": []})"));
 }
 
 TEST(ProfileReport, TheTextHasTheFiguresAndATableOfTimes) {

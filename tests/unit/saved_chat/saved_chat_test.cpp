@@ -24,7 +24,7 @@ auto is_refused_with(const std::string& words) {
 }
 
 TEST(SavedChat, OpensVersion1WholeAndWritesTheSame) {
-  const std::string sample = source_path("tests/unit/formats/chat-v1.json");
+  const std::string sample = source_path("tests/unit/formats/e1a7624/chat.json");
   const ChatRequest chat = load_chat(sample);
   EXPECT_EQ(chat.model, "gpt-5-mini");
   ASSERT_EQ(chat.messages.size(), 5U);
