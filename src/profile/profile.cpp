@@ -229,7 +229,7 @@ boost::asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatReq
     // A wrong key or model fails at every load.
     if (!search.best() && report.failed == report.records.size()) break;
   }
-  conclude(sweep, search, options);
+  summarise_sweep(sweep, search, options);
   co_return sweep;
 }
 

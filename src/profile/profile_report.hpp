@@ -14,7 +14,7 @@ void add_warnings(ProfileReport& report);
 /// Adds those that depend on the load too. `has_repeated` says that a prompt was sent twice.
 void add_load_warnings(ProfileReport& report, const ProfileOptions& options, bool has_repeated);
 /// Works out a sweep's settings, answer and warnings from its steps.
-void conclude(SweepReport& sweep, const SweepSearch& search, const SweepOptions& options);
+void summarise_sweep(SweepReport& sweep, const SweepSearch& search, const SweepOptions& options);
 
 /// `number` with this many decimals, in any locale.
 std::string decimal_text(double number, int decimals);

@@ -59,7 +59,7 @@ std::string load_text(const ProfileReport& step) {
                                              : "concurrency " + decimal_text(step.load, 0);
 }
 
-void conclude(SweepReport& sweep, const SweepSearch& search, const SweepOptions& options) {
+void summarise_sweep(SweepReport& sweep, const SweepSearch& search, const SweepOptions& options) {
   if (!sweep.steps.empty()) sweep.settings = sweep.steps[0].settings;
   sweep.settings["concurrency"] = sweep.settings["rate"] = nullptr;
   sweep.settings["sweep"] = options.profile.rate ? "rate" : "concurrency";

@@ -13,7 +13,6 @@
 #include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
 #include "cli/common/process.hpp"
-#include "cli/common/request_flags.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/text_input.hpp"
 

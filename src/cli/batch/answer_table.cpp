@@ -36,7 +36,7 @@ std::array<AddedColumn, 5> add_columns(Row& columns) {
       {"completion_tokens", "/response/body/usage/completion_tokens"},
   }};
   for (AddedColumn& column : added) {
-    const std::string name = std::exchange(column.name, free_name(columns, column.name));
+    const std::string name = std::exchange(column.name, unused_name(columns, column.name));
     if (column.name != name) {
       print_error(
           fmt::format("the input has a column {}, so the table adds {}", name, column.name));
@@ -99,7 +99,7 @@ bool is_like_formula(const std::string& text) {
 AnswerTable::AnswerTable(std::string path, const std::string& input, std::string output)
     : path_(std::move(path)), output_(std::move(output)) {
   namespace fs = std::filesystem;
-  const std::string ending = ending_of(path_);
+  const std::string ending = extension_of(path_);
   if (ending == ".csv" || ending == ".tsv") {
     separator_ = ending == ".csv" ? ',' : '\t';
   } else if (ending != ".jsonl" && ending != ".ndjson") {

@@ -18,7 +18,6 @@
 #include "cli/common/input.hpp"
 #include "cli/common/process.hpp"
 #include "cli/common/progress.hpp"
-#include "cli/common/request_flags.hpp"
 #include "cli/common/terminal.hpp"
 
 namespace cochat::cli {

@@ -48,12 +48,12 @@ std::string member_text(const boost::json::value& message, std::string_view name
 }
 
 std::string sharegpt_role(const std::string& speaker) {
-  const std::wstring name = folded(speaker);
+  const std::wstring name = fold_case(speaker);
   if (name == L"human" || name == L"user") return "user";
   if (name == L"gpt" || name == L"chatgpt" || name == L"assistant") return "assistant";
   if (name == L"system") return "system";
-  throw Error(ErrorKind::invalid_request,
-              "a message is from " + listed({speaker}) + ", and not from human, gpt or system");
+  throw Error(ErrorKind::invalid_request, "a message is from " + quoted_list({speaker}) +
+                                              ", and not from human, gpt or system");
 }
 
 boost::json::array user_messages(std::string_view prompt) {
@@ -103,7 +103,7 @@ bool is_openai_member(std::string_view name) {
 
 std::string path_of_text(const std::string& path) {
   for (const char* ending : {".xlsx", ".xls", ".ods", ".numbers", ".parquet"}) {
-    if (ending_of(path) == ending) throw UsageError(path + " is not text; save it as CSV");
+    if (extension_of(path) == ending) throw UsageError(path + " is not text; save it as CSV");
   }
   return path;
 }
@@ -196,7 +196,7 @@ void RowRequests::check_columns(const Row& row) {
           fmt::format("{}: line {}: {}", name(), line(), missing_column(column, columns_of(row))));
     }
     if (!cell->is_null() && !(cell->is_string() && is_blank(cell->get_string()))) continue;
-    const std::string problem = "the column " + listed({column}) + " is empty";
+    const std::string problem = "the column " + quoted_list({column}) + " is empty";
     if (column == flags_.id || column == flags_.messages) {
       throw Error(ErrorKind::invalid_request, problem);
     }
@@ -234,7 +234,7 @@ Row RowRequests::request_as_written(Row row) {
   if (!body.contains("messages") && !body.contains("prompt")) {
     throw Error(ErrorKind::invalid_request,
                 "it needs body, messages or prompt, or else a --template for the columns " +
-                    listed(columns_of(body)));
+                    quoted_list(columns_of(body)));
   }
   for (const auto& [member, value] : body) {
     const bool is_sent =
@@ -256,9 +256,9 @@ std::vector<std::string> RowRequests::warnings() const {
   std::vector<std::string> all;
   if (std::string own = rows_->warning(); !own.empty()) all.push_back(std::move(own));
   if (!unknown_members_.empty()) {
-    all.push_back(
-        "members that OpenAI's API lacks are being sent: " + listed(columns_of(unknown_members_)) +
-        "; to send only some columns, use --template or --messages");
+    all.push_back("members that OpenAI's API lacks are being sent: " +
+                  quoted_list(columns_of(unknown_members_)) +
+                  "; to send only some columns, use --template or --messages");
   }
   if (!first_empty_cell_.empty()) all.push_back(first_empty_cell_ + "; such rows are sent too");
   if (first_answered_line_ > 0) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/common/request_flags.hpp"
+#include "cli/common/flags.hpp"
 #include "cli/table/row_readers.hpp"
 
 namespace cochat::cli {

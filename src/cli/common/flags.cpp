@@ -1,11 +1,34 @@
 #include "cli/common/flags.hpp"
 
 #include <cmath>
+#include <cochat/schema.hpp>
 #include <cstdint>
+#include <limits>
 
 #include "cli/common/input.hpp"
 
 namespace cochat::cli {
+namespace {
+
+/// The file has a JSON Schema, or OpenAI's wrapper of one.
+ResponseFormat read_schema(const std::string& path) {
+  const boost::json::value json = read_json_input(path);
+  if (!json.is_object()) throw UsageError(path + ": a JSON Schema must be an object");
+  const boost::json::value* inner = json.get_object().if_contains("json_schema");
+  boost::json::object wrapper =
+      (inner != nullptr && inner->is_object() ? *inner : json).get_object();
+  const bool is_wrapped = wrapper["schema"].is_object();
+  ResponseFormat format("answer", (is_wrapped ? wrapper["schema"] : json).get_object());
+  format.strict = can_be_strict(format.schema);
+  if (!is_wrapped) return format;
+
+  if (wrapper["name"].is_string()) format.name = wrapper["name"].get_string();
+  if (wrapper["description"].is_string()) format.description = wrapper["description"].get_string();
+  if (wrapper["strict"].is_bool()) format.strict = wrapper["strict"].get_bool();
+  return format;
+}
+
+}  // namespace
 
 CLI::Option* add_count(CLI::App& command, const std::string& name, std::size_t& count, int least,
                        const std::string& help) {
@@ -41,6 +64,32 @@ PriceTable PricesFlag::table() const {
     reading(*path, [&] { return prices.add_litellm(json); });
   }
   return prices;
+}
+
+void RequestFlags::add_to(CLI::App& command) {
+  command.add_option("--system", system, "Instructions for the model");
+  command.add_option("--max-tokens", max_tokens, "The most tokens to generate")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  command.add_option("--temperature", temperature, "Higher is more random");
+  command.add_option("--seed", seed, "Makes the answer repeatable, where the server can");
+  command.add_option("--reasoning-effort", reasoning_effort,
+                     "How much the model thinks, such as none, low or high");
+  command.add_option("--schema", schema_file, "A JSON Schema for the answer")->type_name("FILE");
+  command.add_option("--encoding", encoding, "Of input that is not UTF-8, such as windows-1252")
+      ->type_name("NAME");
+}
+
+void RequestFlags::apply_to(ChatRequest& request) const {
+  // A member in `extra`, of a form that cochat does not model, would replace the flag's.
+  const auto set = [&](auto& member, const auto& value, std::initializer_list<const char*> names) {
+    member = value;
+    for (const char* name : names) request.extra.erase(name);
+  };
+  if (schema_file) set(request.response_format, read_schema(*schema_file), {"response_format"});
+  if (max_tokens) set(request.max_tokens, max_tokens, {"max_tokens", "max_completion_tokens"});
+  if (temperature) set(request.temperature, temperature, {"temperature"});
+  if (seed) set(request.seed, seed, {"seed"});
+  if (reasoning_effort) set(request.reasoning_effort, *reasoning_effort, {"reasoning_effort"});
 }
 
 }  // namespace cochat::cli

@@ -45,7 +45,7 @@ Records first_records(TextFile& file, CsvStyle style) {
 std::size_t count_named(const CsvRecord& record, const std::string& name) {
   const auto exact = std::ranges::count(record.cells, name);
   return static_cast<std::size_t>(
-      exact > 0 ? exact : std::ranges::count(record.cells, folded(name), folded));
+      exact > 0 ? exact : std::ranges::count(record.cells, fold_case(name), fold_case));
 }
 
 std::vector<HeaderGuess> header_guesses(TextFile& file, const ColumnNames& wanted) {
@@ -73,8 +73,8 @@ void check_guess(const HeaderGuess& guess, const ColumnNames& wanted, const std:
   const CsvRecord& names = guess.header.names;
   if (!guess.missing.empty()) {
     std::string why = name + ": " + missing_column(guess.missing[0], names.cells);
-    if (guess.header.has_title) why += ", below the text " + listed(guess.above.cells);
-    if (!guess.is_wide() || ending_of(name) == ".txt") {
+    if (guess.header.has_title) why += ", below the text " + quoted_list(guess.above.cells);
+    if (!guess.is_wide() || extension_of(name) == ".txt") {
       why += "; plain text has only the column \"line\"";
     }
     throw UsageError(why);
@@ -87,7 +87,7 @@ void check_guess(const HeaderGuess& guess, const ColumnNames& wanted, const std:
   }
   for (const std::string& column : wanted) {
     if (count_named(names, column) < 2) continue;
-    throw UsageError(fmt::format("{}: several columns are named {}", name, listed({column})));
+    throw UsageError(fmt::format("{}: several columns are named {}", name, quoted_list({column})));
   }
 }
 

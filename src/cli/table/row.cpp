@@ -11,7 +11,7 @@
 
 namespace cochat::cli {
 
-std::wstring folded(const std::string& name) {
+std::wstring fold_case(const std::string& name) {
   static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t usual = uselocale(utf8);
   std::wstring letters = boost::nowide::widen(name);
@@ -22,16 +22,16 @@ std::wstring folded(const std::string& name) {
   return letters;
 }
 
-std::string ending_of(const std::string& path) {
+std::string extension_of(const std::string& path) {
   return boost::to_lower_copy(std::filesystem::path(path).extension().string());
 }
 
 const boost::json::value* find_cell(const Row& row, const std::string& name) {
   const boost::json::value* found = row.if_contains(name);
   if (found != nullptr) return found;
-  const std::wstring wanted = folded(name);
+  const std::wstring wanted = fold_case(name);
   for (const auto& [column, cell] : row) {
-    if (folded(column) != wanted) continue;
+    if (fold_case(column) != wanted) continue;
     if (found != nullptr) return nullptr;
     found = &cell;
   }
@@ -43,7 +43,7 @@ std::string cell_text(const boost::json::value& cell) {
   return cell.is_null() ? "" : to_json(cell);
 }
 
-std::string free_name(const Row& row, const std::string& name) {
+std::string unused_name(const Row& row, const std::string& name) {
   std::string free = name;
   for (int number = 2; row.contains(free); ++number) free = fmt::format("{}_{}", name, number);
   return free;
@@ -55,7 +55,7 @@ ColumnNames columns_of(const Row& row) {
   return names;
 }
 
-std::string listed(const ColumnNames& names) {
+std::string quoted_list(const ColumnNames& names) {
   constexpr std::size_t most = 40;
   std::string text;
   for (std::size_t i = 0; i < names.size() && i < most; ++i) {
@@ -67,7 +67,8 @@ std::string listed(const ColumnNames& names) {
 
 std::string missing_column(const std::string& name, const ColumnNames& columns) {
   const bool is_like_json = name.find_first_of("\":") != std::string::npos;
-  return fmt::format("there is no column {}; the columns are {}{}", listed({name}), listed(columns),
+  return fmt::format("there is no column {}; the columns are {}{}", quoted_list({name}),
+                     quoted_list(columns),
                      is_like_json ? "; for a brace in a template, write {{" : "");
 }
 

@@ -11,18 +11,18 @@ using Row = boost::json::object;
 using ColumnNames = std::vector<std::string>;
 
 /// `name` in lower case, in any script.
-std::wstring folded(const std::string& name);
-/// The ending of a file's name, such as ".csv", in lower case.
-std::string ending_of(const std::string& path);
+std::wstring fold_case(const std::string& name);
+/// The extension of a file's name, such as ".csv", in lower case.
+std::string extension_of(const std::string& path);
 /// The value in the column `name`, or else in the only one that differs in letter case, or null.
 const boost::json::value* find_cell(const Row& row, const std::string& name);
 /// A string as it is, nothing for null, and any other value as JSON.
 std::string cell_text(const boost::json::value& cell);
 /// `name`, or the first of `name_2`, `name_3` and so on that is not a column of `row`.
-std::string free_name(const Row& row, const std::string& name);
+std::string unused_name(const Row& row, const std::string& name);
 ColumnNames columns_of(const Row& row);
 /// The names in quotes, for a message.
-std::string listed(const ColumnNames& names);
+std::string quoted_list(const ColumnNames& names);
 /// Says that `name` is not among `columns`.
 std::string missing_column(const std::string& name, const ColumnNames& columns);
 

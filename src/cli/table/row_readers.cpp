@@ -104,7 +104,7 @@ class CsvRows final : public RowReader {
     Row taken;
     for (const std::string& name : header_.names.cells) {
       const std::string own = name.empty() ? fmt::format("column_{}", names_.size() + 1) : name;
-      taken[names_.emplace_back(free_name(taken, own))] = nullptr;
+      taken[names_.emplace_back(unused_name(taken, own))] = nullptr;
     }
   }
 
@@ -156,10 +156,10 @@ class CsvRows final : public RowReader {
 }  // namespace
 
 std::unique_ptr<RowReader> table_reader(TextFile& file, const ColumnNames& wanted) {
-  const std::string ending = ending_of(file.name());
+  const std::string ending = extension_of(file.name());
   const bool is_csv = ending == ".csv" || ending == ".tsv";
   const bool is_json = ending == ".json" || ending == ".jsonl" || ending == ".ndjson";
-  if (!is_csv && !is_json && wanted.size() == 1 && folded(wanted[0]) == L"line") {
+  if (!is_csv && !is_json && wanted.size() == 1 && fold_case(wanted[0]) == L"line") {
     return std::make_unique<TextRows>(file);
   }
   const std::optional<char> first = file.skip_any(" \t\n");

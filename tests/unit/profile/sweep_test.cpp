@@ -199,7 +199,7 @@ TEST_F(Sweep, PassesOnTheWarningsOfTheStepsThatDecide) {
     report.steps.back().warnings = {"late by " + std::to_string(static_cast<int>(load)),
                                     load > 2 ? "high" : "low"};
   }
-  cochat::profiling::conclude(report, search, options);
+  cochat::profiling::summarise_sweep(report, search, options);
   EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("last 25 s"), "at concurrency 2, late by 2",
                                            "at concurrency 2, low", "at concurrency 3, high"));
 }
@@ -213,7 +213,7 @@ TEST_F(Sweep, AsksForAThousandCallsAtARate) {
       report.steps.emplace_back().load = load;
       report.steps.back().duration = duration;
     }
-    cochat::profiling::conclude(report, search, options);
+    cochat::profiling::summarise_sweep(report, search, options);
     return report.warnings;
   };
   EXPECT_THAT(warnings(30s), ElementsAre(HasSubstr("make the steps last 200 s")));
