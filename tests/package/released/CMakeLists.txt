@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 project(released LANGUAGES CXX)
 
 find_package(cochat 0.1 REQUIRED)
+find_package(Boost CONFIG REQUIRED COMPONENTS context) # For asio::yield_context.
 find_package(GTest CONFIG REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
@@ -16,4 +17,4 @@ target_include_directories(manual_tests PRIVATE "${RELEASE}/tests")
 target_compile_definitions(manual_tests PRIVATE COCHAT_SOURCE_DIR="${RELEASE}"
                                                 COCHAT_PROGRAM_DIR="${PROJECT_BINARY_DIR}/bin"
                                                 COCHAT_TEST_PROGRAMS="" COCHAT_TEST_THREADS=1)
-target_link_libraries(manual_tests PRIVATE cochat::cochat GTest::gmock)
+target_link_libraries(manual_tests PRIVATE cochat::cochat Boost::context GTest::gmock)
