@@ -145,6 +145,9 @@ struct ErrorDetails {
   /// Whether this program's own code threw it, as a callback may. Such an error is the process's
   /// fault and is not retryable.
   bool is_local = false;
+  /// Whether `complete()` failed after a server tool had begun. Asking again would run that tool
+  /// again, so a `Router` tries no other route.
+  bool follows_server_tool = false;
 };
 
 /// Writes "kind: message" on one line that is safe for a terminal or a log.

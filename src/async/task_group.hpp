@@ -5,6 +5,7 @@
 #include <exception>
 #include <list>
 #include <memory>
+#include <utility>
 #include <variant>
 
 #include "async/reader.hpp"
@@ -21,27 +22,54 @@ class TaskGroup {
   using TimePoint = Wakeup::TimePoint;
 
   /// Use it on `executor`, which runs one handler at a time: see `in_series()`.
-  explicit TaskGroup(const boost::asio::any_io_executor& executor);
+  explicit TaskGroup(const boost::asio::any_io_executor& executor)
+      : executor_(executor), wakeup_(std::make_shared<Wakeup>(executor)) {}
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
 
   /// Runs `task` at once, up to its first wait.
-  void spawn(Task task);
+  void spawn(Task task) {
+    if (is_cancelled_) return;
+    const auto place = tasks_.emplace(tasks_.end(), std::move(task), executor_);
+    const auto on_end = [this, place, alive = std::weak_ptr(wakeup_)] {
+      if (alive.expired()) return;
+      collect(*place);
+      tasks_.erase(place);
+      wake();
+    };
+    place->poll() ? on_end() : place->wait(on_end);
+  }
+
   /// How many tasks have not ended.
   std::size_t size() const noexcept { return tasks_.size(); }
+
   /// Waits until a task ends, `wake()` is called or `deadline` comes. Throws what a task threw.
-  boost::asio::awaitable<void> wait(TimePoint deadline = TimePoint::max());
+  boost::asio::awaitable<void> wait(TimePoint deadline = TimePoint::max()) {
+    co_await wakeup_->wait(deadline);
+    rethrow_failure();
+  }
+
   /// Throws the first exception that ended a task, if there is one.
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
   /// Ends the current or next `wait()`. Any thread may call it.
   void wake() { wakeup_->notify(); }
+
   /// Cancels every task, and those spawned later.
-  void cancel() noexcept;
+  void cancel() noexcept {
+    is_cancelled_ = true;
+    for (Reader<std::monostate>& task : tasks_) task.cancel();
+  }
 
  private:
-  void collect(Reader<std::monostate>& ended);
+  void collect(Reader<std::monostate>& ended) {
+    try {
+      ended.take();
+    } catch (...) {
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
 
   boost::asio::any_io_executor executor_;
   std::shared_ptr<Wakeup> wakeup_;

@@ -2,6 +2,7 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/this_coro.hpp>
 #include <cstddef>
 #include <list>
 #include <memory>
@@ -89,11 +90,30 @@ class Semaphore : public std::enable_shared_from_this<Semaphore> {
   explicit Semaphore(std::size_t permits) : free_(permits) {}
 
   /// First come, first served. Null if `deadline` passes first.
-  boost::asio::awaitable<Permit> acquire(Clock::time_point deadline = end_of_time);
+  boost::asio::awaitable<Permit> acquire(Clock::time_point deadline = end_of_time) {
+    const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+    std::unique_lock lock(mutex_);
+    if (free_ > 0) {
+      --free_;
+      lock.unlock();
+      co_return make_permit();
+    }
+    WaitQueue<Permit>::Waiter waiter(waiting_, lock, executor);
+    co_await waiter.wait(deadline);
+    co_return waiter.leave().value_or(nullptr);
+  }
 
  private:
   Permit make_permit() { return {this, Release{shared_from_this()}}; }
-  void release() noexcept;
+
+  void release() noexcept {
+    const std::lock_guard lock(mutex_);
+    if (waiting_.empty()) {
+      ++free_;
+    } else {
+      waiting_.call_next(make_permit());
+    }
+  }
 
   std::mutex mutex_;
   std::size_t free_;
@@ -104,8 +124,19 @@ class Semaphore : public std::enable_shared_from_this<Semaphore> {
 /// Thread-safe.
 class Latch {
  public:
-  boost::asio::awaitable<void> wait();
-  void open();
+  boost::asio::awaitable<void> wait() {
+    const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+    std::unique_lock lock(mutex_);
+    if (is_open_) co_return;
+    WaitQueue<std::monostate>::Waiter waiter(waiting_, lock, executor);
+    co_await waiter.wait();
+  }
+
+  void open() {
+    const std::lock_guard lock(mutex_);
+    is_open_ = true;
+    while (!waiting_.empty()) waiting_.call_next({});
+  }
 
  private:
   std::mutex mutex_;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "base/error_details.hpp"
+#include "base/errors.hpp"
 #include "base/memory.hpp"
 
 namespace cochat::inline base {

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <boost/json/value.hpp>
 #include <cmath>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string_view>

@@ -7,7 +7,6 @@
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/text.hpp>
-#include <iterator>
 
 #include "base/text.hpp"
 
@@ -28,7 +27,7 @@ std::string from_utf16(std::string_view bytes) {
     auto end = at;
     const utf::code_point code = utf::utf_traits<char16_t>::decode(end, units.end());
     const bool is_whole = utf::is_valid_codepoint(code);
-    utf::utf_traits<char>::encode(is_whole ? code : 0xFFFD, std::back_inserter(text));
+    append_code_point(text, is_whole ? code : 0xFFFD);
     at = is_whole ? end : at + 1;
   }
   return text;

@@ -2,7 +2,6 @@
 
 #include <boost/json/value.hpp>
 #include <cstddef>
-#include <string>
 #include <string_view>
 
 namespace cochat::inline base {

@@ -2,7 +2,6 @@
 
 #include <boost/json/value.hpp>
 #include <concepts>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -1,7 +1,8 @@
 #include "base/text.hpp"
 
-#include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cochat/text.hpp>
+#include <iterator>
 
 namespace cochat {
 inline namespace base {
@@ -12,13 +13,7 @@ char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 
 }  // namespace
 
 void append_code_point(std::string& out, char32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  int rest = 1 + int{code >= 0x800} + int{code >= 0x10000};
-  out += static_cast<char>((0xFF80U >> rest) | (code >> (6 * rest)));
-  while (rest-- > 0) out += static_cast<char>(0x80 | ((code >> (6 * rest)) & 0x3F));
+  boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -23,9 +23,9 @@ void append_counted(std::string_view text, std::string& out) {
 
 /// Appends a form of `value` that depends on neither spacing, member order, escapes nor the last
 /// digits of a fraction, which Boost.JSON's versions read differently.
-void append_canonical(const boost::json::value& value, std::string& out) {
+void append_canonical(const json::value& value, std::string& out) {
   if (const auto* object = value.if_object()) {
-    std::vector<const boost::json::key_value_pair*> members;
+    std::vector<const json::key_value_pair*> members;
     for (const auto& member : *object) members.push_back(&member);
     std::sort(members.begin(), members.end(), [](auto* a, auto* b) { return a->key() < b->key(); });
     out += '{';
@@ -36,7 +36,7 @@ void append_canonical(const boost::json::value& value, std::string& out) {
     out += '}';
   } else if (const auto* array = value.if_array()) {
     out += '[';
-    for (const boost::json::value& element : *array) append_canonical(element, out);
+    for (const json::value& element : *array) append_canonical(element, out);
     out += ']';
   } else if (const auto* text = value.if_string()) {
     append_counted(*text, out);
@@ -50,8 +50,8 @@ void append_canonical(const boost::json::value& value, std::string& out) {
   }
 }
 
-std::string take_custom_id(boost::json::object& members, std::size_t line_number) {
-  const boost::json::value id = std::move(members["custom_id"]);
+std::string take_custom_id(json::object& members, std::size_t line_number) {
+  const json::value id = std::move(members["custom_id"]);
   members.erase("custom_id");
   if (id.is_null()) return std::to_string(line_number);
   if (id.is_int64() || id.is_uint64()) return to_json(id);
@@ -61,11 +61,11 @@ std::string take_custom_id(boost::json::object& members, std::size_t line_number
   return std::string(id.get_string());
 }
 
-boost::json::object take_body(boost::json::object members) {
-  boost::json::value* body = members.if_contains("body");
+json::object take_body(json::object members) {
+  json::value* body = members.if_contains("body");
   if (body == nullptr) return members;
   if (!body->is_object()) refuse_line("body must be an object");
-  if (const boost::json::value* url = members.if_contains("url"); url != nullptr) {
+  if (const json::value* url = members.if_contains("url"); url != nullptr) {
     if (!url->is_string() || !url->get_string().ends_with("/chat/completions")) {
       refuse_line("url must be /v1/chat/completions, not " + to_json(*url));
     }
@@ -73,27 +73,27 @@ boost::json::object take_body(boost::json::object members) {
   return std::move(body->get_object());
 }
 
-void expand_prompt(boost::json::object& body) {
-  const boost::json::value* prompt = body.if_contains("prompt");
+void expand_prompt(json::object& body) {
+  const json::value* prompt = body.if_contains("prompt");
   if (prompt == nullptr) return;
   if (body.contains("messages")) refuse_line("it has both prompt and messages");
   if (!prompt->is_string()) refuse_line("prompt must be a string");
-  boost::json::object message;
+  json::object message;
   message["role"] = "user";
   message["content"] = *prompt;
   body.erase("prompt");
   body["messages"].emplace_array().emplace_back(std::move(message));
 }
 
-RequestLine read_request_line(boost::json::value json, std::size_t line_number,
+RequestLine read_request_line(json::value json, std::size_t line_number,
                               const RequestDefaults& defaults) {
   if (!json.is_object()) refuse_line("each line must be one JSON object");
   RequestLine result;
   result.custom_id = take_custom_id(json.get_object(), line_number);
-  boost::json::object body = take_body(std::move(json.get_object()));
+  json::object body = take_body(std::move(json.get_object()));
   expand_prompt(body);
   if (!body.contains("messages")) refuse_line("it needs body, messages or prompt");
-  const boost::json::value* model = body.if_contains("model");
+  const json::value* model = body.if_contains("model");
   if (!defaults.model.empty() && (model == nullptr || model->is_null() || *model == "")) {
     body["model"] = defaults.model;
   }
@@ -121,7 +121,7 @@ RequestLine read_request_line(boost::json::value json, std::size_t line_number,
 
 std::optional<RequestLine> next_request(BatchInput& source, const RequestDefaults& defaults) {
   try {
-    std::optional<boost::json::value> json = source.next();
+    std::optional<json::value> json = source.next();
     if (!json) return std::nullopt;
     return read_request_line(std::move(*json), source.line(), defaults);
   } catch (const Error& error) {

@@ -1,7 +1,6 @@
 #include <charconv>
 #include <cochat/cost.hpp>
 #include <cochat/error.hpp>
-#include <utility>
 
 namespace cochat {
 namespace litellm {

@@ -31,6 +31,7 @@ bool is_mismatch(const Error& error) noexcept {
 
 bool may_pass_elsewhere(const Error& error) noexcept {
   using enum ErrorKind;
+  if (error.details().follows_server_tool) return false;
   // Another upstream has another key, which may be allowed more, or come from a provider that
   // works.
   if (error.kind() == permission || error.kind() == authentication) return true;

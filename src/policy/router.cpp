@@ -113,27 +113,26 @@ async_generator<ChatChunk> Router::stream(ChatRequest request, CallOptions optio
   return policy::routed_call(state_, std::move(routed), std::move(options));
 }
 
-boost::asio::awaitable<ChatCompletion> Router::complete(ChatRequest request, CallOptions options) {
+asio::awaitable<ChatCompletion> Router::complete(ChatRequest request, CallOptions options) {
   const auto send = policy::sender(&Client::complete, &Backend::complete);
   return policy::routed_whole<ChatCompletion>(state_, send, std::move(request), std::move(options),
                                               true);
 }
 
-boost::asio::awaitable<Embeddings> Router::embed(EmbedRequest request, CallOptions options) {
+asio::awaitable<Embeddings> Router::embed(EmbedRequest request, CallOptions options) {
   const bool is_sent = !request.texts.empty();
   const auto send = policy::sender(&Client::embed, &Backend::embed);
   return policy::routed_whole<Embeddings>(state_, send, std::move(request), std::move(options),
                                           is_sent);
 }
 
-boost::asio::awaitable<std::int64_t> Router::count_tokens(ChatRequest request,
-                                                          CallOptions options) {
+asio::awaitable<std::int64_t> Router::count_tokens(ChatRequest request, CallOptions options) {
   const auto send = policy::sender(&Client::count_tokens, &Backend::count_tokens);
   return policy::routed_whole<std::int64_t>(state_, send, std::move(request), std::move(options),
                                             false);
 }
 
-boost::asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions options) {
+asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions options) {
   std::vector<ModelInfo> listed;
   if (state_->balancer->serves_any_model()) {
     policy::RoutedRequest routed;
@@ -156,7 +155,7 @@ boost::asio::awaitable<std::vector<ModelInfo>> Router::list_models(CallOptions o
   co_return models;
 }
 
-boost::asio::awaitable<void> Router::warm_up(std::size_t calls) {
+asio::awaitable<void> Router::warm_up(std::size_t calls) {
   const std::vector<RouterConfig::Upstream>& upstreams = state_->config.upstreams;
   std::vector<async_generator<RouteFailure>> all;
   all.reserve(upstreams.size());

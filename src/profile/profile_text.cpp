@@ -24,7 +24,7 @@ std::string in_columns(const Cells& cells, std::initializer_list<int> widths) {
   return line;
 }
 
-std::string settings_text(const boost::json::object& settings) {
+std::string settings_text(const json::object& settings) {
   constexpr std::size_t width = 79;
   std::string text;
   std::string line = "Settings   ";

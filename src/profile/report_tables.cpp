@@ -10,7 +10,7 @@
 
 namespace cochat::profiling {
 
-std::vector<Cells> setting_rows(const boost::json::object& settings) {
+std::vector<Cells> setting_rows(const json::object& settings) {
   std::vector<Cells> rows;
   for (const auto& [name, value] : settings) {
     if (value.is_null()) continue;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cochat/request.hpp>
 #include <cstddef>
 #include <cstdint>

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "base/date.hpp"
 #include "base/redaction.hpp"
+#include "base/time.hpp"
 
 namespace cochat::profiling {
 namespace {

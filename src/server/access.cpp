@@ -6,7 +6,6 @@
 #include <boost/url/authority_view.hpp>
 #include <boost/url/parse.hpp>
 #include <cstdint>
-#include <string>
 
 #include "base/text.hpp"
 #include "server/error_reply.hpp"

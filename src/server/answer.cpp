@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "async/single.hpp"
-#include "base/error_details.hpp"
+#include "base/errors.hpp"
 #include "client/call_recorder.hpp"
 #include "server/answer_response.hpp"
 #include "server/answer_writer.hpp"

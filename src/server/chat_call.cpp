@@ -2,7 +2,6 @@
 
 #include <boost/json/error.hpp>
 #include <cochat/error.hpp>
-#include <string_view>
 #include <utility>
 
 #include "base/json_repair.hpp"

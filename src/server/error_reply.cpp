@@ -2,24 +2,20 @@
 
 #include <algorithm>
 #include <chrono>
-#include <utility>
 
+#include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "server/dialects/errors.hpp"
 
 namespace cochat::server {
 
 Error refusal(int status, ErrorKind kind, std::string_view message) {
-  ErrorDetails details;
-  details.status = status;
-  return {kind, message, std::move(details)};
+  return with_detail({kind, message}, &ErrorDetails::status, status);
 }
 
 Error overloaded(std::string_view message) {
-  ErrorDetails details;
-  details.status = 503;
-  details.retry_after = std::chrono::seconds(1);
-  return {ErrorKind::limit, message, std::move(details)};
+  return with_detail(refusal(503, ErrorKind::limit, message), &ErrorDetails::retry_after,
+                     std::chrono::seconds(1));
 }
 
 Error for_caller(const Error& error) {

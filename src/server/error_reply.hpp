@@ -2,7 +2,6 @@
 
 #include <cochat/error.hpp>
 #include <cochat/headers.hpp>
-#include <string>
 #include <string_view>
 
 namespace cochat::server {

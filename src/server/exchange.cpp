@@ -1,7 +1,6 @@
 #include "server/exchange.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "server/access.hpp"
 #include "server/dialects/errors.hpp"

@@ -6,9 +6,9 @@
 #include <stop_token>
 #include <utility>
 
-#include "base/date.hpp"
 #include "base/headers.hpp"
 #include "base/json_access.hpp"
+#include "base/time.hpp"
 #include "server/answer_writer.hpp"
 #include "server/chat_call.hpp"
 #include "server/dialects/embeddings.hpp"
@@ -136,7 +136,7 @@ std::string embeddings_body(Exchange& exchange, Embeddings&& taken, wire::Vector
 
 /// A list with the members of both OpenAI's and Anthropic's.
 std::string encode_model_list(const std::vector<ModelInfo>& models) {
-  boost::json::array data;
+  json::array data;
   for (const ModelInfo& model : models) {
     const std::chrono::sys_seconds created{std::chrono::seconds(model.created)};
     data.push_back({{"id", model.id},

@@ -5,7 +5,6 @@
 #include <cochat/headers.hpp>
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 #include "server/dialects/served_dialect.hpp"
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "async/serial.hpp"
+#include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "base/text.hpp"
 #include "server/access.hpp"
@@ -42,11 +43,8 @@ boost::asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
       config.address == "localhost" ? "127.0.0.1" : config.address, error);
   check_setting(!error, "cannot listen on \"" + config.address + "\": it is not an IP address");
   if (config.key.empty() && !is_loopback(address)) {
-    ErrorDetails details;
-    details.param = "key";
-    throw Error(ErrorKind::invalid_request,
-                "cannot listen on " + config.address + " without a key: it is not loopback",
-                details);
+    throw param_error("key",
+                      "cannot listen on " + config.address + " without a key: it is not loopback");
   }
   return {address, config.port};
 }

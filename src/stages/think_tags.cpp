@@ -3,7 +3,6 @@
 #include <cochat/think_tags.hpp>
 #include <exception>
 #include <map>
-#include <optional>
 #include <utility>
 
 namespace cochat {

@@ -34,7 +34,7 @@ std::string text_for_model(const std::exception_ptr& thrown) {
     std::rethrow_exception(thrown);
   } catch (const ToolError& meant) {
     return meant.what();
-  } catch (const boost::asio::multiple_exceptions& several) {
+  } catch (const asio::multiple_exceptions& several) {
     return text_for_model(several.first_exception());
   } catch (...) {
     return "the tool failed.";
@@ -47,8 +47,8 @@ Message error_output(const std::string& cause) { return Message::tool("", "Error
 
 std::size_t CallGroup::gather(std::span<const Tool> tools, std::size_t first) {
   std::size_t index = first;
-  for (bool is_exclusive = false; !is_exclusive && index < turn_->calls().size(); ++index) {
-    const ToolCall& call = turn_->calls()[index];
+  for (bool is_exclusive = false; !is_exclusive && index < writer_->calls().size(); ++index) {
+    const ToolCall& call = writer_->calls()[index];
     const Tool* tool = find_tool(tools, call.name);
     is_exclusive = tool != nullptr && tool->is_exclusive();
     if (is_exclusive && index > first) break;
@@ -69,7 +69,7 @@ asio::awaitable<void> CallGroup::approve() {
   for (Job& job : jobs_) {
     if (!job.work) continue;
     check();
-    const Approval approval = co_await options_->approve(turn_->calls()[job.index]);
+    const Approval approval = co_await options_->approve(writer_->calls()[job.index]);
     job.is_allowed = approval.verdict() == Approval::allowed;
     if (approval.verdict() == Approval::postponed) is_postponed_ = true;
     if (approval.verdict() != Approval::denied) continue;
@@ -83,9 +83,9 @@ std::vector<ToolCall> CallGroup::announce() {
   std::vector<ToolCall> calls;
   for (const Job& job : jobs_) {
     if (!job.is_allowed) continue;
-    calls.push_back(turn_->calls()[job.index]);
+    calls.push_back(writer_->calls()[job.index]);
     // A transcript that is saved at this event must not bring the call back after a crash.
-    if (options_->approve && job.work) turn_->set_started(job.index);
+    if (options_->approve && job.work) writer_->set_started(job.index);
   }
   return calls;
 }
@@ -128,10 +128,10 @@ CallGroup::TimePoint CallGroup::interrupt() {
 }
 
 asio::awaitable<void> CallGroup::run_job(Job& job) {
-  turn_->set_unstarted(job.index);
+  writer_->set_unstarted(job.index);
   check();
   if (!job.work) co_return settle(job, error_output(job.mistake), true);
-  turn_->set_started(job.index);
+  writer_->set_started(job.index);
   job.deadline = after(Clock::now(), job.tool->timeout());
   if (job.deadline < wakeup_.expiry()) wakeup_.cancel();
   job.can_be_cancelled = true;
@@ -163,8 +163,8 @@ void CallGroup::fail(Job& job, const std::exception_ptr& thrown) {
 }
 
 void CallGroup::settle(Job& job, Message output, bool is_error) {
-  job.result.emplace(turn_->calls()[job.index], text_of_output(output), is_error);
-  turn_->set_result(job.index, std::move(output), is_error);
+  job.result.emplace(writer_->calls()[job.index], text_of_output(output), is_error);
+  writer_->set_result(job.index, std::move(output), is_error);
 }
 
 std::vector<ToolResult> CallGroup::take_results() {
@@ -178,7 +178,7 @@ std::vector<ToolResult> CallGroup::take_results() {
 void CallGroup::check() const {
   stop_->check();
   if (failure_) std::rethrow_exception(failure_);
-  turn_->check();
+  writer_->check();
 }
 
 }  // namespace cochat::tools

@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "tools/turn.hpp"
+#include "tools/round_writer.hpp"
 
 namespace cochat::tools {
 
@@ -43,9 +43,9 @@ class StopFlag {
 /// the completion handlers, so that each signal outlives its coroutine.
 class CallGroup : public std::enable_shared_from_this<CallGroup> {
  public:
-  CallGroup(const boost::asio::any_io_executor& executor, Turn& turn,
+  CallGroup(const boost::asio::any_io_executor& executor, RoundWriter& writer,
             const ToolLoopOptions& options, const StopFlag& stop)
-      : turn_(&turn), options_(&options), stop_(&stop), wakeup_(executor) {}
+      : writer_(&writer), options_(&options), stop_(&stop), wakeup_(executor) {}
 
   /// Takes the turn's calls from `first` on, and returns where it stopped: an exclusive tool's call
   /// is a group of its own, and the calls between two such run together.
@@ -85,7 +85,7 @@ class CallGroup : public std::enable_shared_from_this<CallGroup> {
   void settle(Job& job, Message output, bool is_error);
   TimePoint interrupt();
 
-  Turn* turn_;
+  RoundWriter* writer_;
   const ToolLoopOptions* options_;
   const StopFlag* stop_;
   std::deque<Job> jobs_;

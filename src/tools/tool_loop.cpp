@@ -7,7 +7,7 @@
 
 #include "base/json_access.hpp"
 #include "tools/call_group.hpp"
-#include "tools/turn.hpp"
+#include "tools/round_writer.hpp"
 
 namespace cochat {
 namespace tools {
@@ -87,22 +87,22 @@ async_generator<ToolEvent> loop(Client client, std::shared_ptr<ChatRequest> chat
       first_choice.forget_if_changed(*chat);
     }
     stop.check();
-    Turn turn(chat, needs_approval);
+    RoundWriter writer(chat, needs_approval);
     if (round == 0) {
-      turn.take_up();
+      writer.take_up();
     } else {
       const FirstChoice* spent = round > first_round ? &first_choice : nullptr;
       COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
                           ask(client, request_for(*chat, tools, spent), options)) {
-        turn.add(chunk);
+        writer.add(chunk);
         co_yield ToolEvent(round, std::move(chunk));
       }
-      turn.finish();
-      if (turn.calls().empty() && !turn.is_paused()) co_return;
+      writer.finish();
+      if (writer.calls().empty() && !writer.is_paused()) co_return;
     }
 
-    for (std::size_t next = 0; next < turn.calls().size();) {
-      const auto group = std::make_shared<CallGroup>(self.executor(), turn, options, stop);
+    for (std::size_t next = 0; next < writer.calls().size();) {
+      const auto group = std::make_shared<CallGroup>(self.executor(), writer, options, stop);
       next = group->gather(tools, next);
       if (needs_approval) co_await group->approve();
       for (ToolCall& call : group->announce()) co_yield ToolEvent(round, std::move(call));

@@ -10,7 +10,6 @@
 #include <cochat/headers.hpp>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "base/memory.hpp"

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cochat/json.hpp>
 #include <cochat/typed.hpp>
 

@@ -2,8 +2,8 @@
 #include <cochat/completion.hpp>
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 #include "base/memory.hpp"
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"

@@ -1,5 +1,7 @@
 #include "values/embed_batches.hpp"
 
+#include "base/errors.hpp"
+
 namespace cochat::values {
 
 std::size_t text_bytes(const EmbedRequest& request) noexcept {
@@ -12,9 +14,8 @@ std::vector<std::span<const std::string>> batches_of(const EmbedRequest& request
   // OpenAI takes 300,000 tokens in a request, and a token has at least one byte.
   constexpr std::size_t max_bytes = std::size_t{256} << 10;
   if (request.batch_size == 0 || request.dimensions.value_or(1) < 1) {
-    ErrorDetails details;
-    details.param = request.batch_size == 0 ? "batch_size" : "dimensions";
-    throw Error(ErrorKind::invalid_request, details.param + " must be at least 1", details);
+    const std::string name = request.batch_size == 0 ? "batch_size" : "dimensions";
+    throw param_error(name, name + " must be at least 1");
   }
   std::vector<std::span<const std::string>> batches;
   std::size_t bytes = 0;

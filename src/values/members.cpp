@@ -1,7 +1,5 @@
 #include "values/members.hpp"
 
-#include "base/json_access.hpp"
-
 namespace cochat::values {
 namespace {
 

@@ -8,23 +8,22 @@
 namespace cochat::values {
 
 /// Merges members of a delta, which are pieces: arrays and texts grow, and the rest is replaced.
-void merge_members(boost::json::object& held, const boost::json::object& later);
+void merge_members(json::object& held, const json::object& later);
 
 /// Whether that puts `later` in the place of `held`, the member `name`.
-bool replaces(const boost::json::value& held, std::string_view name,
-              const boost::json::value& later);
+bool replaces(const json::value& held, std::string_view name, const json::value& later);
 
 /// Of the members not modelled, those that providers want back: their signed thoughts, and
 /// what makes a call a custom one.
-inline boost::json::object signatures_in(const boost::json::object& extra) {
-  boost::json::object kept;
+inline json::object signatures_in(const json::object& extra) {
+  json::object kept;
   for (const auto& [name, value] : extra) {
     if (is_one_of(name, {"reasoning_details", "extra_content", "thought_signature",
                          "reasoning_opaque", "thinking_blocks", "thinking_signature", "custom"}) ||
         (name == "type" && value == "custom") || (name == "reasoning_content" && value == "")) {
       kept[name] = value;
     } else if (name == "function" && value.is_object()) {
-      boost::json::object nested = signatures_in(value.get_object());
+      json::object nested = signatures_in(value.get_object());
       if (!nested.empty()) kept[name] = std::move(nested);
     }
   }
@@ -33,12 +32,12 @@ inline boost::json::object signatures_in(const boost::json::object& extra) {
 
 /// DeepSeek wants back even a `reasoning_content` that was empty, so that one is kept among a
 /// message's other members. It must go once there is reasoning, which it would replace.
-inline bool has_blank_reasoning(const boost::json::object& extra) noexcept {
-  const boost::json::value* text = extra.empty() ? nullptr : extra.if_contains("reasoning_content");
+inline bool has_blank_reasoning(const json::object& extra) noexcept {
+  const json::value* text = extra.empty() ? nullptr : extra.if_contains("reasoning_content");
   return text != nullptr && text->is_string() && text->get_string().empty();
 }
 
-inline void erase_blank_reasoning(boost::json::object& extra) noexcept {
+inline void erase_blank_reasoning(json::object& extra) noexcept {
   if (has_blank_reasoning(extra)) extra.erase("reasoning_content");
 }
 

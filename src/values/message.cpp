@@ -16,20 +16,19 @@ std::string data_url(std::string_view bytes, std::string_view media_type) {
 }
 
 /// {"type": type, type: {name: value}}, with no `name` if the value is empty.
-boost::json::object part_object(std::string_view type, std::string_view name,
-                                std::string_view value) {
-  boost::json::object part;
+json::object part_object(std::string_view type, std::string_view name, std::string_view value) {
+  json::object part;
   part["type"] = type;
-  boost::json::object& nested = part[type].emplace_object();
+  json::object& nested = part[type].emplace_object();
   if (!value.empty()) nested[name] = value;
   return part;
 }
 
-ContentPart::Kind kind_of_part(const boost::json::object& part) {
+ContentPart::Kind kind_of_part(const json::object& part) {
   using enum ContentPart::Kind;
   for (const ContentPart::Kind kind : {text, image, audio, file}) {
     const auto [type, name] = values::layout_of(kind);
-    const boost::json::value* holder = member(part, type);
+    const json::value* holder = member(part, type);
     const bool has_shape = holder != nullptr && (name.empty() || holder->is_object());
     if (text_of(member(part, "type")) == type && has_shape) return kind;
   }
@@ -37,8 +36,8 @@ ContentPart::Kind kind_of_part(const boost::json::object& part) {
 }
 
 /// Gateways take Anthropic's own member in chat completions too.
-void mark_for_cache(boost::json::object& members, std::string_view ttl) {
-  boost::json::object& control = members["cache_control"].emplace_object();
+void mark_for_cache(json::object& members, std::string_view ttl) {
+  json::object& control = members["cache_control"].emplace_object();
   control["type"] = "ephemeral";
   if (!ttl.empty()) control["ttl"] = ttl;
 }
@@ -51,19 +50,19 @@ values::PartLayout values::layout_of(ContentPart::Kind kind) noexcept {
   return layouts[static_cast<std::size_t>(kind)];
 }
 
-ContentPart::ContentPart(boost::json::object attributes, std::string data)
+ContentPart::ContentPart(json::object attributes, std::string data)
     : kind_(attributes.at("type") == "text" ? Kind::text : kind_of_part(attributes)),
       data_(std::make_shared<const std::string>(std::move(data))),
       attributes_(std::move(attributes)) {}
 
-ContentPart::ContentPart(boost::json::object wire)
-    : kind_(kind_of_part(wire)), attributes_(std::move(wire), boost::json::storage_ptr()) {
+ContentPart::ContentPart(json::object wire)
+    : kind_(kind_of_part(wire)), attributes_(std::move(wire), json::storage_ptr()) {
   if (kind_ == Kind::other) return;
   const auto [type, nested] = values::layout_of(kind_);
-  boost::json::object* holder = nested.empty() ? &attributes_ : attributes_[type].if_object();
+  json::object* holder = nested.empty() ? &attributes_ : attributes_[type].if_object();
 
   const std::string_view name = nested.empty() ? type : nested;
-  const boost::json::value* data = member(*holder, name);
+  const json::value* data = member(*holder, name);
   if (data == nullptr || !data->is_string()) return;
   if (kind_ != Kind::text && text_of(data).empty()) return;  // It would not be written again.
   data_ = std::make_shared<const std::string>(text_of(data));
@@ -71,7 +70,7 @@ ContentPart::ContentPart(boost::json::object wire)
 }
 
 ContentPart ContentPart::text(std::string text) {
-  return {boost::json::object{{"type", "text"}}, std::move(text)};
+  return {json::object{{"type", "text"}}, std::move(text)};
 }
 
 ContentPart ContentPart::image_url(std::string url, std::string_view detail) {
@@ -132,7 +131,7 @@ std::optional<Api> JsonSource::api() const noexcept {
 
 std::string JsonSource::json() const {
   if (!source_ || source_->json.empty()) return "";
-  if (const boost::json::value* body = source_->body()) return to_json(*body);
+  if (const json::value* body = source_->body()) return to_json(*body);
   std::string text;
   append_json_array(text, source_->json, append_json_value);
   return text;

@@ -6,28 +6,24 @@
 #include <deque>
 #include <limits>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "async/wait_queue.hpp"
 #include "backends/dry_run/words.hpp"
 #include "base/callbacks.hpp"
+#include "base/errors.hpp"
 #include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
 
 namespace cochat {
 namespace {
 
+namespace asio = boost::asio;
+
 using OnAttempt = decltype(Observer::on_attempt);
 
 void report_attempt(const OnAttempt& on_attempt) {
   if (on_attempt) on_attempt(AttemptInfo("dry-run"));
-}
-
-Error refusal_of(const std::string& member, const std::string& rule) {
-  ErrorDetails details;
-  details.param = member;
-  return {ErrorKind::invalid_request, member + ' ' + rule, details};
 }
 
 }  // namespace
@@ -84,7 +80,7 @@ class detail::DryRunPlayer {
 
   DryRunReply choose_reply(const std::function<void(std::size_t)>& on_buffer) {
     outcome_ = Outcome::failed;
-    if (choices_ < 1 || choices_ > 128) throw refusal_of("n", "must be from 1 to 128");
+    if (choices_ < 1 || choices_ > 128) throw param_error("n", "n must be from 1 to 128");
     const DryRunConfig& config = backend_.config;
     const bool is_scripted = number_ < config.script.size();
     if (config.strict && !is_scripted) {
@@ -203,9 +199,9 @@ async_generator<ChatChunk> detail::DryRunPlayer::play(std::shared_ptr<DryRunBack
       break;
     }
     if (const std::chrono::milliseconds delay = player.delay_of(step); delay.count() > 0) {
-      boost::asio::steady_timer timer(co_await boost::asio::this_coro::executor);
+      asio::steady_timer timer(co_await asio::this_coro::executor);
       timer.expires_after(std::min<std::chrono::milliseconds>(delay, std::chrono::years(100)));
-      co_await timer.async_wait(boost::asio::deferred);
+      co_await timer.async_wait(asio::deferred);
     }
     if (words != nullptr) {
       const ChoiceDelta token = player.take_token(*words, rest);
@@ -240,9 +236,9 @@ async_generator<ChatChunk> DryRunBackend::stream(ChatRequest request, CallOption
                                     std::move(options.observer.on_attempt));
 }
 
-boost::asio::awaitable<Embeddings> DryRunBackend::embed(EmbedRequest request, CallOptions options) {
+asio::awaitable<Embeddings> DryRunBackend::embed(EmbedRequest request, CallOptions options) {
   const int dimensions = request.dimensions.value_or(256);
-  if (dimensions > 16384) throw refusal_of("dimensions", "must be at most 16384");
+  if (dimensions > 16384) throw param_error("dimensions", "dimensions must be at most 16384");
   Embeddings result;
   result.model = request.model.empty() ? state_->config.model : request.model;
   std::int64_t tokens = 0;
@@ -264,7 +260,7 @@ boost::asio::awaitable<Embeddings> DryRunBackend::embed(EmbedRequest request, Ca
   co_return result;
 }
 
-boost::asio::awaitable<std::vector<ModelInfo>> DryRunBackend::list_models(CallOptions) {
+asio::awaitable<std::vector<ModelInfo>> DryRunBackend::list_models(CallOptions) {
   std::vector<ModelInfo> models;
   models.emplace_back(state_->config.model).owned_by = "cochat";
   co_return models;

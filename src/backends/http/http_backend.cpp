@@ -6,38 +6,13 @@
 #include "async/single.hpp"
 #include "async/task_group.hpp"
 #include "backends/http/chat_job.hpp"
-#include "backends/http/embed_job.hpp"
 #include "backends/http/http_call.hpp"
-#include "wire/reply/body_decoder.hpp"
+#include "backends/http/plain_jobs.hpp"
 
 namespace cochat::backends {
 namespace {
 
 namespace asio = boost::asio;
-
-/// A call that sends one request, and gets one value.
-template <class Value>
-struct ValueJob : PlainJob {
-  using Item = Value;
-  using MakeRequest = std::function<transport::Request(const Endpoint&, const Headers&)>;
-
-  ValueJob(MakeRequest make_request, Value (*decode)(const boost::json::value&))
-      : make_request(std::move(make_request)), decode(decode) {}
-
-  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
-    return std::exchange(make_request, nullptr)(upstream.endpoint_for(options), options.headers);
-  }
-  static bool has_more() { return false; }
-  static std::size_t held_bytes() { return 0; }
-
-  wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
-                                       const std::shared_ptr<MemoryAccount>& memory) const {
-    return {decode, upstream.config.limits, memory};
-  }
-
-  MakeRequest make_request;
-  Value (*decode)(const boost::json::value& body);
-};
 
 class HttpBackend final : public Backend, public std::enable_shared_from_this<HttpBackend> {
  public:
@@ -52,10 +27,17 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
 
   asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
     Accumulator answer(upstream_.config.limits.answer_bytes);
-    COCHAT_FOR_CO_AWAIT(
-        const ChatChunk& chunk,
-        call(ChatJob(std::move(request), wire::Operation::complete), std::move(options))) {
-      answer.add(chunk);
+    bool has_server_tool = false;
+    try {
+      COCHAT_FOR_CO_AWAIT(
+          const ChatChunk& chunk,
+          call(ChatJob(std::move(request), wire::Operation::complete), std::move(options))) {
+        answer.add(chunk);
+        has_server_tool |=
+            std::ranges::count(chunk.items(), TurnItem::Kind::server_call, &TurnItem::kind) > 0;
+      }
+    } catch (const Error& error) {
+      throw with_detail(error, &ErrorDetails::follows_server_tool, has_server_tool);
     }
     co_return std::move(answer).completion();
   }

@@ -1,8 +1,5 @@
 #include "backends/http/secrets.hpp"
 
-#include <string>
-#include <vector>
-
 #include "base/headers.hpp"
 #include "base/redaction.hpp"
 #include "base/text.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cochat/config.hpp>
-#include <memory>
 
 #include "backends/http/endpoint.hpp"
 #include "policy/credentials.hpp"

@@ -11,6 +11,8 @@
 namespace cochat::backends {
 namespace {
 
+namespace asio = boost::asio;
+
 /// Carries one output at a time from a worker thread to a coroutine.
 class OutputChannel {
  public:
@@ -81,12 +83,12 @@ void do_work(OutputChannel& channel, const BlockingWork& work) {
   channel.end(std::move(failure));
 }
 
-async_generator<Prediction> run_on(boost::asio::any_io_executor worker, BlockingWork work) {
-  const auto wakeup = std::make_shared<async::Wakeup>(co_await boost::asio::this_coro::executor);
+async_generator<Prediction> run_on(asio::any_io_executor worker, BlockingWork work) {
+  const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   const auto channel = std::make_shared<OutputChannel>(*wakeup);
   const auto abandon = [](OutputChannel* left) { left->abandon(); };
   const std::unique_ptr<OutputChannel, decltype(abandon)> on_leaving(channel.get(), abandon);
-  boost::asio::post(worker, [channel, work = std::move(work)] { do_work(*channel, work); });
+  asio::post(worker, [channel, work = std::move(work)] { do_work(*channel, work); });
   while (true) {
     OutputChannel::Taken taken = channel->take();
     if (taken.has_ended) break;
@@ -100,8 +102,7 @@ async_generator<Prediction> run_on(boost::asio::any_io_executor worker, Blocking
 
 class OffThreadPredictor : public Predictor {
  public:
-  OffThreadPredictor(boost::asio::any_io_executor executor,
-                     std::shared_ptr<BlockingPredictor> inner)
+  OffThreadPredictor(asio::any_io_executor executor, std::shared_ptr<BlockingPredictor> inner)
       : executor_(std::move(executor)), inner_(std::move(inner)) {}
 
   PredictorDeclaration declare() const override { return inner_->declare(); }
@@ -113,12 +114,12 @@ class OffThreadPredictor : public Predictor {
   }
 
  private:
-  boost::asio::any_io_executor executor_;
+  asio::any_io_executor executor_;
   std::shared_ptr<BlockingPredictor> inner_;
 };
 
-boost::asio::awaitable<std::unique_ptr<Predictor>> load_on(boost::asio::any_io_executor executor,
-                                                           LocalBackend::BlockingLoader load) {
+asio::awaitable<std::unique_ptr<Predictor>> load_on(asio::any_io_executor executor,
+                                                    LocalBackend::BlockingLoader load) {
   const auto result = std::make_shared<std::unique_ptr<BlockingPredictor>>();
   async_generator<Prediction> loading =
       run_on(executor, [result, load](const BlockingPredictor::Emit&) { *result = load(); });
@@ -129,8 +130,7 @@ boost::asio::awaitable<std::unique_ptr<Predictor>> load_on(boost::asio::any_io_e
 
 }  // namespace
 
-LocalBackend::Loader off_thread(boost::asio::any_io_executor executor,
-                                LocalBackend::BlockingLoader load) {
+LocalBackend::Loader off_thread(asio::any_io_executor executor, LocalBackend::BlockingLoader load) {
   // The loader is shared, not copied, so that one with state keeps it from try to try.
   auto shared = std::make_shared<LocalBackend::BlockingLoader>(std::move(load));
   return [executor = std::move(executor), shared = std::move(shared)] {

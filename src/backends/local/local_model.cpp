@@ -14,6 +14,8 @@
 namespace cochat::backends {
 namespace {
 
+namespace asio = boost::asio;
+
 /// Why `declaration` cannot be used, or empty.
 std::string flaw_in(const PredictorDeclaration& declaration) {
   std::set<std::string> taken;
@@ -58,22 +60,21 @@ struct LocalModel::Loading {
   std::optional<Error> failure;
 };
 
-boost::asio::awaitable<const LoadedPredictor*> LocalModel::loaded() {
-  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+asio::awaitable<const LoadedPredictor*> LocalModel::loaded() {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
   std::unique_lock lock(mutex_);
   const bool is_first = !loading_;
   if (is_first) loading_ = std::make_shared<Loading>();
   const std::shared_ptr<Loading> loading = loading_;
   lock.unlock();
-  if (is_first)
-    boost::asio::co_spawn(executor, load(shared_from_this(), loading), boost::asio::detached);
+  if (is_first) asio::co_spawn(executor, load(shared_from_this(), loading), asio::detached);
   co_await loading->done.wait();
   if (loading->failure) throw Error(*loading->failure);
   co_return &*loading->predictor;
 }
 
-boost::asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self,
-                                              std::shared_ptr<Loading> loading) {
+asio::awaitable<void> LocalModel::load(std::shared_ptr<LocalModel> self,
+                                       std::shared_ptr<Loading> loading) {
   const std::string subject = "the model \"" + self->name_ + "\" ";
   try {
     std::unique_ptr<Predictor> predictor = co_await self->load_();

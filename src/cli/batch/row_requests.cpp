@@ -7,8 +7,6 @@
 #include <cochat/json.hpp>
 #include <sstream>
 
-#include "cli/common/flags.hpp"
-
 namespace cochat::cli {
 namespace {
 

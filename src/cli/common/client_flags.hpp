@@ -2,7 +2,6 @@
 
 #include <cochat/client.hpp>
 #include <cochat/config.hpp>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +9,6 @@
 #include "cli/common/command.hpp"
 
 namespace cochat::cli {
-
 
 /// The flags of every command that calls a server.
 struct ClientFlags {

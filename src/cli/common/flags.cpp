@@ -1,8 +1,6 @@
 #include "cli/common/flags.hpp"
 
-#include <cmath>
 #include <cochat/schema.hpp>
-#include <cstdint>
 #include <limits>
 
 #include "cli/common/input.hpp"

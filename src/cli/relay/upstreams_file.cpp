@@ -16,7 +16,6 @@
 #include <utility>
 #include <vector>
 
-#include "cli/common/client_flags.hpp"
 #include "cli/common/input.hpp"
 #include "cli/common/terminal.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cochat/text.hpp>
 #include <string_view>
 #include <utility>

@@ -27,6 +27,8 @@
 namespace cochat::cli {
 namespace {
 
+namespace asio = boost::asio;
+
 void parse_listen(std::string_view text, ServerConfig& config) {
   const std::size_t colon = text.rfind(':');
   const std::string_view port = text.substr(colon + 1);
@@ -69,12 +71,12 @@ struct ServingThread {
     if (thread.joinable()) thread.join();
   }
 
-  boost::asio::io_context io{1};
-  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work{io.get_executor()};
+  asio::io_context io{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{io.get_executor()};
   std::thread thread{[this] { io.run(); }};
 };
 
-Server listen_on(boost::asio::io_context& io, Client client, ServerConfig config) {
+Server listen_on(asio::io_context& io, Client client, ServerConfig config) {
   try {
     return {io.get_executor(), std::move(client), std::move(config)};
   } catch (const Error& error) {
@@ -136,7 +138,7 @@ int serve(const ServerFlags& flags, ServerConfig config, Service service) {
   };
 
   const unsigned threads = flags.threads != 0 ? flags.threads : std::thread::hardware_concurrency();
-  boost::asio::io_context io(1);
+  asio::io_context io(1);
   std::list<ServingThread> others(std::max(threads, 1U) - 1);
   Server server = listen_on(io, service.make_client(io.get_executor()), std::move(config));
   for (ServingThread& other : others) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/json/stream_parser.hpp>
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>

@@ -1,5 +1,6 @@
 #include "server/dialects/errors.hpp"
 
+#include <array>
 #include <cochat/json.hpp>
 
 namespace cochat::wire {
@@ -11,31 +12,24 @@ struct ErrorForm {
 };
 
 ErrorForm form_of(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::authentication:
-      return {401, "invalid_api_key"};
-    case ErrorKind::permission:
-      return {403, "permission_denied"};
-    case ErrorKind::not_found:
-      return {404, "not_found"};
-    case ErrorKind::context_length:
-      return {400, "context_length_exceeded"};
-    case ErrorKind::content_filter:
-    case ErrorKind::invalid_request:
-      return {400, to_string(kind)};
-    case ErrorKind::rate_limit:
-      return {429, "rate_limit_exceeded"};
-    case ErrorKind::quota:
-      return {429, "insufficient_quota"};
-    case ErrorKind::server:
-      return {502, "server_error"};
-    case ErrorKind::timeout:
-      return {504, to_string(kind)};
-    case ErrorKind::cancelled:
-      return {503, to_string(kind)};
-    default:
-      return {502, to_string(kind)};
+  using enum ErrorKind;
+  static constexpr std::array<std::pair<ErrorKind, ErrorForm>, 11> forms{{
+      {authentication, {401, "invalid_api_key"}},
+      {permission, {403, "permission_denied"}},
+      {not_found, {404, "not_found"}},
+      {context_length, {400, "context_length_exceeded"}},
+      {content_filter, {400, "content_filter"}},
+      {invalid_request, {400, "invalid_request"}},
+      {rate_limit, {429, "rate_limit_exceeded"}},
+      {quota, {429, "insufficient_quota"}},
+      {server, {502, "server_error"}},
+      {timeout, {504, "timeout"}},
+      {cancelled, {503, "cancelled"}},
+  }};
+  for (const auto& [each, form] : forms) {
+    if (each == kind) return form;
   }
+  return {502, to_string(kind)};
 }
 
 std::string_view openai_type_of(const Error& error, int status) {

@@ -2,8 +2,8 @@
 
 #include <cochat/limits.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 #include "base/memory.hpp"
 #include "server/dialects/wrapper.hpp"
 #include "values/members.hpp"

@@ -3,7 +3,6 @@
 #include <boost/json/value.hpp>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/memory.hpp"
 

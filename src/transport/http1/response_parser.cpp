@@ -7,7 +7,7 @@
 #include <cstring>
 #include <limits>
 
-#include "base/limit_error.hpp"
+#include "base/errors.hpp"
 
 namespace cochat::transport::http1 {
 namespace {

@@ -10,8 +10,8 @@
 #include <new>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/headers.hpp"
-#include "base/limit_error.hpp"
 
 namespace cochat::transport::http2 {
 namespace {

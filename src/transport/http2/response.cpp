@@ -4,6 +4,8 @@
 
 namespace cochat::transport::http2 {
 
+namespace asio = boost::asio;
+
 Response::Response(SessionPool::Lease lease, std::shared_ptr<MemoryAccount> memory)
     : lease_(std::move(lease)), session_(lease_.session()), memory_(std::move(memory)) {
   if (!memory_.is_counted()) stream_.window = large_window;
@@ -33,7 +35,7 @@ bool Response::take_head(Clock::duration since_sent) {
   if (stream_.was_refused || (stream_.found_dead && since_sent <= round_trip)) return false;
   if (!stream_.has_head) {
     throw stream_.failure.value_or(
-        connection_lost("the server sent no response", boost::asio::error::eof));
+        connection_lost("the server sent no response", asio::error::eof));
   }
   set_head(stream_.status, std::move(stream_.headers));
   credited_at_ = Clock::now();
@@ -69,18 +71,18 @@ void Response::credit(std::unique_lock<async::Serial>& guard) {
   session_->credit(stream_);
 }
 
-void Response::wait(const boost::asio::any_io_executor& executor,
-                    boost::asio::cancellation_slot slot, detail::UniqueCallback then) {
+void Response::wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
+                    detail::UniqueCallback then) {
   has_waited_ = true;
   if (slot.is_connected()) {
-    slot.assign([this](boost::asio::cancellation_type) {
+    slot.assign([this](asio::cancellation_type) {
       const auto guard = session_->lock();
       session_->wake(stream_);
     });
   }
   const auto guard = session_->lock();
   // Another thread may have read since the caller looked.
-  if (has_news()) return boost::asio::post(executor, std::move(then));
+  if (has_news()) return asio::post(executor, std::move(then));
   session_->wait(stream_, executor, std::move(then));
 }
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/error_details.hpp"
+#include "base/errors.hpp"
 
 namespace cochat::transport::http2 {
 

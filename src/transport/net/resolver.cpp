@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "async/wait_queue.hpp"
-#include "base/error_details.hpp"
+#include "base/errors.hpp"
 #include "base/time.hpp"
 #include "transport/net/connection.hpp"
 

@@ -3,7 +3,6 @@
 #include <boost/json/error.hpp>
 #include <utility>
 
-#include "base/hash.hpp"
 #include "base/json_repair.hpp"
 #include "base/text.hpp"
 
@@ -26,16 +25,16 @@ void ArgumentJoiner::add(std::string& piece, const Limits& limits) {
   if (piece.empty()) return;
   if (is_repeat(piece) || (is_holding_placeholder() && trimmed(piece).empty())) {
     piece.clear();
-  } else if (size_ == 0) {
+  } else if (given_.empty()) {
     latest_ = trimmed(piece) == "{}" ? std::exchange(piece, {}) : "";
     give(piece);
-  } else if (depth_.has_opened() && starts_with_all(piece)) {
+  } else if (depth_.has_opened() && given_.rest_of(piece)) {
     hold(std::exchange(piece, {}), limits);
   } else {
     // This is no snapshot, so those before it were none either, unless they make no JSON.
     if (!latest_.empty()) {
       const bool can_join = can_be_json(limits);
-      piece.insert(0, can_join ? joined_ : latest_, size_);
+      piece.insert(0, can_join ? joined_ : latest_, given_.size());
       latest_.clear();
       joined_.clear();
     }
@@ -46,7 +45,7 @@ void ArgumentJoiner::add(std::string& piece, const Limits& limits) {
 std::string ArgumentJoiner::finish(const Limits& limits) {
   if (latest_.empty()) return "";
   const bool is_json = !joined_.empty() && !json_error_in(joined_, limits);
-  std::string rest = (is_json ? joined_ : latest_).substr(size_);
+  std::string rest = (is_json ? joined_ : latest_).substr(given_.size());
   latest_.clear();
   joined_.clear();
   give(rest);
@@ -55,11 +54,7 @@ std::string ArgumentJoiner::finish(const Limits& limits) {
 
 bool ArgumentJoiner::is_repeat(std::string_view piece) const noexcept {
   if (is_holding_placeholder()) return piece == latest_;
-  return depth_.is_whole() && piece.size() == size_ && starts_with_all(piece);
-}
-
-bool ArgumentJoiner::starts_with_all(std::string_view piece) const noexcept {
-  return piece.size() >= size_ && stable_hash(piece.substr(0, size_), 0) == hash_;
+  return depth_.is_whole() && given_.rest_of(piece) == "";
 }
 
 bool ArgumentJoiner::can_be_json(const Limits& limits) const {
@@ -70,12 +65,11 @@ bool ArgumentJoiner::can_be_json(const Limits& limits) const {
 
 void ArgumentJoiner::give(std::string_view piece) noexcept {
   depth_.add(piece);
-  size_ += piece.size();
-  hash_ = stable_hash(piece, hash_);
+  given_.add(piece);
 }
 
 void ArgumentJoiner::hold(const std::string& piece, const Limits& limits) {
-  if (latest_.empty()) joined_.assign(piece, 0, size_);
+  if (latest_.empty()) joined_.assign(piece, 0, given_.size());
   latest_ = piece;
   if (joined_.empty()) return;
   joined_ += piece;

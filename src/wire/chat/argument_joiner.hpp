@@ -2,11 +2,11 @@
 
 #include <cochat/limits.hpp>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "wire/reply/json_depth.hpp"
+#include "wire/reply/piece_joiner.hpp"
 
 namespace cochat::wire::chat {
 
@@ -22,21 +22,19 @@ class ArgumentJoiner {
 
   bool is_whole() const noexcept { return depth_.is_whole() || is_holding_placeholder(); }
   bool is_open() const noexcept { return depth_.is_open(); }
-  bool is_empty() const noexcept { return size_ == 0 && latest_.empty(); }
-  bool is_holding_placeholder() const noexcept { return size_ == 0 && !latest_.empty(); }
+  bool is_empty() const noexcept { return given_.empty() && latest_.empty(); }
+  bool is_holding_placeholder() const noexcept { return given_.empty() && !latest_.empty(); }
   /// Whether `piece` is the whole arguments once more.
   bool is_repeat(std::string_view piece) const noexcept;
   std::size_t held_bytes() const noexcept { return latest_.size() + joined_.size(); }
 
  private:
-  bool starts_with_all(std::string_view piece) const noexcept;
   bool can_be_json(const Limits& limits) const;
   void give(std::string_view piece) noexcept;
   void hold(const std::string& piece, const Limits& limits);
 
   JsonDepth depth_;
-  std::size_t size_ = 0;
-  std::uint64_t hash_ = 0;
+  GivenText given_;
   std::string latest_;  // A lone `{}`, or the last piece that may be a snapshot.
   std::string joined_;  // The arguments if no piece is a snapshot; empty once that is no JSON.
   std::size_t checked_size_ = 0;

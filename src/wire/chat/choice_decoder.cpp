@@ -3,8 +3,8 @@
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 #include "values/finish_reasons.hpp"
 #include "values/members.hpp"
 #include "wire/chat/members.hpp"

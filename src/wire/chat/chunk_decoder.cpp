@@ -3,8 +3,8 @@
 #include <cochat/json.hpp>
 #include <span>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "values/chunk_access.hpp"
@@ -36,7 +36,7 @@ std::span<const json::value> choices_in(const json::object& reply, const Limits&
   if (list->get_array().size() > limits.choices) {
     throw limit_error("an event's choices", "choices", limits.choices);
   }
-  return {list->get_array().data(), list->get_array().size()};
+  return items_of(list);
 }
 
 const json::object* object_member(const json::object& object, std::string_view name) {
@@ -296,7 +296,7 @@ void ChunkDecoder::add_totals(Usage& report) {
 
 }  // namespace wire::chat
 
-ChatChunk chunk_from_json(const boost::json::value& json) {
+ChatChunk chunk_from_json(const json::value& json) {
   using wire::chat::ChunkDecoder;
   std::vector<ChatChunk> chunks;
   ChunkDecoder(Limits()).decode(json, ChunkDecoder::Form::lone_event, chunks);
@@ -304,7 +304,7 @@ ChatChunk chunk_from_json(const boost::json::value& json) {
   return chunks.empty() ? ChatChunk() : std::move(chunks.front());
 }
 
-ChatCompletion completion_from_json(const boost::json::value& json) {
+ChatCompletion completion_from_json(const json::value& json) {
   using wire::chat::ChunkDecoder;
   std::vector<ChatChunk> chunks;
   ChunkDecoder(Limits()).decode(json, ChunkDecoder::Form::whole, chunks);

@@ -9,7 +9,7 @@
 #include "wire/reply/reply_json.hpp"
 
 namespace cochat::wire::chat {
-namespace {
+namespace {}  // namespace
 
 /// Reads one answer of chat completions.
 class EventDecoder final : public AnswerDecoder {
@@ -18,12 +18,59 @@ class EventDecoder final : public AnswerDecoder {
       : chunks_(limits, expected.choices) {}
 
   std::optional<DecodedEvent> decode_alone(std::string_view name,
-                                           const boost::json::value& event) const override;
+                                           const json::value& event) const override {
+    if (dialect_of_event(name) != nullptr) return std::nullopt;
+    return chunks_.decode_alone(event);
+  }
+
   bool can_take() const noexcept override { return !surrogates_.is_holding(); }
-  bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) override;
-  bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) override;
-  void read_body(const boost::json::value& body, std::vector<ChatChunk>& out) override;
-  void finish(Ending ending, std::vector<ChatChunk>& out) override;
+
+  bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& /*out*/) override {
+    chunks_.take(decoded, first);
+    return true;
+  }
+
+  bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) override {
+    const std::string_view data = trimmed(event.data);
+    if (data == "[DONE]") return true;
+    // Events with names are mostly pings and reports of progress, which need not be JSON.
+    const bool is_named = !event.name.empty();
+    if (is_named && other_dialect_ == nullptr) other_dialect_ = dialect_of_event(event.name);
+    if (is_named && !(data.starts_with('{') && data.find("\"choices\"") != data.npos)) return false;
+    ReplyJson json(event, chunks_.limits(), memory());
+    if (json.value().is_null() || (is_named && member(&json.value(), "choices") == nullptr))
+      return false;
+
+    if (json.was_repaired() || surrogates_.is_holding()) {
+      surrogates_.join(json.value(), chunks_.is_single());
+      replace_surrogates(json.value());
+    }
+    chunks_.decode(json.value(), ChunkDecoder::Form::event, out);
+    return false;
+  }
+
+  void read_body(const json::value& body, std::vector<ChatChunk>& out) override {
+    is_body_ = true;
+    chunks_.decode(body, ChunkDecoder::Form::whole, out);
+  }
+
+  void finish(Ending ending, std::vector<ChatChunk>& out) override {
+    if (!chunks_.has_choice() && other_dialect_ != nullptr) {
+      throw Error(ErrorKind::malformed, "the reply is in the dialect \"" +
+                                            std::string(other_dialect_->name) +
+                                            "\": choose it with ClientConfig::api or --api");
+    }
+    if (!chunks_.has_choice()) throw truncation("the reply ended before the answer began");
+    const bool is_over =
+        ending == Ending::marked || (ending == Ending::closed && chunks_.has_finished());
+    if (is_over && surrogates_.is_holding()) {
+      chunks_.decode(surrogates_.flush(), ChunkDecoder::Form::event, out);
+    }
+    if (is_over) chunks_.flush(out);
+    if (!is_over || (!is_body_ && chunks_.looks_cut())) {
+      throw truncation("the reply ended before the answer was complete");
+    }
+  }
 
   std::size_t held_bytes() const noexcept override { return chunks_.held_bytes(); }
 
@@ -33,61 +80,6 @@ class EventDecoder final : public AnswerDecoder {
   const Dialect* other_dialect_ = nullptr;  // That of an event that was skipped.
   bool is_body_ = false;
 };
-
-}  // namespace
-
-std::optional<DecodedEvent> EventDecoder::decode_alone(std::string_view name,
-                                                       const json::value& event) const {
-  if (dialect_of_event(name) != nullptr) return std::nullopt;
-  return chunks_.decode_alone(event);
-}
-
-bool EventDecoder::take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& /*out*/) {
-  chunks_.take(decoded, first);
-  return true;
-}
-
-bool EventDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out) {
-  const std::string_view data = trimmed(event.data);
-  if (data == "[DONE]") return true;
-  // Events with names are mostly pings and reports of progress, which need not be JSON.
-  const bool is_named = !event.name.empty();
-  if (is_named && other_dialect_ == nullptr) other_dialect_ = dialect_of_event(event.name);
-  if (is_named && !(data.starts_with('{') && data.find("\"choices\"") != data.npos)) return false;
-  ReplyJson json(event, chunks_.limits(), memory());
-  if (json.value().is_null() || (is_named && member(&json.value(), "choices") == nullptr))
-    return false;
-
-  if (json.was_repaired() || surrogates_.is_holding()) {
-    surrogates_.join(json.value(), chunks_.is_single());
-    replace_surrogates(json.value());
-  }
-  chunks_.decode(json.value(), ChunkDecoder::Form::event, out);
-  return false;
-}
-
-void EventDecoder::read_body(const boost::json::value& body, std::vector<ChatChunk>& out) {
-  is_body_ = true;
-  chunks_.decode(body, ChunkDecoder::Form::whole, out);
-}
-
-void EventDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
-  if (!chunks_.has_choice() && other_dialect_ != nullptr) {
-    throw Error(ErrorKind::malformed, "the reply is in the dialect \"" +
-                                          std::string(other_dialect_->name) +
-                                          "\": choose it with ClientConfig::api or --api");
-  }
-  if (!chunks_.has_choice()) throw truncation("the reply ended before the answer began");
-  const bool is_over =
-      ending == Ending::marked || (ending == Ending::closed && chunks_.has_finished());
-  if (is_over && surrogates_.is_holding()) {
-    chunks_.decode(surrogates_.flush(), ChunkDecoder::Form::event, out);
-  }
-  if (is_over) chunks_.flush(out);
-  if (!is_over || (!is_body_ && chunks_.looks_cut())) {
-    throw truncation("the reply ended before the answer was complete");
-  }
-}
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
   return std::make_unique<EventDecoder>(limits, expected);

@@ -48,9 +48,7 @@ inline Reasoning find_reasoning(const json::object& message) {
     if (std::string text = as_text(value); !text.empty()) return {std::move(text), name};
   }
   Reasoning found;
-  const json::value* details = member(message, reasoning_details);
-  if (details == nullptr || !details->is_array()) return found;
-  for (const json::value& detail : details->get_array()) {
+  for (const json::value& detail : items_of(member(message, reasoning_details))) {
     const std::string_view text = text_of(member(&detail, "text"));
     found.text += text.empty() ? text_of(member(&detail, "summary")) : text;
   }

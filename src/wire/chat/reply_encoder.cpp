@@ -66,7 +66,7 @@ struct ReplyEnvelope {
   std::string_view model;
   std::int64_t created;
   const std::optional<Usage>* usage;
-  const boost::json::object* extra;
+  const json::object* extra;
 };
 
 template <class Choices, class AppendChoice>
@@ -131,7 +131,7 @@ void append_usage(std::string& out, const Usage& usage) {
 void append_choice_delta(std::string& out, const ChoiceDelta& choice) {
   JsonWriter object(out, &choice.extra());
   object.add("index", choice.index());
-  std::optional<boost::json::object> mended;  // A stage may have added reasoning.
+  std::optional<json::object> mended;  // A stage may have added reasoning.
   if (!choice.reasoning().empty() && values::has_blank_reasoning(choice.message_extra())) {
     values::erase_blank_reasoning(mended.emplace(choice.message_extra()));
   }

@@ -232,11 +232,11 @@ ChatRequest decode_request(json::value body, bool is_served) {
 
 }  // namespace wire::chat
 
-ChatRequest request_from_json(const boost::json::value& json) {
-  return wire::chat::decode_request(boost::json::value(json, boost::json::storage_ptr()), false);
+ChatRequest request_from_json(const json::value& json) {
+  return wire::chat::decode_request(json::value(json, json::storage_ptr()), false);
 }
 
-Message message_from_json(const boost::json::value& json) {
+Message message_from_json(const json::value& json) {
   Message message = wire::chat::read_message(json, std::nullopt);
   for (const auto& [name, expected] : {std::pair{"content", "a string or an array of parts"},
                                        {"name", "a string"},
@@ -245,7 +245,7 @@ Message message_from_json(const boost::json::value& json) {
                                        {"tool_calls", "an array of tool calls"}}) {
     if (message.extra.contains(name)) wire::refuse_member(name, expected);
   }
-  const boost::json::value* flag = member(message.extra, "is_error");
+  const json::value* flag = member(message.extra, "is_error");
   message.is_error = flag != nullptr && *flag == true;
   if (message.is_error) message.extra.erase("is_error");
   return message;

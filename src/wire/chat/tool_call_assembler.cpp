@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 
 namespace cochat::wire::chat {
 namespace {

@@ -44,18 +44,16 @@ void add_sentence(std::string& message, std::string_view sentence, std::string_v
 
 /// The path in one of FastAPI's validation errors, such as "body.tools.0: ".
 std::string location_in(const json::value& error) {
-  const json::value* steps = member(&error, "loc");
-  if (steps == nullptr || !steps->is_array() || steps->get_array().empty()) return "";
   std::string path;
-  for (const json::value& step : steps->get_array()) path += label_of(&step) + '.';
+  for (const json::value& step : items_of(member(&error, "loc"))) path += label_of(&step) + '.';
+  if (path.empty()) return path;
   path.back() = ':';
   return path + ' ';
 }
 
 /// Gemini gives its delay, and the exact reason, in a list.
 void read_google_details(const json::value* list, ErrorDetails& details) {
-  if (list == nullptr || !list->is_array()) return;
-  for (const json::value& item : list->get_array()) {
+  for (const json::value& item : items_of(list)) {
     if (!details.retry_after)
       details.retry_after = parse_span(text_of(member(&item, "retryDelay")));
     if (details.provider_type.empty()) details.provider_type = label_of(member(&item, "reason"));

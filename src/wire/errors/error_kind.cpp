@@ -10,21 +10,13 @@ namespace {
 // Labels are a report's type and code. They and the message are in lower case.
 
 ErrorKind kind_of_status(int status) {
-  switch (status) {
-    case 401:
-      return ErrorKind::authentication;
-    case 402:
-      return ErrorKind::quota;
-    case 403:
-      return ErrorKind::permission;
-    case 404:
-      return ErrorKind::not_found;
-    case 429:
-      return ErrorKind::rate_limit;
-    default:
-      if (status < 400) return ErrorKind::malformed;
-      return status < 500 ? ErrorKind::invalid_request : ErrorKind::server;
-  }
+  if (status == 401) return ErrorKind::authentication;
+  if (status == 402) return ErrorKind::quota;
+  if (status == 403) return ErrorKind::permission;
+  if (status == 404) return ErrorKind::not_found;
+  if (status == 429) return ErrorKind::rate_limit;
+  if (status < 400) return ErrorKind::malformed;
+  return status < 500 ? ErrorKind::invalid_request : ErrorKind::server;
 }
 
 ErrorKind kind_of_labels(std::string_view labels) {

@@ -1,8 +1,8 @@
 #include <cochat/json.hpp>
 
-#include "base/date.hpp"
 #include "base/json_access.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/operations/operations.hpp"
 

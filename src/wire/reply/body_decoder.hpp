@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "base/limit_error.hpp"
+#include "base/errors.hpp"
 #include "wire/reply/reply_json.hpp"
 
 namespace cochat::wire {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace cochat::wire {
@@ -27,6 +29,28 @@ class PieceJoiner {
  private:
   std::string_view mend(std::string_view piece, std::string& buffer);
   char32_t held_ = 0;
+};
+
+/// Enough of a text that was given out to tell whether another starts with it.
+class GivenText {
+ public:
+  bool empty() const noexcept { return size_ == 0; }
+  std::size_t size() const noexcept { return size_; }
+
+  void add(std::string_view text) noexcept {
+    size_ += text.size();
+    hash_ = stable_hash(text, hash_);
+  }
+
+  /// What `whole` has beyond this text, if it starts with it.
+  std::optional<std::string_view> rest_of(std::string_view whole) const noexcept {
+    if (whole.size() < size_ || stable_hash(whole.substr(0, size_)) != hash_) return std::nullopt;
+    return whole.substr(size_);
+  }
+
+ private:
+  std::size_t size_ = 0;
+  std::uint64_t hash_ = empty_hash;
 };
 
 }  // namespace cochat::wire

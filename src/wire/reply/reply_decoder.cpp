@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "base/limit_error.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/reply_json.hpp"

@@ -4,7 +4,7 @@
 #include <boost/json/error.hpp>
 #include <cochat/chunk.hpp>
 
-#include "base/limit_error.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace cochat::wire {

@@ -5,9 +5,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/date.hpp"
 #include "base/headers.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace cochat {
 namespace wire {

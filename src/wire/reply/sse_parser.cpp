@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "base/limit_error.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace cochat::wire {

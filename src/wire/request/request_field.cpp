@@ -1,14 +1,12 @@
 #include "wire/request/request_field.hpp"
 
-#include <cochat/error.hpp>
+#include "base/errors.hpp"
 
 namespace cochat::wire {
 
 void refuse_member(const std::string& path, std::string_view expected) {
-  ErrorDetails details;
-  details.param = path;
   const std::string subject = path.empty() ? "the JSON" : '"' + path + '"';
-  throw Error(ErrorKind::invalid_request, subject + " must be " + std::string(expected), details);
+  throw param_error(path, subject + " must be " + std::string(expected));
 }
 
 RequestField RequestField::operator[](std::string_view name) const {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cochat/error.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
 #include "values/source.hpp"
@@ -290,12 +290,10 @@ void refuse_by_name(std::string_view name, const Dialect& target, const RequestS
   for (const std::string& dropped : style.drop_unsupported) {
     if (dropped == name || dropped == name.substr(name.find('.') + 1)) return;
   }
-  ErrorDetails details;
-  details.param = excerpt(name);
-  throw Error(ErrorKind::invalid_request,
-              "the dialect \"" + std::string(target.name) + "\" cannot express \"" + details.param +
-                  "\": leave it out, or name it in ClientConfig::drop_unsupported or --drop",
-              details);
+  throw param_error(excerpt(name),
+                    "the dialect \"" + std::string(target.name) + "\" cannot express \"" +
+                        excerpt(name) +
+                        "\": leave it out, or name it in ClientConfig::drop_unsupported or --drop");
 }
 
 }  // namespace cochat::wire

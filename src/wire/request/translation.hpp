@@ -2,7 +2,6 @@
 
 #include <cochat/request.hpp>
 
-#include "base/text.hpp"
 #include "wire/dialect.hpp"
 
 namespace cochat::wire {

@@ -6,33 +6,10 @@
 #include "wire/reply/usage_decoder.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/responses/item_reader.hpp"
-#include "wire/turn/turn.hpp"
 #include "wire/turn/turn_decoder.hpp"
 
 namespace cochat::wire::responses {
 namespace {
-
-/// Reads one answer of Responses.
-class EventDecoder final : public TurnDecoder {
- public:
-  EventDecoder(const Limits& limits, const Expectation& expected);
-
- private:
-  std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const override;
-  void read_piece(const DecodedEvent& decoded) override;
-  bool read(const TypedEvent& event) override;
-  bool read_whole(const boost::json::value& body) override;
-
-  void identify(const boost::json::value* response);
-  void read_item_event(std::string_view step, const boost::json::value* event);
-  void read_text_event(std::string_view subject, std::string_view step, const TypedEvent& event);
-  void read_output(const boost::json::value* output);
-  void read_end(const boost::json::value* response, std::string_view status);
-
-  ItemTable items_;
-  ItemReader reader_;
-  std::optional<std::int64_t> max_tokens_;
-};
 
 /// A text of an item, as an event or a part names it.
 struct TextSubject {
@@ -107,174 +84,183 @@ Error failure_of_response(const json::value* response, std::string_view status) 
 
 }  // namespace
 
-EventDecoder::EventDecoder(const Limits& limits, const Expectation& expected)
-    : TurnDecoder(responses::dialect, limits, expected),
-      items_(turn()),
-      reader_(turn(), items_, expected.is_json),
-      max_tokens_(expected.max_tokens) {}
+/// Reads one answer of Responses.
+class EventDecoder final : public TurnDecoder {
+ public:
+  EventDecoder(const Limits& limits, const Expectation& expected)
+      : TurnDecoder(responses::dialect, limits, expected),
+        items_(turn()),
+        reader_(turn(), items_, expected.is_json),
+        max_tokens_(expected.max_tokens) {}
 
-std::optional<DecodedEvent> EventDecoder::decode_piece(const TypedEvent& event) const {
-  constexpr std::string_view step = ".delta";
-  const std::string_view type = event.type.substr(event.type.find('.') + 1);
-  const TextSubject* subject =
-      type.ends_with(step) ? find_subject(type.substr(0, type.size() - step.size())) : nullptr;
-  if (subject == nullptr) return std::nullopt;
-  const ItemName name = name_in_event(subject->item, event.value);
-  if (!name.call_id.empty() || !text_of(member(event.value, "name")).empty()) return std::nullopt;
-  DecodedEvent decoded;
-  decoded.kind = static_cast<int>(subject - text_subjects.data());
-  decoded.piece.assign(text_of(event.delta));
-  decoded.owner = name.id;
-  decoded.indexes = {name.index, part_index_in(event.value, subject->text)};
-  decoded.chunk.add_choice(
-      ChoiceDelta().set_logprobs(logprobs_in(member(event.value, "logprobs"))));
-  return decoded;
-}
+ private:
+  std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const override {
+    constexpr std::string_view step = ".delta";
+    const std::string_view type = event.type.substr(event.type.find('.') + 1);
+    const TextSubject* subject =
+        type.ends_with(step) ? find_subject(type.substr(0, type.size() - step.size())) : nullptr;
+    if (subject == nullptr) return std::nullopt;
+    const ItemName name = name_in_event(subject->item, event.value);
+    if (!name.call_id.empty() || !text_of(member(event.value, "name")).empty()) return std::nullopt;
+    DecodedEvent decoded;
+    decoded.kind = static_cast<int>(subject - text_subjects.data());
+    decoded.piece.assign(text_of(event.delta));
+    decoded.owner = name.id;
+    decoded.indexes = {name.index, part_index_in(event.value, subject->text)};
+    decoded.chunk.add_choice(
+        ChoiceDelta().set_logprobs(logprobs_in(member(event.value, "logprobs"))));
+    return decoded;
+  }
 
-void EventDecoder::read_piece(const DecodedEvent& decoded) {
-  const TextSubject& subject = text_subjects[decoded.kind];
-  Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
-  if (item.kind == ItemKind::call && !item.call_index) reader_.describe(item, nullptr);
-  reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
-                    decoded.chunk.choices().front().logprobs());
-}
+  void read_piece(const DecodedEvent& decoded) override {
+    const TextSubject& subject = text_subjects[decoded.kind];
+    Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
+    if (item.kind == ItemKind::call && !item.call_index) reader_.describe(item, nullptr);
+    reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
+                      decoded.chunk.choices().front().logprobs());
+  }
 
-bool EventDecoder::read(const TypedEvent& event) {
-  const std::string_view type = event.type.substr(event.type.find('.') + 1);
-  const std::size_t dot = type.rfind('.');
-  if (dot != std::string_view::npos) {
-    const std::string_view subject = type.substr(0, dot);
-    const std::string_view step = type.substr(dot + 1);
-    if (subject == "output_item") {
-      read_item_event(step, event.value);
-    } else if (type == "output_text.annotation.added") {
-      reader_.add_annotation(items_.find(name_in_event(ItemKind::message, event.value)),
-                             member(event.value, "annotation"));
+  bool read(const TypedEvent& event) override {
+    const std::string_view type = event.type.substr(event.type.find('.') + 1);
+    const std::size_t dot = type.rfind('.');
+    if (dot != std::string_view::npos) {
+      const std::string_view subject = type.substr(0, dot);
+      const std::string_view step = type.substr(dot + 1);
+      if (subject == "output_item") {
+        read_item_event(step, event.value);
+      } else if (type == "output_text.annotation.added") {
+        reader_.add_annotation(items_.find(name_in_event(ItemKind::message, event.value)),
+                               member(event.value, "annotation"));
+      } else {
+        read_text_event(subject, step, event);
+      }
+      return false;
+    }
+    if (type == "error") throw decode_stream_error(to_json(*event.value));
+    const json::value* response = member(event.value, "response");
+    identify(response);
+    if (!is_one_of(type, {"completed", "incomplete", "done", "failed", "cancelled"})) return false;
+    std::string_view status = text_of(member(response, "status"));
+    if (status.empty() || is_under_way(status) || type == "failed") status = type;
+    read_output(member(response, "output"));
+    read_end(response, status == "done" ? "completed" : status);
+    return true;
+  }
+
+  bool read_whole(const json::value& body) override {
+    const json::value* output = member(&body, "output");
+    const std::string_view status = text_of(member(&body, "status"));
+    const bool is_response = (output != nullptr && output->is_array()) ||
+                             (text_of(member(&body, "object")) == "response" && !status.empty());
+    if (!is_response) reject(body);
+    identify(&body);
+    read_output(output);
+    if (is_under_way(status)) return false;
+    const bool has_failed = status.empty() && find_error(body);
+    read_end(&body, has_failed ? "failed" : status);
+    return true;
+  }
+
+  void identify(const json::value* response) {
+    turn().identify(response);
+    ChatChunk& envelope = turn().envelope();
+    if (envelope.created() == 0)
+      envelope.set_created(integer_of(member(response, "created_at")).value_or(0));
+  }
+
+  void read_item_event(std::string_view step, const json::value* event) {
+    const json::value* wire = member(event, "item");
+    if (wire == nullptr || !wire->is_object()) return;
+    const ItemName name = name_of_item(wire, integer_of(member(event, "output_index")));
+    if (step == "added") {
+      reader_.describe(items_.add(name), wire);
+    } else if (step == "done") {
+      Item& item = items_.find_to_finish(name);
+      reader_.complete(item, *wire);
+      reader_.finish(item, wire);
+    }
+  }
+
+  void read_text_event(std::string_view subject, std::string_view step, const TypedEvent& event) {
+    const json::value* part = subject.ends_with("_part") ? member(event.value, "part") : nullptr;
+    if (part != nullptr) subject = text_of(member(part, "type"));
+    const TextSubject* found = find_subject(subject);
+    if (found == nullptr) {
+      if (step == "delta") turn().add_progress();  // A server tool's input.
+      return;
+    }
+    if (!is_one_of(step, {"delta", "added", "done"})) return;
+
+    Item& item = items_.find(name_in_event(found->item, event.value));
+    if (item.kind == ItemKind::call) reader_.describe(item, event.value);
+    const std::optional<std::int64_t> index = part_index_in(event.value, found->text);
+    if (step == "delta") {
+      reader_.add_piece(item, found->text, index, text_of(event.delta),
+                        logprobs_in(member(event.value, "logprobs")));
+    } else if (step == "added") {
+      ItemReader::begin_part(item, found->text, index);
     } else {
-      read_text_event(subject, step, event);
+      reader_.finish_part(item, found->text, index,
+                          text_of(member(part != nullptr ? part : event.value, found->whole)));
     }
-    return false;
   }
-  if (type == "error") throw decode_stream_error(to_json(*event.value));
-  const json::value* response = member(event.value, "response");
-  identify(response);
-  if (!is_one_of(type, {"completed", "incomplete", "done", "failed", "cancelled"})) return false;
-  std::string_view status = text_of(member(response, "status"));
-  if (status.empty() || is_under_way(status) || type == "failed") status = type;
-  read_output(member(response, "output"));
-  read_end(response, status == "done" ? "completed" : status);
-  return true;
-}
 
-bool EventDecoder::read_whole(const json::value& body) {
-  const json::value* output = member(&body, "output");
-  const std::string_view status = text_of(member(&body, "status"));
-  const bool is_response = (output != nullptr && output->is_array()) ||
-                           (text_of(member(&body, "object")) == "response" && !status.empty());
-  if (!is_response) reject(body);
-  identify(&body);
-  read_output(output);
-  if (is_under_way(status)) return false;
-  const bool has_failed = status.empty() && find_error(body);
-  read_end(&body, has_failed ? "failed" : status);
-  return true;
-}
-
-void EventDecoder::identify(const json::value* response) {
-  turn().identify(response);
-  ChatChunk& envelope = turn().envelope();
-  if (envelope.created() == 0)
-    envelope.set_created(integer_of(member(response, "created_at")).value_or(0));
-}
-
-void EventDecoder::read_item_event(std::string_view step, const json::value* event) {
-  const json::value* wire = member(event, "item");
-  if (wire == nullptr || !wire->is_object()) return;
-  const ItemName name = name_of_item(wire, integer_of(member(event, "output_index")));
-  if (step == "added") {
-    reader_.describe(items_.add(name), wire);
-  } else if (step == "done") {
-    Item& item = items_.find_to_finish(name);
-    reader_.complete(item, *wire);
-    reader_.finish(item, wire);
-  }
-}
-
-void EventDecoder::read_text_event(std::string_view subject, std::string_view step,
-                                   const TypedEvent& event) {
-  const json::value* part = subject.ends_with("_part") ? member(event.value, "part") : nullptr;
-  if (part != nullptr) subject = text_of(member(part, "type"));
-  const TextSubject* found = find_subject(subject);
-  if (found == nullptr) {
-    if (step == "delta") turn().add_progress();  // A server tool's input.
-    return;
-  }
-  if (!is_one_of(step, {"delta", "added", "done"})) return;
-
-  Item& item = items_.find(name_in_event(found->item, event.value));
-  if (item.kind == ItemKind::call) reader_.describe(item, event.value);
-  const std::optional<std::int64_t> index = part_index_in(event.value, found->text);
-  if (step == "delta") {
-    reader_.add_piece(item, found->text, index, text_of(event.delta),
-                      logprobs_in(member(event.value, "logprobs")));
-  } else if (step == "added") {
-    ItemReader::begin_part(item, found->text, index);
-  } else {
-    reader_.finish_part(item, found->text, index,
-                        text_of(member(part != nullptr ? part : event.value, found->whole)));
-  }
-}
-
-/// The items that end an answer may be all of it, a repeat of it under other ids, or none.
-void EventDecoder::read_output(const json::value* output) {
-  const bool had_text = turn().has_text();
-  const bool had_reasoning = turn().has_reasoning();
-  const bool had_items = !items_.all().empty();
-  std::map<ItemKind, std::size_t> counts;
-  std::size_t position = 0;
-  for (const json::value& wire : items_of(output)) {
-    if (!wire.is_object()) continue;
-    const ItemName name = name_of_item(&wire, std::nullopt);
-    const std::size_t number = counts[name.kind]++;
-    const std::vector<Item*>& known = items_.of_kind(name.kind);
-    Item* item = had_items ? items_.find_by_id(name) : nullptr;
-    if (item == nullptr && number < known.size()) item = known[number];
-    if (item != nullptr && !item->call_id.empty() &&
-        !is_one_of(name.call_id, {"", item->call_id})) {
-      item = nullptr;
+  /// The items that end an answer may be all of it, a repeat of it under other ids, or none.
+  void read_output(const json::value* output) {
+    const bool had_text = turn().has_text();
+    const bool had_reasoning = turn().has_reasoning();
+    const bool had_items = !items_.all().empty();
+    std::map<ItemKind, std::size_t> counts;
+    std::size_t position = 0;
+    for (const json::value& wire : items_of(output)) {
+      if (!wire.is_object()) continue;
+      const ItemName name = name_of_item(&wire, std::nullopt);
+      const std::size_t number = counts[name.kind]++;
+      const std::vector<Item*>& known = items_.of_kind(name.kind);
+      Item* item = had_items ? items_.find_by_id(name) : nullptr;
+      if (item == nullptr && number < known.size()) item = known[number];
+      if (item != nullptr && !item->call_id.empty() &&
+          !is_one_of(name.call_id, {"", item->call_id})) {
+        item = nullptr;
+      }
+      const bool is_repeat = (name.kind == ItemKind::message && had_text) ||
+                             (name.kind == ItemKind::reasoning && had_reasoning);
+      ++position;
+      if (item == nullptr) {
+        if (is_repeat && name.kind == ItemKind::message) continue;
+        item = &items_.add(name);
+        if (name.kind == ItemKind::reasoning) item->position = position - 1;
+      }
+      if (!is_repeat) reader_.complete(*item, wire);
+      reader_.finish(*item, &wire);
     }
-    const bool is_repeat = (name.kind == ItemKind::message && had_text) ||
-                           (name.kind == ItemKind::reasoning && had_reasoning);
-    ++position;
-    if (item == nullptr) {
-      if (is_repeat && name.kind == ItemKind::message) continue;
-      item = &items_.add(name);
-      if (name.kind == ItemKind::reasoning) item->position = position - 1;
-    }
-    if (!is_repeat) reader_.complete(*item, wire);
-    reader_.finish(*item, &wire);
   }
-}
 
-void EventDecoder::read_end(const json::value* response, std::string_view status) {
-  if (is_one_of(status, {"failed", "cancelled"})) throw failure_of_response(response, status);
-  for (Item& item : items_.all()) reader_.finish(item, nullptr);
-  const std::optional<Usage> usage = usage_of_response(response);
-  turn().report(usage);
-  if (is_one_of(status, {"completed", ""})) {
-    // Only the count shows that llama.cpp has cut an answer.
-    const bool is_cut = max_tokens_ && usage && usage->completion_tokens == max_tokens_;
-    if (is_cut) return turn().finish("length");
-    const bool has_cut_call =
-        std::ranges::any_of(items_of(member(response, "output")), [](const json::value& item) {
-          return text_of(member(&item, "type")) == "function_call" &&
-                 text_of(member(&item, "status")) == "incomplete";
-        });
-    return turn().finish(has_cut_call ? "incomplete" : "stop");
+  void read_end(const json::value* response, std::string_view status) {
+    if (is_one_of(status, {"failed", "cancelled"})) throw failure_of_response(response, status);
+    for (Item& item : items_.all()) reader_.finish(item, nullptr);
+    const std::optional<Usage> usage = usage_of_response(response);
+    turn().report(usage);
+    if (is_one_of(status, {"completed", ""})) {
+      // Only the count shows that llama.cpp has cut an answer.
+      const bool is_cut = max_tokens_ && usage && usage->completion_tokens == max_tokens_;
+      if (is_cut) return turn().finish("length");
+      const bool has_cut_call =
+          std::ranges::any_of(items_of(member(response, "output")), [](const json::value& item) {
+            return text_of(member(&item, "type")) == "function_call" &&
+                   text_of(member(&item, "status")) == "incomplete";
+          });
+      return turn().finish(has_cut_call ? "incomplete" : "stop");
+    }
+    const std::string_view reason =
+        text_of(member(member(response, "incomplete_details"), "reason"));
+    turn().finish(reason.empty() ? status : reason);
   }
-  const std::string_view reason = text_of(member(member(response, "incomplete_details"), "reason"));
-  turn().finish(reason.empty() ? status : reason);
-}
+
+  ItemTable items_;
+  ItemReader reader_;
+  std::optional<std::int64_t> max_tokens_;
+};
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
   return std::make_unique<EventDecoder>(limits, expected);

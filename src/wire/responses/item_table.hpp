@@ -10,32 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/hash.hpp"
 #include "wire/reply/piece_joiner.hpp"
 #include "wire/turn/turn_builder.hpp"
 
 namespace cochat::wire::responses {
-
-/// Enough of a text that was given out to tell whether another starts with it.
-class GivenText {
- public:
-  bool empty() const noexcept { return size_ == 0; }
-
-  void add(std::string_view text) noexcept {
-    size_ += text.size();
-    hash_ = stable_hash(text, hash_);
-  }
-
-  /// What `whole` has beyond this text, if it starts with it.
-  std::optional<std::string_view> rest_of(std::string_view whole) const noexcept {
-    if (whole.size() < size_ || stable_hash(whole.substr(0, size_)) != hash_) return std::nullopt;
-    return whole.substr(size_);
-  }
-
- private:
-  std::size_t size_ = 0;
-  std::uint64_t hash_ = empty_hash;
-};
 
 enum class ItemKind : unsigned char { message, reasoning, call, other };
 

@@ -1,7 +1,7 @@
 #include "wire/turn/turn_builder.hpp"
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/limit_error.hpp"
 #include "base/memory.hpp"
 #include "values/chunk_access.hpp"
 #include "values/finish_reasons.hpp"
@@ -102,11 +102,8 @@ void TurnBuilder::add_progress() {
 }
 
 void TurnBuilder::begin_item(std::size_t position, const json::object& native) {
-  TurnItem item;
-  dialect_->describe_item(native, item);
+  TurnItem item = item_in(*dialect_, native, position);
   if (item.kind != TurnItem::Kind::server_call) return;
-  item.position = position;
-  item.native = native;
   item.is_finished = false;
   give({std::move(item)});
 }

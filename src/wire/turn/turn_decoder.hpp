@@ -15,7 +15,7 @@ struct TypedEvent {
   const boost::json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
 };
 
-/// What the decoders of Responses and Messages have in common: it picks out the dialect's own
+/// The base of a decoder whose events have types: it picks out the dialect's own
 /// events, and throws errors and what belongs to another dialect.
 class TurnDecoder : public AnswerDecoder {
  public:
@@ -37,9 +37,10 @@ class TurnDecoder : public AnswerDecoder {
   [[noreturn]] void reject(const boost::json::value& reply) const;
 
  private:
-  /// These decode and then apply an event that brings a piece of a text and nothing else.
-  virtual std::optional<DecodedEvent> decode_piece(const TypedEvent& event) const = 0;
-  virtual void read_piece(const DecodedEvent& decoded) = 0;
+  /// These decode and then apply an event that brings a piece of a text and nothing else. They
+  /// are only for speed: without them, `read()` gets every event.
+  virtual std::optional<DecodedEvent> decode_piece(const TypedEvent&) const { return std::nullopt; }
+  virtual void read_piece(const DecodedEvent&) {}
   /// Returns whether the event ends the answer, which it has then finished.
   virtual bool read(const TypedEvent& event) = 0;
   /// Returns whether the answer is complete, and finished.

@@ -1,4 +1,5 @@
 #include <cochat/answer.hpp>
+#include <cochat/router.hpp>
 
 #include "support/calls.hpp"
 
@@ -158,6 +159,16 @@ TEST(Dialects, AnAnswerThatFailsAfterAServerToolBeganIsNotAskedAgain) {
     config.max_retries = 2;
     EXPECT_EQ(failure_of(config).kind(), ErrorKind::server);
     EXPECT_EQ(server.requests().size(), 1U) << body;
+
+    asio::io_context io;
+    RouterConfig routes;
+    for (const char* name : {"a", "b"}) {
+      routes.upstreams.emplace_back(name, Client(io.get_executor(), config));
+    }
+    const Client routed(std::make_shared<Router>(routes));
+    EXPECT_EQ(error_of(io, collect(routed.stream(question()))).kind(), ErrorKind::server);
+    EXPECT_TRUE(error_of(io, routed.complete(question())).details().follows_server_tool);
+    EXPECT_EQ(server.requests().size(), 3U) << body;
   }
 }
 

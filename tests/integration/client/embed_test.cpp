@@ -131,7 +131,8 @@ TEST_F(Embed, SendsNothingForNoTextsOrABadRequest) {
   request.batch_size = 0;
   EXPECT_STREQ(failure(config, request).what(), "batch_size must be at least 1");
   config.api = Api::messages;
-  EXPECT_THAT(failure(config, in_pairs({"a"})).what(), HasSubstr("Messages API has no embeddings"));
+  EXPECT_THAT(failure(config, in_pairs({"a"})).what(),
+              HasSubstr("the dialect \"messages\" has no embeddings"));
   EXPECT_THAT(error_of(io, Client(std::make_shared<LocalBackend>()).embed(request)).what(),
               HasSubstr("no embeddings"));
   EXPECT_EQ(server.connections(), 0U);

@@ -1,4 +1,3 @@
-#include <cochat/json.hpp>
 
 #include "server/dialects/chat/served.hpp"
 #include "server/dialects/request_reader.hpp"

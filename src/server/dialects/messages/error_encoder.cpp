@@ -6,27 +6,15 @@ namespace cochat::wire::messages {
 namespace {
 
 std::string_view type_of_status(int status) {
-  switch (status) {
-    case 401:
-      return "authentication_error";
-    case 402:
-      return "billing_error";
-    case 403:
-      return "permission_error";
-    case 404:
-      return "not_found_error";
-    case 413:
-      return "request_too_large";
-    case 429:
-      return "rate_limit_error";
-    case 503:
-    case 529:
-      return "overloaded_error";
-    case 504:
-      return "timeout_error";
-    default:
-      return status < 500 ? "invalid_request_error" : "api_error";
-  }
+  if (status == 401) return "authentication_error";
+  if (status == 402) return "billing_error";
+  if (status == 403) return "permission_error";
+  if (status == 404) return "not_found_error";
+  if (status == 413) return "request_too_large";
+  if (status == 429) return "rate_limit_error";
+  if (status == 503 || status == 529) return "overloaded_error";
+  if (status == 504) return "timeout_error";
+  return status < 500 ? "invalid_request_error" : "api_error";
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-#include <cochat/error.hpp>
 
+#include "base/errors.hpp"
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/responses/served.hpp"
 #include "wire/turn/turn.hpp"
@@ -7,14 +7,11 @@
 namespace cochat::wire::responses {
 namespace {
 
-[[noreturn]] void refuse_state(std::string_view name, std::string_view advice = "") {
-  ErrorDetails details;
-  details.param = name;
-  throw Error(ErrorKind::invalid_request,
-              '"' + details.param + "\" needs a server that stores responses, and this one does " +
-                  "not: send the whole history in \"input\", with store: false" +
-                  std::string(advice),
-              details);
+[[noreturn]] void refuse_state(const std::string& name, const char* advice = "") {
+  throw param_error(name, '"' + name +
+                              "\" needs a server that stores responses, and this one does "
+                              "not: send the whole history in \"input\", with store: false" +
+                              advice);
 }
 
 ContentPart read_part(const RequestField& part) {

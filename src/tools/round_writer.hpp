@@ -4,17 +4,16 @@
 #include <cochat/request.hpp>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace cochat::tools {
 
 /// Writes one answer and its results into a transcript, which can be sent after each function.
-class Turn {
+class RoundWriter {
  public:
   /// With `needs_approval`, a call that has not started is pending.
-  Turn(std::shared_ptr<ChatRequest> chat, bool needs_approval);
+  RoundWriter(std::shared_ptr<ChatRequest> chat, bool needs_approval);
 
   /// Adds the chunk's text.
   void add(const ChatChunk& chunk);

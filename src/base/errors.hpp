@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cochat/error.hpp>
+#include <string>
 #include <utility>
 
 namespace cochat::inline base {
@@ -22,6 +23,17 @@ inline Error as_local(const Error& error) {
 inline Error as_one_incident(const Error& error) {
   static std::atomic<std::uint64_t> last = 0;
   return with_detail(error, &ErrorDetails::incident, ++last);
+}
+
+/// Says that `subject` passed the member `setting` of `Limits`.
+inline Error limit_error(std::string_view subject, std::string_view setting, std::size_t limit) {
+  return {ErrorKind::limit, std::string(subject) + " passed the limit " + std::string(setting) +
+                                " (" + std::to_string(limit) + ")"};
+}
+
+/// Says what is wrong with the member or setting `param`.
+inline Error param_error(std::string_view param, std::string_view message) {
+  return with_detail({ErrorKind::invalid_request, message}, &ErrorDetails::param, param);
 }
 
 }  // namespace cochat::inline base

@@ -1,4 +1,4 @@
-#include "tools/turn.hpp"
+#include "tools/round_writer.hpp"
 
 #include <algorithm>
 #include <cochat/output_error.hpp>
@@ -58,33 +58,33 @@ std::map<std::size_t, ToolCall> find_pending(const std::vector<Message>& message
 
 }  // namespace
 
-Turn::Turn(std::shared_ptr<ChatRequest> chat, bool needs_approval)
+RoundWriter::RoundWriter(std::shared_ptr<ChatRequest> chat, bool needs_approval)
     : chat_(std::move(chat)), expected_(chat_->messages), needs_approval_(needs_approval) {}
 
-void Turn::check() const {
+void RoundWriter::check() const {
   if (chat_->messages != expected_) refuse_change();
 }
 
-void Turn::take_up() {
+void RoundWriter::take_up() {
   for (auto& [place, call] : find_pending(expected_)) {
     calls_.push_back(std::move(call));
     slots_.push_back({place, pending_note});
   }
 }
 
-void Turn::append(Message message) {
+void RoundWriter::append(Message message) {
   chat_->messages.push_back(message);
   expected_.push_back(std::move(message));
 }
 
-void Turn::add(const ChatChunk& chunk) {
+void RoundWriter::add(const ChatChunk& chunk) {
   accumulator_.add(chunk);
   for (const ChoiceDelta& choice : chunk.choices()) {
     if (choice.index() == 0) add_text(choice.content());
   }
 }
 
-void Turn::add_text(std::string_view text) {
+void RoundWriter::add_text(std::string_view text) {
   if (text.empty()) return;
   if (text_size_ == 0) {
     check();
@@ -99,7 +99,7 @@ void Turn::add_text(std::string_view text) {
   text_size_ += text.size();
 }
 
-void Turn::give_ids(std::vector<ToolCall>& calls) const {
+void RoundWriter::give_ids(std::vector<ToolCall>& calls) const {
   std::set<std::string> taken;
   for (const Message& message : chat_->messages) taken.insert(message.tool_call_id);
   for (const ToolCall& call : calls) taken.insert(call.id);
@@ -113,7 +113,7 @@ void Turn::give_ids(std::vector<ToolCall>& calls) const {
   }
 }
 
-void Turn::finish() {
+void RoundWriter::finish() {
   if (text_size_ > 0) expected_.back().content = accumulator_.completion().text();
   check();
   const FinishReason reason = accumulator_.completion().finish_reason();
@@ -144,21 +144,21 @@ void Turn::finish() {
   }
 }
 
-void Turn::set_unstarted(std::size_t call) {
+void RoundWriter::set_unstarted(std::size_t call) {
   write(call, Message::tool("", std::string(slots_[call].unstarted_note)), true);
 }
 
-void Turn::set_started(std::size_t call) {
+void RoundWriter::set_started(std::size_t call) {
   write(call, Message::tool("", std::string(started_note)), true);
 }
 
-void Turn::set_result(std::size_t call, Message output, bool is_error) {
+void RoundWriter::set_result(std::size_t call, Message output, bool is_error) {
   // A tool may return any text, such as a web page's, and must not run again for it.
   if (output.content == pending_note) output.content += '\n';
   write(call, std::move(output), is_error);
 }
 
-void Turn::write(std::size_t call, Message result, bool is_error) {
+void RoundWriter::write(std::size_t call, Message result, bool is_error) {
   result.role = Role::tool;
   result.tool_call_id = calls_[call].id;
   result.is_error = is_error;

@@ -1,4 +1,4 @@
-#include "base/date.hpp"
+#include "base/time.hpp"
 
 #include <algorithm>
 #include <array>

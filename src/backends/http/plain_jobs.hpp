@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cochat/embeddings.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/http/upstream.hpp"
+#include "base/errors.hpp"
+#include "values/embed_batches.hpp"
+#include "values/request_weight.hpp"
+#include "wire/reply/body_decoder.hpp"
+
+namespace cochat::backends {
+
+/// The base of what `ChatJob` is for a chat call, for a request that has only one spelling.
+struct PlainJob {
+  static std::optional<AdaptInfo> adapt(const Error&, transport::Request&) { return std::nullopt; }
+  static Error with_refusals(const Error& error) { return error; }
+  static void accept() {}
+};
+
+/// A call that sends one request, and gets one value.
+template <class Value>
+struct ValueJob : PlainJob {
+  using Item = Value;
+  using MakeRequest = std::function<transport::Request(const Endpoint&, const Headers&)>;
+
+  ValueJob(MakeRequest make_request, Value (*decode)(const boost::json::value&))
+      : make_request(std::move(make_request)), decode(decode) {}
+
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    return std::exchange(make_request, nullptr)(upstream.endpoint_for(options), options.headers);
+  }
+  static bool has_more() { return false; }
+  static std::size_t held_bytes() { return 0; }
+
+  wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
+                                       const std::shared_ptr<MemoryAccount>& memory) const {
+    return {decode, upstream.config.limits, memory};
+  }
+
+  MakeRequest make_request;
+  Value (*decode)(const boost::json::value& body);
+};
+
+/// Sends one batch of texts after another. Each gives an item.
+class EmbedJob : public PlainJob {
+ public:
+  using Item = Embeddings;
+
+  /// `request` has texts.
+  explicit EmbedJob(EmbedRequest&& request)
+      : request_(std::move(request)), request_bytes_(values::weight_of(request_)) {}
+
+  /// The request of the next batch.
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    if (request_.model.empty()) request_.model = upstream.config.model;
+    if (batches_.empty()) batches_ = values::batches_of(request_);
+    const wire::Dialect& dialect = upstream.dialect;
+    if (dialect.paths.embed.empty()) {
+      throw values::no_embeddings_error("the dialect \"" + std::string(dialect.name) +
+                                        "\" has no embeddings: use a client of another for them");
+    }
+    return {upstream.endpoint_for(options).target_for(dialect, wire::Operation::embed,
+                                                      request_.model, options.headers),
+            dialect.encode_embed(request_, batches_[taken_++])};
+  }
+
+  bool has_more() const noexcept { return taken_ < batches_.size(); }
+  /// After the first batch, that includes the vectors of all.
+  std::size_t held_bytes() const noexcept {
+    return request_bytes_ +
+           (dimensions_ == 0 ? 0 : values::weight_of_vectors(request_.texts.size(), dimensions_));
+  }
+
+  wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
+                                       const std::shared_ptr<MemoryAccount>& memory) {
+    const Limits& limits = upstream.config.limits;
+    const auto decode = [this, &upstream, &limits](const boost::json::value& body) {
+      Embeddings batch = upstream.dialect.decode_embeddings(body, batches_[taken_ - 1].size());
+      check_size(batch, limits);
+      return batch;
+    };
+    return {decode, limits, memory};
+  }
+
+ private:
+  /// The first vector tells the size of the whole answer, before the rest of it is paid for.
+  void check_size(const Embeddings& batch, const Limits& limits) {
+    for (const std::vector<float>& vector : batch.vectors) {
+      if (dimensions_ == 0) dimensions_ = vector.size();
+      if (vector.size() == dimensions_) continue;
+      throw Error(ErrorKind::malformed,
+                  "the embeddings differ in length: " + std::to_string(dimensions_) + " and " +
+                      std::to_string(vector.size()));
+    }
+    if (dimensions_ * sizeof(float) > limits.answer_bytes / request_.texts.size()) {
+      throw limit_error("the embeddings of all texts", "answer_bytes", limits.answer_bytes);
+    }
+  }
+
+  EmbedRequest request_;
+  std::size_t request_bytes_;
+  std::vector<std::span<const std::string>> batches_;
+  std::size_t taken_ = 0;
+  std::size_t dimensions_ = 0;
+};
+
+}  // namespace cochat::backends
