@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/error_details.hpp"
+#include "base/errors.hpp"
 #include "support/echo.hpp"
 
 namespace cochat::test::health_test {
