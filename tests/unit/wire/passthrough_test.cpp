@@ -162,7 +162,8 @@ TEST(Passthrough, AnyRequestOfTheOtherDialectsGoesOnAsItCame) {
     items.push_back(json::parse(messages_items.front()));
     for (int left = random.below(8); left > 0; --left) {
       const auto place = items.begin() + random.below(static_cast<int>(items.size()) + 1);
-      items.insert(place, json::parse(random.one_of(is_messages ? messages_items : responses_items)));
+      items.insert(place,
+                   json::parse(random.one_of(is_messages ? messages_items : responses_items)));
     }
     if (!is_messages && random.below(8) == 0) body["input"] = "a";
     const std::string dialect = is_messages ? "messages" : "responses";
@@ -177,7 +178,8 @@ TEST(Passthrough, AnyRequestOfTheOtherDialectsGoesOnAsItCame) {
 }
 
 TEST(Passthrough, OnlyAMessageThatIsChangedIsWrittenAnew) {
-  ChatRequest request = received_in("messages", json::parse(R"({"max_tokens":9,"system":"a","messages":[
+  ChatRequest request =
+      received_in("messages", json::parse(R"({"max_tokens":9,"system":"a","messages":[
       {"role":"user","content":"my secret","new":1},{"role":"user","content":"b"},
       {"role":"user","content":[{"type":"tool_result","tool_use_id":"c"},{"type":"text","text":"d"}]}]})"));
   request.messages.at(1).content = "hidden";
@@ -202,8 +204,8 @@ TEST(Passthrough, AToolThatAServiceRemovesIsGoneAndTheOthersStayAsWritten) {
 }
 
 TEST(Passthrough, ASourceCanBeSeenAndCleared) {
-  ChatRequest request =
-      received_in("responses", json::parse(R"({"tools":[],"input":[{"role":"user","content":"a"}]})"));
+  ChatRequest request = received_in(
+      "responses", json::parse(R"({"tools":[],"input":[{"role":"user","content":"a"}]})"));
   EXPECT_EQ(request.source.api(), Api::responses);
   EXPECT_EQ(request.source.json(), R"({"tools":[]})");
   EXPECT_EQ(request.messages.at(0).source.json(), R"([{"role":"user","content":"a"}])");
