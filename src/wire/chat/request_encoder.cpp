@@ -109,10 +109,11 @@ void rename_limit(json::object& body, std::string_view name) {
 
 /// The text of a body, without its closing brace.
 std::string open_body(const json::object& settings, std::span<const Message> messages) {
-  std::size_t size = 0;  // Enough that a body with a large text or image does not move as it grows.
+  std::size_t size = weight_of(settings);  // Enough that a large body does not move as it grows.
   for (const Message& message : messages) {
     size += 32 + message.content.size();
     for (const ContentPart& part : message.parts) size += 64 + part.data().size();
+    for (const ToolCall& call : message.tool_calls) size += 96 + call.arguments.size();
   }
   std::string out;
   out.reserve(256 + size + size / 8);
