@@ -1,5 +1,7 @@
 #include "values/request_weight.hpp"
 
+#include <utility>
+
 #include "values/source.hpp"
 
 namespace cochat::values {
@@ -29,15 +31,14 @@ std::size_t weight_of_settings(const ChatRequest& request) noexcept {
   return bytes + (request.response_format ? base::weight_of(request.response_format->schema) : 0);
 }
 
-std::size_t weight_of(const detail::Source* source) noexcept {
-  if (source == nullptr) return 0;
-  std::size_t bytes = sizeof *source + weight_of_settings(source->as_read);
-  for (const Message& message : source->as_read.messages) bytes += weight_of(message);
-  for (const boost::json::value& item : source->json) bytes += base::weight_of(item);
+}  // namespace
+
+std::size_t weight_of(const detail::Source& source) noexcept {
+  std::size_t bytes = sizeof source + weight_of_settings(source.as_read);
+  for (const Message& message : source.as_read.messages) bytes += weight_of(message);
+  for (const boost::json::value& item : source.json) bytes += base::weight_of(item);
   return bytes;
 }
-
-}  // namespace
 
 std::size_t weight_of(const Turn& turn) noexcept {
   std::size_t bytes = 0;
@@ -48,11 +49,12 @@ std::size_t weight_of(const Turn& turn) noexcept {
 
 std::size_t weight_of(const ChatRequest& request) noexcept {
   const detail::Source* source = request.source.get();
-  std::size_t bytes = weight_of_settings(request) + weight_of(source);
+  std::size_t bytes = weight_of_settings(request) + (source != nullptr ? source->bytes : 0);
   for (const Message& message : request.messages) {
     bytes += weight_of(message);
     for (const ContentPart& part : message.parts) bytes += part.data().size();
-    if (message.source.get() != source) bytes += weight_of(source = message.source.get());
+    const detail::Source* last = std::exchange(source, message.source.get());
+    if (source != nullptr && source != last) bytes += source->bytes;
   }
   return bytes;
 }

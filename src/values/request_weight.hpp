@@ -11,6 +11,7 @@ namespace cochat::values {
 // About how many bytes each value holds.
 
 std::size_t weight_of(const Turn& turn) noexcept;
+std::size_t weight_of(const detail::Source& source) noexcept;
 std::size_t weight_of(const ChatRequest& request) noexcept;
 std::size_t weight_of(const EmbedRequest& request) noexcept;
 

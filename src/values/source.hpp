@@ -15,8 +15,9 @@ struct cochat::detail::Source {
   /// The items that the messages came in, or the one object of a request. With none, the messages
   /// must be written anew.
   std::vector<boost::json::value> json;
-  ChatRequest as_read;  ///< What `json` was read as: those messages, or a request without them.
-  Headers headers;      ///< The caller's, for a server of the same dialect.
+  ChatRequest as_read;    ///< What `json` was read as: those messages, or a request without them.
+  Headers headers;        ///< The caller's, for a server of the same dialect.
+  std::size_t bytes = 0;  ///< Its weight, which each layer of a call asks for.
 
   /// The object of a request, or null.
   const boost::json::value* body() const { return member.empty() ? &json.front() : nullptr; }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/json_access.hpp"
+#include "values/request_weight.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -107,14 +108,17 @@ void keep_sources(ChatRequest& request, json::value body, Api api, bool is_serve
       source->json.push_back(std::move(members[place.member]));
       members.stable_erase(place.member);
     }
-    if (can_go) continue;
-    source->json.clear();
-    source->as_read.messages.clear();
+    if (!can_go) {
+      source->json.clear();
+      source->as_read.messages.clear();
+    }
+    source->bytes = values::weight_of(*source);
   }
   for (const std::string_view name : {list, {"stream"}}) members.stable_erase(name);
   const auto source = make_source("");
   source->json.push_back(std::move(body));
   source->as_read = request;
+  source->bytes = values::weight_of(*source);
   request.source = JsonSource(source);
   request.messages = std::move(messages);
 }
