@@ -19,6 +19,13 @@ std::size_t offset_in(std::string_view text, std::int64_t characters) {
   return std::ranges::find_if(text, is_past) - text.begin();
 }
 
+/// An item has the offsets in its whole text, and the message those in one part of that.
+bool is_same_source(const json::value& a, const json::value& b) {
+  const Names offsets{"start_index", "end_index", "index"};
+  if (!a.is_object() || !b.is_object()) return a == b;
+  return other_members(a.get_object(), offsets) == other_members(b.get_object(), offsets);
+}
+
 /// `wire` is about `text`, which starts at `base` in the content. Unless it has offsets, it is
 /// about all of that if it `covers_text`.
 Citation read_citation(const json::value* wire, std::string_view text, std::size_t base,
@@ -60,7 +67,7 @@ std::vector<Citation> Message::citations() const {
   // These repeat those, and have the rest: all of them, if there is no turn.
   auto next = placed.begin();
   for (const json::value& each : items_of(member(extra, "annotations"))) {
-    if (next != placed.end() && **next == each) {
+    if (next != placed.end() && is_same_source(**next, each)) {
       ++next;
     } else {
       all.push_back(

@@ -4,6 +4,8 @@
 
 #include "base/json_access.hpp"
 #include "wire/reply/logprobs.hpp"
+#include "wire/reply/usage_decoder.hpp"
+#include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
@@ -26,6 +28,21 @@ std::string joined(const json::value* parts, std::string_view name, std::string_
 }
 
 }  // namespace
+
+void join_annotations(const json::value* parts, json::object& members) {
+  std::int64_t characters = 0;
+  for (const json::value& part : items_of(parts)) {
+    for (const json::value& annotation : items_of(member(&part, "annotations"))) {
+      json::value& moved = array_in(members["annotations"]).emplace_back(annotation);
+      for (const std::string_view name : {"start_index", "end_index", "index"}) {
+        if (const auto offset = count_in({member(&moved, name)}))
+          moved.at(name) = *offset + characters;
+      }
+    }
+    characters += std::ranges::count_if(text_of(member(&part, "text")),
+                                        [](char c) { return (c & 0xC0) != 0x80; });
+  }
+}
 
 Logprobs logprobs_in(const json::value* list) {
   Logprobs logprobs;
@@ -190,10 +207,7 @@ void ItemReader::finish(Item& item, const json::value* wire) {
 void ItemReader::finish_message(const Item& item, const json::value* wire, json::object members) {
   members["type"] = "message";
   if (!item.phase.empty()) members["phase"] = item.phase;
-  // The parts go back as one, in which only the offsets of the first one's annotations hold.
-  const auto parts = items_of(member(wire, "content"));
-  const json::value* annotations = parts.empty() ? nullptr : member(&parts.front(), "annotations");
-  if (!items_of(annotations).empty()) members["annotations"] = *annotations;
+  join_annotations(member(wire, "content"), members);
   const bool is_bare = !members.contains("phase") && !members.contains("annotations");
   TurnItem text = item_in(turn_->dialect(), std::move(members), item.position);
   text.begin = item.begin;

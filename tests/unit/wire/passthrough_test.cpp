@@ -92,6 +92,14 @@ TEST(Passthrough, AChangeWinsAndTheTokenLimitKeepsItsName) {
   EXPECT_THAT(to_json(request), testing::Not(HasSubstr("tokens")));
 }
 
+TEST(Passthrough, AnAddedToolJoinsThoseThatAreNotModelled) {
+  const std::string odd = R"({"type":"function","function":{"name":"f"},"cache_control":{}})";
+  ChatRequest request = request_from_json(json::parse(R"({"messages":[],"tools":[)" + odd + "]}"));
+  request.tools.emplace_back().name = "g";
+  EXPECT_EQ(json::parse(to_json(request)).at("tools"),
+            json::parse(R"([{"type":"function","function":{"name":"g"}},)" + odd + ']'));
+}
+
 TEST(Passthrough, TheClientsOwnSettingsWin) {
   const ChatRequest request = request_from_json(json::parse(R"({"max_tokens":4,
       "stream_options":{"x":1},"messages":[{"role":"assistant","content":"a","reasoning":"hm"}]})"));

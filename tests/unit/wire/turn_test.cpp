@@ -118,6 +118,20 @@ TEST(Citations, HaveOneFormWhoeverSentThem) {
   EXPECT_EQ(listed.citations().at(0).url, "u");
 }
 
+TEST(Citations, OfEveryPartOfAMessageKeepTheirText) {
+  const ChatCompletion answer = decode(R"({"output":[{"type":"message","content":[
+      {"text":"Ça? ","annotations":[{"url":"a","start_index":0,"end_index":3}]},
+      {"text":"À six.","annotations":[{"url":"b","start_index":2,"end_index":5}]}]}]})",
+                                       in_dialect("responses"))
+                                    .answer();
+  std::string cited;
+  for (const Citation& each : answer.citations()) {
+    cited += each.url + '=' + std::string(answer.text().substr(each.begin, each.end - each.begin));
+  }
+  EXPECT_EQ(cited, "a=Ça?b=six");
+  EXPECT_EQ(answer.to_message().citations(), answer.citations());
+}
+
 TEST(SentTurn, GoesBackInItsOrderAlsoFromJson) {
   EXPECT_EQ(outline_of("messages", message_from_json(parse_json(to_json(claude_turn())))),
             "text thinking server_tool_use:w tool_use:c text");

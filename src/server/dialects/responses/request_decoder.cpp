@@ -2,6 +2,7 @@
 #include "base/errors.hpp"
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/responses/served.hpp"
+#include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
@@ -70,11 +71,9 @@ void read_output_message(RequestReader& reader, const RequestField& item) {
   std::string text;
   content.each([&](const RequestField& part) {
     if (part["type"].text() == "refusal") return reader.add_refusal(part["refusal"].text());
-    const json::value* annotations = part["annotations"].get();
-    // The parts become one, in which only the offsets of the first one's annotations hold.
-    if (text.empty() && !items_of(annotations).empty()) members["annotations"] = *annotations;
     text += part["text"].required_text();
   });
+  join_annotations(content.get(), members);
   reader.add_text(text, std::move(members), blank_line);
 }
 
