@@ -5,6 +5,8 @@
 #include <boost/numeric/conversion/cast.hpp>
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
+
 namespace cochat::inline base {
 
 std::string with_base64(std::string prefix, std::string_view bytes) {
@@ -22,7 +24,7 @@ std::string from_base64(std::string_view text) {
                                    reinterpret_cast<const unsigned char*>(text.data()),
                                    boost::numeric_cast<int>(text.size()));
   const int padding = text.ends_with("==") ? 2 : int{text.ends_with('=')};
-  if (size < padding) throw Error(ErrorKind::invalid_request, "a file's data is not base64");
+  if (size < padding) throw request_error("a file's data is not base64");
   bytes.resize(size - padding);
   return bytes;
 }

@@ -7,6 +7,11 @@
 
 namespace cochat::inline base {
 
+// The commonest errors: of a request or setting, of a reply, and of a reply that was cut.
+inline Error request_error(std::string_view what) { return {ErrorKind::invalid_request, what}; }
+inline Error reply_error(std::string_view what) { return {ErrorKind::malformed, what}; }
+inline Error truncated_error(std::string_view what) { return {ErrorKind::truncated, what}; }
+
 /// `error` with one of its details replaced.
 template <class Member, class Value>
 Error with_detail(const Error& error, Member ErrorDetails::* member, Value value) {
@@ -33,7 +38,7 @@ inline Error limit_error(std::string_view subject, std::string_view setting, std
 
 /// Says what is wrong with the member or setting `param`.
 inline Error param_error(std::string_view param, std::string_view message) {
-  return with_detail({ErrorKind::invalid_request, message}, &ErrorDetails::param, param);
+  return with_detail(request_error(message), &ErrorDetails::param, param);
 }
 
 }  // namespace cochat::inline base

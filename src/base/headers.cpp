@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
+
 namespace cochat::inline base {
 namespace {
 
@@ -29,8 +31,7 @@ void check_header(std::string_view name, std::string_view value, Names reserved)
     flaw = "is set by cochat alone";
   }
   if (flaw.empty()) return;
-  throw Error(ErrorKind::invalid_request,
-              "the header \"" + std::string(name) + "\" " + std::string(flaw));
+  throw request_error("the header \"" + std::string(name) + "\" " + std::string(flaw));
 }
 
 void set_header(Headers& headers, std::string_view name, std::string_view value) {

@@ -8,6 +8,8 @@
 #include <cochat/limits.hpp>
 #include <cochat/text.hpp>
 
+#include "base/errors.hpp"
+#include "base/json_access.hpp"
 #include "base/text.hpp"
 
 namespace cochat {
@@ -44,24 +46,22 @@ std::string line_and_column_after(std::string_view before) {
          column_after(before);
 }
 
-boost::json::value parse_saved(std::string_view text,
-                               std::string (*place_after)(std::string_view)) {
+json::value parse_saved(std::string_view text, std::string (*place_after)(std::string_view)) {
   std::string decoded;
   text = is_marked_utf16(text) ? decoded = from_utf16(text) : without_byte_order_mark(text);
-  boost::json::parse_options options;
+  json::parse_options options;
   options.max_depth = Limits().json_depth;
-  boost::json::parser parser({}, options);
+  json::parser parser({}, options);
   boost::system::error_code error;
   const std::size_t used = parser.write(text, error);
   if (!error) return parser.release();
 
-  if (trimmed(text).empty()) throw Error(ErrorKind::invalid_request, "the JSON is empty");
-  const bool is_cut = error == boost::json::error::incomplete;
+  if (trimmed(text).empty()) throw request_error("the JSON is empty");
+  const bool is_cut = error == json::error::incomplete;
   const std::string_view before = text.substr(0, is_cut ? text.size() : used);
   const bool is_utf8 = is_cut || used >= text.size() || first_sequence(text.substr(used)).is_valid;
-  throw Error(ErrorKind::invalid_request,
-              "bad JSON at " + place_after(before) + ": " +
-                  (is_utf8 ? error.message() : "the text is not UTF-8"));
+  throw request_error("bad JSON at " + place_after(before) + ": " +
+                      (is_utf8 ? error.message() : "the text is not UTF-8"));
 }
 
 }  // namespace
@@ -70,12 +70,8 @@ std::string decode_text(std::string_view bytes) {
   return is_marked_utf16(bytes) ? from_utf16(bytes) : std::string(without_byte_order_mark(bytes));
 }
 
-boost::json::value parse_json(std::string_view text) {
-  return parse_saved(text, line_and_column_after);
-}
+json::value parse_json(std::string_view text) { return parse_saved(text, line_and_column_after); }
 
-boost::json::value base::parse_json_line(std::string_view line) {
-  return parse_saved(line, column_after);
-}
+json::value base::parse_json_line(std::string_view line) { return parse_saved(line, column_after); }
 
 }  // namespace cochat

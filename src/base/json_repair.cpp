@@ -4,13 +4,14 @@
 #include <array>
 #include <boost/json/parser.hpp>
 
+#include "base/json_access.hpp"
 #include "base/json_string.hpp"
 #include "base/text.hpp"
 
 namespace cochat::inline base {
 namespace {
 
-using Repaired = boost::json::string;
+using Repaired = json::string;
 
 /// Copies the escape that starts `text`, and returns its size.
 std::size_t repair_escape(std::string_view text, Repaired& out) {
@@ -49,7 +50,7 @@ void replace_surrogates_in(char* text, std::size_t size) {
   }
 }
 
-Repaired repair(std::string_view text, const boost::json::storage_ptr& scratch) {
+Repaired repair(std::string_view text, const json::storage_ptr& scratch) {
   Repaired out(scratch);
   out.reserve(text.size());
   std::size_t last_string = 0;
@@ -77,36 +78,34 @@ Repaired repair(std::string_view text, const boost::json::storage_ptr& scratch) 
   return out;
 }
 
-ParsedJson parse_once(std::string_view text, const boost::json::parse_options& options,
-                      const boost::json::storage_ptr& storage,
-                      const boost::json::storage_ptr& scratch) {
+ParsedJson parse_once(std::string_view text, const json::parse_options& options,
+                      const json::storage_ptr& storage, const json::storage_ptr& scratch) {
   std::array<unsigned char, 2048> first_scratch;  // Only the parser reads it, after writing it.
-  boost::json::parser parser(scratch, options, first_scratch.data(), first_scratch.size());
+  json::parser parser(scratch, options, first_scratch.data(), first_scratch.size());
   parser.reset(storage);
   boost::system::error_code error;
   parser.write(text.data(), text.size(), error);
-  return {error ? boost::json::value() : parser.release(), error, options.allow_invalid_utf8};
+  return {error ? json::value() : parser.release(), error, options.allow_invalid_utf8};
 }
 
 }  // namespace
 
 ParsedJson parse_leniently(std::string_view text, std::size_t max_depth,
-                           const boost::json::storage_ptr& storage,
-                           const boost::json::storage_ptr& scratch) {
-  boost::json::parse_options options;
+                           const json::storage_ptr& storage, const json::storage_ptr& scratch) {
+  json::parse_options options;
   options.max_depth = static_cast<decltype(options.max_depth)>(max_depth);
   ParsedJson parsed = parse_once(text, options, storage, scratch);
-  if (!parsed.error || parsed.error == boost::json::error::too_deep) return parsed;
+  if (!parsed.error || parsed.error == json::error::too_deep) return parsed;
   options.allow_invalid_utf8 = true;
   return parse_once(repair(text, scratch), options, storage, scratch);
 }
 
-void replace_surrogates(boost::json::value& value) {
-  if (boost::json::string* text = value.if_string()) {
+void replace_surrogates(json::value& value) {
+  if (json::string* text = value.if_string()) {
     replace_surrogates_in(text->data(), text->size());
-  } else if (boost::json::array* items = value.if_array()) {
-    for (boost::json::value& item : *items) replace_surrogates(item);
-  } else if (boost::json::object* members = value.if_object()) {
+  } else if (json::array* items = value.if_array()) {
+    for (json::value& item : *items) replace_surrogates(item);
+  } else if (json::object* members = value.if_object()) {
     for (auto& each : *members) replace_surrogates(each.value());
   }
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cochat/json.hpp>
 
+#include "base/json_access.hpp"
 #include "base/json_string.hpp"
 #include "base/text.hpp"
 
@@ -73,27 +74,27 @@ void append_json_number(std::string& out, double number) {
   }
 }
 
-void append_json_object(std::string& out, const boost::json::object& object) {
+void append_json_object(std::string& out, const json::object& object) {
   JsonWriter(out, &object).close();
 }
 
-void append_json_value(std::string& out, const boost::json::value& value) {
+void append_json_value(std::string& out, const json::value& value) {
   switch (value.kind()) {
-    case boost::json::kind::object:
+    case json::kind::object:
       return append_json_object(out, value.get_object());
-    case boost::json::kind::array:
+    case json::kind::array:
       return append_json_array(out, value.get_array(), append_json_value);
-    case boost::json::kind::string:
+    case json::kind::string:
       return append_json_string(out, value.get_string());
-    case boost::json::kind::int64:
+    case json::kind::int64:
       return append_json(out, value.get_int64());
-    case boost::json::kind::uint64:
+    case json::kind::uint64:
       return append_json(out, value.get_uint64());
-    case boost::json::kind::bool_:
+    case json::kind::bool_:
       return append_json(out, value.get_bool());
-    case boost::json::kind::null:
+    case json::kind::null:
       return append_json(out, nullptr);
-    case boost::json::kind::double_: {
+    case json::kind::double_: {
       const std::size_t start = out.size();
       append_json_number(out, value.get_double());
       // A double stays a double when it is read again.
@@ -102,7 +103,7 @@ void append_json_value(std::string& out, const boost::json::value& value) {
   }
 }
 
-JsonWriter::JsonWriter(std::string& out, const boost::json::object* extra)
+JsonWriter::JsonWriter(std::string& out, const json::object* extra)
     : out_(&out), extra_(extra != nullptr && !extra->empty() ? extra : nullptr) {
   out += '{';
 }
@@ -113,9 +114,9 @@ bool JsonWriter::key(std::string_view name) {
   return true;
 }
 
-JsonWriter JsonWriter::open(std::string_view name, const boost::json::object* members) {
+JsonWriter JsonWriter::open(std::string_view name, const json::object* members) {
   write_key(name);
-  const boost::json::value* nested = extra_ != nullptr ? extra_->if_contains(name) : nullptr;
+  const json::value* nested = extra_ != nullptr ? extra_->if_contains(name) : nullptr;
   if (nested != nullptr) merged_.push_back(name);
   return JsonWriter(*out_, members == nullptr && nested != nullptr ? nested->if_object() : members);
 }
@@ -144,7 +145,7 @@ void JsonWriter::write_key(std::string_view name) {
 
 }  // namespace base
 
-std::string to_json(const boost::json::value& value) {
+std::string to_json(const json::value& value) {
   std::string out;
   append_json_value(out, value);
   return out;

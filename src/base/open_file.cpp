@@ -12,6 +12,8 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/errors.hpp"
+
 namespace cochat::inline base {
 namespace {
 
@@ -33,7 +35,7 @@ OpenFile::OpenFile(std::string path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ >= 0) return;
   const std::string cause = std::generic_category().message(errno);
-  throw Error(ErrorKind::invalid_request, "cannot open " + path_ + ": " + cause);
+  throw request_error("cannot open " + path_ + ": " + cause);
 }
 
 OpenFile::OpenFile(int descriptor, std::string path)

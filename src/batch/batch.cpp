@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "async/task_group.hpp"
+#include "base/errors.hpp"
 #include "batch/batch_schedule.hpp"
 
 namespace cochat {
@@ -114,7 +115,7 @@ const ChatCompletion& BatchResult::completion() const {
 async_generator<BatchResult> batch(Client client, async_generator<ChatRequest> requests,
                                    BatchOptions options) {
   if (options.concurrency == 0) {
-    throw Error(ErrorKind::invalid_request, "a batch's concurrency must be at least 1");
+    throw request_error("a batch's concurrency must be at least 1");
   }
   return batching::run_batch(std::move(client), std::move(requests), std::move(options));
 }

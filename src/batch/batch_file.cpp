@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "base/json_file.hpp"
 #include "batch/batch_output.hpp"
 #include "batch/line_reader.hpp"
@@ -34,7 +35,7 @@ OpenFile open_seekable(const std::string& path) {
   OpenFile file(path, O_RDONLY);
   if (file.is_regular()) return file;
   if (std::filesystem::is_directory(path)) {
-    throw Error(ErrorKind::invalid_request, "cannot open " + path + ": Is a directory");
+    throw request_error("cannot open " + path + ": Is a directory");
   }
   OpenFile copy = empty_copy_of(path);
   std::string block(OpenFile::block_size, '\0');
@@ -125,7 +126,7 @@ class BatchFile::Impl {
     }
     const std::string changes = self->output_.put_in_order();
     if (stop_reason) std::rethrow_exception(stop_reason);
-    if (!changes.empty()) throw Error(ErrorKind::invalid_request, changes);
+    if (!changes.empty()) throw request_error(changes);
   }
 
  private:
@@ -168,7 +169,7 @@ class BatchFile::Impl {
     } catch (const Error&) {
       // The line was good when it was first read.
     }
-    throw Error(ErrorKind::invalid_request, input_->name() + " changed during the batch");
+    throw request_error(input_->name() + " changed during the batch");
   }
 
   RequestDefaults defaults_;

@@ -8,6 +8,7 @@
 #include <functional>
 #include <system_error>
 
+#include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "batch/line_reader.hpp"
 #include "batch/output_rewrite.hpp"
@@ -19,8 +20,8 @@ namespace {
 constexpr std::size_t max_reported_lines = 5;
 
 [[noreturn]] void refuse_output(const OpenFile& output, const std::string& why) {
-  throw Error(ErrorKind::invalid_request,
-              output.path() + ": " + why + "; name another output file, or remove this one");
+  throw request_error(output.path() + ": " + why +
+                      "; name another output file, or remove this one");
 }
 
 bool cut_at(const OpenFile& file, std::uint64_t size) {
@@ -68,7 +69,7 @@ void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults)
   if (bad_lines > max_reported_lines) {
     problems += "; " + std::to_string(bad_lines) + " bad lines in all";
   }
-  if (bad_lines > 0) throw Error(ErrorKind::invalid_request, input.name() + ": " + problems);
+  if (bad_lines > 0) throw request_error(input.name() + ": " + problems);
   size_ = entries_.size();
 }
 
@@ -76,10 +77,10 @@ void BatchOutput::open_file(const std::string& path) {
   file_.emplace(path, O_RDWR | O_CREAT | O_APPEND);
   path_ = std::filesystem::absolute(path);
   if (!file_->is_regular()) {
-    throw Error(ErrorKind::invalid_request, path + ": the output must be a regular file");
+    throw request_error(path + ": the output must be a regular file");
   }
   if (!file_->try_lock()) {
-    throw Error(ErrorKind::invalid_request, path + ": another batch is writing to it");
+    throw request_error(path + ": another batch is writing to it");
   }
 }
 

@@ -7,15 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/json_access.hpp"
 
 namespace cochat::batching {
 namespace {
-
-[[noreturn]] void refuse_line(const std::string& why) {
-  throw Error(ErrorKind::invalid_request, why);
-}
 
 void append_counted(std::string_view text, std::string& out) {
   out.append(std::to_string(text.size())).append(":").append(text);
@@ -55,20 +52,17 @@ std::string take_custom_id(json::object& members, std::size_t line_number) {
   members.erase("custom_id");
   if (id.is_null()) return std::to_string(line_number);
   if (id.is_int64() || id.is_uint64()) return to_json(id);
-  if (!id.is_string() || id.get_string().empty()) {
-    refuse_line("custom_id must be a string that is not empty");
-  }
+  if (text_of(&id).empty()) throw request_error("custom_id must be a string that is not empty");
   return std::string(id.get_string());
 }
 
 json::object take_body(json::object members) {
   json::value* body = members.if_contains("body");
   if (body == nullptr) return members;
-  if (!body->is_object()) refuse_line("body must be an object");
-  if (const json::value* url = members.if_contains("url"); url != nullptr) {
-    if (!url->is_string() || !url->get_string().ends_with("/chat/completions")) {
-      refuse_line("url must be /v1/chat/completions, not " + to_json(*url));
-    }
+  if (!body->is_object()) throw request_error("body must be an object");
+  const json::value* url = members.if_contains("url");
+  if (url != nullptr && !text_of(url).ends_with("/chat/completions")) {
+    throw request_error("url must be /v1/chat/completions, not " + to_json(*url));
   }
   return std::move(body->get_object());
 }
@@ -76,8 +70,8 @@ json::object take_body(json::object members) {
 void expand_prompt(json::object& body) {
   const json::value* prompt = body.if_contains("prompt");
   if (prompt == nullptr) return;
-  if (body.contains("messages")) refuse_line("it has both prompt and messages");
-  if (!prompt->is_string()) refuse_line("prompt must be a string");
+  if (body.contains("messages")) throw request_error("it has both prompt and messages");
+  if (!prompt->is_string()) throw request_error("prompt must be a string");
   json::object message;
   message["role"] = "user";
   message["content"] = *prompt;
@@ -87,16 +81,14 @@ void expand_prompt(json::object& body) {
 
 RequestLine read_request_line(json::value json, std::size_t line_number,
                               const RequestDefaults& defaults) {
-  if (!json.is_object()) refuse_line("each line must be one JSON object");
+  if (!json.is_object()) throw request_error("each line must be one JSON object");
   RequestLine result;
   result.custom_id = take_custom_id(json.get_object(), line_number);
   json::object body = take_body(std::move(json.get_object()));
   expand_prompt(body);
-  if (!body.contains("messages")) refuse_line("it needs body, messages or prompt");
-  const json::value* model = body.if_contains("model");
-  if (!defaults.model.empty() && (model == nullptr || model->is_null() || *model == "")) {
-    body["model"] = defaults.model;
-  }
+  if (!body.contains("messages")) throw request_error("it needs body, messages or prompt");
+  const json::value* model = member(body, "model");
+  if (!defaults.model.empty() && (model == nullptr || *model == "")) body["model"] = defaults.model;
   const bool takes_limit = defaults.max_tokens && member(body, "max_tokens") == nullptr &&
                            member(body, "max_completion_tokens") == nullptr;
   for (const auto& member : defaults.extra_body) body.emplace(member.key(), member.value());
@@ -106,7 +98,7 @@ RequestLine read_request_line(json::value json, std::size_t line_number,
   }
   json = std::move(body);
   result.request = request_from_json(json);
-  if (result.request.messages.empty()) refuse_line("messages is empty");
+  if (result.request.messages.empty()) throw request_error("messages is empty");
   if (takes_limit) {
     result.request.max_tokens = defaults.max_tokens;
     json.get_object()["max_tokens"] = *defaults.max_tokens;
@@ -125,7 +117,7 @@ std::optional<RequestLine> next_request(BatchInput& source, const RequestDefault
     if (!json) return std::nullopt;
     return read_request_line(std::move(*json), source.line(), defaults);
   } catch (const Error& error) {
-    refuse_line("line " + std::to_string(source.line()) + ": " + error.what());
+    throw request_error("line " + std::to_string(source.line()) + ": " + error.what());
   }
 }
 

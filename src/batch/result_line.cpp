@@ -6,7 +6,9 @@
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 
+#include "base/errors.hpp"
 #include "base/hash.hpp"
+#include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 
 namespace cochat::batching {
@@ -49,11 +51,11 @@ void add_response(std::string& out, JsonWriter& line, const BatchResult& result)
 }
 
 /// Null if `text` is not JSON. An answer may nest deeper than a request that `parse_json()` reads.
-boost::json::value parse_stored(std::string_view text) {
-  boost::json::parse_options options;
+json::value parse_stored(std::string_view text) {
+  json::parse_options options;
   options.max_depth = 2 * Limits().json_depth;
   boost::system::error_code ignored;
-  return boost::json::parse(text, ignored, {}, options);
+  return json::parse(text, ignored, {}, options);
 }
 
 }  // namespace
@@ -82,21 +84,21 @@ std::string format_result_line(const BatchResult& result, std::string_view custo
 }
 
 ResultLine parse_result_line(std::string_view text) {
-  const boost::json::value json = parse_stored(text);
+  const json::value json = parse_stored(text);
   const auto at = [&json](std::string_view pointer) {
     boost::system::error_code ignored;
-    const boost::json::value* found = json.find_pointer(pointer, ignored);
-    return found != nullptr ? *found : boost::json::value();
+    const json::value* found = json.find_pointer(pointer, ignored);
+    return found != nullptr ? *found : json::value();
   };
-  const boost::json::value format = at("/cochat/format");
+  const json::value format = at("/cochat/format");
   if (format.is_int64() && format != result_format) {
-    throw Error(ErrorKind::invalid_request,
-                "has format " + to_json(format) + ", which this version of cochat cannot read");
+    throw request_error("has format " + to_json(format) +
+                        ", which this version of cochat cannot read");
   }
-  const boost::json::value id = at("/custom_id");
-  const boost::json::value hash = at("/cochat/request_hash");
+  const json::value id = at("/custom_id");
+  const json::value hash = at("/cochat/request_hash");
   if (!format.is_int64() || !id.is_string() || !hash.is_string()) {
-    throw Error(ErrorKind::invalid_request, "is not a result that cochat wrote");
+    throw request_error("is not a result that cochat wrote");
   }
   ResultLine line;
   line.custom_id = std::string(id.get_string());

@@ -2,6 +2,9 @@
 #include <cochat/cost.hpp>
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
+#include "base/json_access.hpp"
+
 namespace cochat {
 namespace litellm {
 namespace {
@@ -9,16 +12,13 @@ namespace {
 constexpr std::string_view input_key = "input_cost_per_token";
 constexpr std::string_view output_key = "output_cost_per_token";
 
-std::optional<double> rate(const boost::json::object& entry, std::string_view key,
-                           std::string_view tier) {
-  const boost::json::value* member = entry.if_contains(std::string(key).append(tier));
-  if (member == nullptr || !member->is_number()) return std::nullopt;
-  const auto per_token = member->to_number<double>();
+std::optional<double> rate(const json::object& entry, std::string_view key, std::string_view tier) {
+  const double per_token = number_of(member(entry, std::string(key).append(tier))).value_or(-1);
   return per_token >= 0 && per_token < 1e6 ? std::optional(per_token * 1e6) : std::nullopt;
 }
 
 /// `rates`, changed by the members whose names end in `tier`.
-TokenRates read_rates(const boost::json::object& entry, std::string_view tier, TokenRates rates) {
+TokenRates read_rates(const json::object& entry, std::string_view tier, TokenRates rates) {
   const auto read = [&](std::string_view key, auto& into) {
     if (const std::optional<double> found = rate(entry, key, tier)) into = double{*found};
   };
@@ -44,17 +44,17 @@ std::optional<std::int64_t> threshold(std::string_view tier) {
   return std::int64_t{thousands} * 1000;
 }
 
-bool is_chat_price(const boost::json::object& entry) {
+bool is_chat_price(const json::object& entry) {
   // The file's "sample_spec" has prices of zero, and a sentence for its mode.
-  const boost::json::value* mode = entry.if_contains("mode");
+  const json::value* mode = entry.if_contains("mode");
   return (mode == nullptr || *mode == "chat" || *mode == "completion" || *mode == "responses") &&
          rate(entry, input_key, "") && rate(entry, output_key, "");
 }
 
 /// The price in the members whose names end in `service`, such as "_flex", over the standard one.
-Price read_price(const boost::json::object& entry, std::string_view service) {
+Price read_price(const json::object& entry, std::string_view service) {
   Price price(read_rates(entry, service, read_rates(entry, "", TokenRates())));
-  for (const boost::json::key_value_pair& member : entry) {
+  for (const json::key_value_pair& member : entry) {
     const std::string_view key = member.key();
     if (!key.starts_with(input_key) || !key.ends_with(service)) continue;
     const std::string_view tier = key.substr(input_key.size());
@@ -68,7 +68,7 @@ Price read_price(const boost::json::object& entry, std::string_view service) {
 }  // namespace
 }  // namespace litellm
 
-std::size_t PriceTable::add_litellm(const boost::json::value& json) {
+std::size_t PriceTable::add_litellm(const json::value& json) {
   std::size_t count = 0;
   if (json.is_object()) {
     for (const auto& [model, entry] : json.get_object()) {
@@ -82,9 +82,9 @@ std::size_t PriceTable::add_litellm(const boost::json::value& json) {
     }
   }
   if (count == 0) {
-    throw Error(ErrorKind::invalid_request,
-                "found no prices: expected an object of model names, each with the numbers "
-                "input_cost_per_token and output_cost_per_token");
+    throw request_error(
+        "found no prices: expected an object of model names, each with the numbers "
+        "input_cost_per_token and output_cost_per_token");
   }
   return count;
 }

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "async/wakeup.hpp"
+#include "base/errors.hpp"
 #include "base/time.hpp"
 #include "policy/deadlines.hpp"
 #include "policy/token_bucket.hpp"
@@ -147,7 +148,7 @@ class RateGuard {
 Client with_rate_limit(Client inner, RateLimitConfig limit) {
   for (const std::optional<double>& rate : {limit.requests_per_minute, limit.tokens_per_minute}) {
     if (rate && !(*rate > 0 && std::isfinite(*rate))) {
-      throw Error(ErrorKind::invalid_request, "a rate limit must be a positive number");
+      throw request_error("a rate limit must be a positive number");
     }
   }
   return detail::ClientAccess::wrap<policy::Wrapper<policy::RateGuard>>(std::move(inner),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/errors.hpp"
 #include "policy/client_access.hpp"
 #include "policy/credentials.hpp"
 #include "values/embed_batches.hpp"
@@ -78,8 +79,8 @@ RoutePlan::RoutePlan(Balancer& balancer, const RouterConfig& config, const CallT
   }
   add_next_embedding_model();
   if (!candidates_.empty()) return;
-  throw Error(ErrorKind::invalid_request,
-              "the call has " + credential + ", and no upstream of its model has takes_call_keys");
+  throw request_error("the call has " + credential +
+                      ", and no upstream of its model has takes_call_keys");
 }
 
 const std::string& RoutePlan::embedding_model_of(const Balancer::Route& route) const {

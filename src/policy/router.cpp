@@ -2,6 +2,7 @@
 #include <cochat/adaptors.hpp>
 #include <cochat/router.hpp>
 
+#include "base/errors.hpp"
 #include "policy/client_access.hpp"
 #include "policy/routed_call.hpp"
 #include "values/embed_batches.hpp"
@@ -98,8 +99,7 @@ Router::Router(const Router& sibling, const std::vector<Client>& clients) {
   if (!std::ranges::equal(
           config.upstreams, clients, {},
           [&](const auto& upstream) { return address_of(upstream.client); }, address_of)) {
-    throw Error(
-        ErrorKind::invalid_request,
+    throw request_error(
         "the router needs one client for each upstream of its sibling, at the same address");
   }
   for (std::size_t i = 0; i < clients.size(); ++i) config.upstreams[i].client = clients[i];

@@ -8,6 +8,7 @@
 
 #include "async/single.hpp"
 #include "async/task_group.hpp"
+#include "base/errors.hpp"
 #include "client/stopwatch.hpp"
 #include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
@@ -147,7 +148,7 @@ class LoadRun {
 };
 
 void require(bool holds, std::string_view message) {
-  if (!holds) throw Error(ErrorKind::invalid_request, message);
+  if (!holds) throw request_error(message);
 }
 
 /// One run with its warm-up, as `profile()` describes it. Await it within `async::in_series()`.

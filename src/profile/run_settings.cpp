@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/json_access.hpp"
 #include "base/redaction.hpp"
 #include "base/time.hpp"
 
@@ -25,19 +26,19 @@ void note_name(std::set<std::string>& names, const std::string& name) {
   if (!name.empty() && names.size() < 10) names.insert(name);
 }
 
-boost::json::value name_list(const std::set<std::string>& names) {
+json::value name_list(const std::set<std::string>& names) {
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
-  return list.empty() ? boost::json::value() : boost::json::value(list);
+  return list.empty() ? json::value() : json::value(list);
 }
 
 template <class T>
-boost::json::value value_or_null(const std::optional<T>& value) {
-  return value ? boost::json::value(*value) : boost::json::value();
+json::value value_or_null(const std::optional<T>& value) {
+  return value ? json::value(*value) : json::value();
 }
 
-boost::json::value seconds_or_null(const std::optional<std::chrono::duration<double>>& time) {
-  return time ? boost::json::value(time->count()) : boost::json::value();
+json::value seconds_or_null(const std::optional<std::chrono::duration<double>>& time) {
+  return time ? json::value(time->count()) : json::value();
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ RunSettings::RunSettings(ProfileOptions& options, const std::vector<ChatRequest>
     note_name(observed->answering_models, end.model);
   });
 
-  using boost::json::value;
+  using json::value;
   const std::optional<int> max_tokens = requests[0].max_tokens;
   const bool has_one_limit = std::ranges::all_of(
       requests, [&](const ChatRequest& request) { return request.max_tokens == max_tokens; });
@@ -79,15 +80,15 @@ RunSettings::RunSettings(ProfileOptions& options, const std::vector<ChatRequest>
   given_.emplace("date", format_date(now));
 }
 
-boost::json::object RunSettings::to_object() const {
-  boost::json::object settings;
+json::object RunSettings::to_object() const {
+  json::object settings;
   settings["date"] = nullptr;  // It comes first.
   settings["server"] = name_list(observed_->servers);
   settings["model"] = name_list(observed_->asked_models.empty() ? observed_->answering_models
                                                                 : observed_->asked_models);
   for (const auto& [name, value] : given_) settings[name] = value;
-  for (boost::json::key_value_pair& member : settings) {
-    boost::json::value& value = member.value();
+  for (json::key_value_pair& member : settings) {
+    json::value& value = member.value();
     if (value.is_string()) value = redact_known_shapes(value.get_string());
   }
   return settings;

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/open_file.hpp"
 
@@ -73,8 +74,7 @@ bool may_replace(const fs::path& path) {
 
 void save_chat(const std::string& path, const ChatRequest& chat) {
   if (!saving::may_replace(path)) {
-    throw Error(ErrorKind::invalid_request,
-                path + " exists and is not a saved chat; choose another name");
+    throw request_error(path + " exists and is not a saved chat; choose another name");
   }
   std::string text = R"({"format": "cochat.chat", "version": 1, "model": )" +
                      to_json(json::value(chat.model)) + R"(, "messages": [)";
@@ -91,7 +91,7 @@ ChatRequest load_chat(const std::string& path) {
   try {
     return saving::chat_in(saving::read_json(path));
   } catch (const std::runtime_error& error) {
-    throw Error(ErrorKind::invalid_request, "cannot load " + path + ": " + error.what());
+    throw request_error("cannot load " + path + ": " + error.what());
   }
 }
 

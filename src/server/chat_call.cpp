@@ -4,6 +4,7 @@
 #include <cochat/error.hpp>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/json_repair.hpp"
 #include "base/text.hpp"
 #include "server/dialects/served_dialect.hpp"
@@ -17,10 +18,10 @@ boost::json::value parse_body(std::string_view body, std::size_t depth) {
   // JavaScript leaves half a surrogate pair where it cuts a string, and providers accept that.
   ParsedJson parsed = parse_leniently(without_byte_order_mark(body), depth, storage, storage);
   if (parsed.error) {
-    throw Error(ErrorKind::invalid_request,
-                parsed.error == boost::json::error::too_deep
-                    ? "the request's JSON is nested more than " + std::to_string(depth) + " deep"
-                    : "the request's body is not JSON: " + parsed.error.message());
+    throw request_error(parsed.error == boost::json::error::too_deep
+                            ? "the request's JSON is nested more than " + std::to_string(depth) +
+                                  " deep"
+                            : "the request's body is not JSON: " + parsed.error.message());
   }
   if (parsed.was_repaired) replace_surrogates(parsed.value);
   return std::move(parsed.value);

@@ -19,7 +19,7 @@ namespace server {
 namespace {
 
 void check_setting(bool holds, const std::string& message) {
-  if (!holds) throw Error(ErrorKind::invalid_request, message);
+  if (!holds) throw request_error(message);
 }
 
 ServerConfig checked(ServerConfig config) {

@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "base/errors.hpp"
+
 namespace cochat {
 namespace {
 
@@ -57,7 +59,7 @@ class ThinkSplitter {
 
 async_generator<ChatChunk> split_think_tags(async_generator<ChatChunk> stream, ThinkTags tags) {
   if (tags.open.empty() || tags.close.empty()) {
-    throw Error(ErrorKind::invalid_request, "a think tag must not be empty");
+    throw request_error("a think tag must not be empty");
   }
   std::map<int, ThinkSplitter> splitters;
   ChatChunk rest;

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "tools/tool_access.hpp"
 #include "values/finish_reasons.hpp"
 
@@ -51,9 +52,9 @@ std::map<std::size_t, ToolCall> find_pending(const std::vector<Message>& message
 }
 
 [[noreturn]] void refuse_change() {
-  throw Error(ErrorKind::invalid_request,
-              "the chat's messages were changed while its tool loop ran; change them in "
-              "before_round, or once the loop has ended");
+  throw request_error(
+      "the chat's messages were changed while its tool loop ran; change them in "
+      "before_round, or once the loop has ended");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "tools/call_group.hpp"
 #include "tools/round_writer.hpp"
@@ -14,7 +15,7 @@ namespace tools {
 namespace {
 
 void check(const ChatRequest* chat, std::span<const Tool> tools, const ToolLoopOptions& options) {
-  const auto refuse = [](const std::string& why) { throw Error(ErrorKind::invalid_request, why); };
+  const auto refuse = [](const std::string& why) { throw request_error(why); };
   if (chat == nullptr) refuse("the tool loop's chat is null");
   if (chat->n.value_or(1) != 1) refuse("the tool loop follows one choice, so n must be 1");
   if (options.max_rounds < 1) refuse("max_rounds must be 1 or more");

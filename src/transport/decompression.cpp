@@ -4,6 +4,7 @@
 #include <new>
 #include <string>
 
+#include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "transport/response.hpp"
 
@@ -56,9 +57,8 @@ class InflatedResponse final : public Response {
   std::string_view inflate_more() {
     while (true) {
       if (result_ != Z_OK && result_ != Z_STREAM_END && result_ != Z_BUF_ERROR) {
-        throw Error(ErrorKind::malformed,
-                    std::string("the reply's gzip data is damaged: ") +
-                        (stream_.msg != nullptr ? stream_.msg : zError(result_)));
+        throw reply_error(std::string("the reply's gzip data is damaged: ") +
+                          (stream_.msg != nullptr ? stream_.msg : zError(result_)));
       }
       if (stream_.avail_in == 0 && !may_have_more_) return {};
       if (result_ == Z_STREAM_END) inflateReset(&stream_);

@@ -1,5 +1,6 @@
 #include "transport/http_client.hpp"
 
+#include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "transport/http1/pool.hpp"
 #include "transport/http2/transport.hpp"
@@ -54,8 +55,7 @@ HttpClient::HttpClient(const asio::any_io_executor& executor, const Settings& se
   if (settings.offers_http2) http2_ = std::make_shared<http2::Transport>(connector_, settings);
 #endif
   if (const std::optional<std::size_t> most = settings.pool.max_connections) {
-    if (*most == 0)
-      throw Error(ErrorKind::invalid_request, "pool.max_connections must be at least 1");
+    if (*most == 0) throw request_error("pool.max_connections must be at least 1");
     in_flight_ = std::make_shared<async::Semaphore>(*most);
   }
   if (server.is_tls) connector_.tls_context();

@@ -10,6 +10,7 @@
 #include <cochat/headers.hpp>
 
 #include "base/base64.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace cochat::transport {
@@ -116,8 +117,8 @@ Url parse_url(std::string_view text, std::string_view subject) {
   std::string_view flaw = parsed ? flaw_of(*parsed) : "it has a character that a URL cannot hold";
   if (text.find("://") == std::string_view::npos) flaw = flaw_of(urls::url_view());
   if (flaw.empty()) return to_url(*parsed);
-  throw Error(ErrorKind::invalid_request,
-              std::string(subject) + " \"" + quotable(text) + "\" is bad: " + std::string(flaw));
+  throw request_error(std::string(subject) + " \"" + quotable(text) +
+                      "\" is bad: " + std::string(flaw));
 }
 
 std::optional<Url> resolve_location(const Url& base, std::string_view location) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/json_access.hpp"
 #include "base/text.hpp"
 
 namespace cochat::detail {
@@ -23,7 +24,7 @@ std::string listed(std::span<const std::string_view> names) {
 
 /// `json` as an `Integer`, if it is exactly one. Models write 3.0 for 3.
 template <class Integer>
-std::optional<Integer> exactly(const boost::json::value& json) {
+std::optional<Integer> exactly(const json::value& json) {
   constexpr double largest_exact = 9007199254740992.0;
   if (json.is_double() && !(std::abs(json.get_double()) <= largest_exact)) return std::nullopt;
   boost::system::error_code error;
@@ -53,10 +54,10 @@ OutputError furthest(const std::vector<OutputError>& errors, const std::string& 
 /// the variant again would otherwise take time exponential in the depth of the model's JSON.
 struct JsonPath::Fits {
   /// Why each of the first alternatives does not fit.
-  std::map<std::pair<const boost::json::value*, const Reader*>, std::vector<OutputError>> errors;
+  std::map<std::pair<const json::value*, const Reader*>, std::vector<OutputError>> errors;
 };
 
-void JsonPath::first_fit(const boost::json::value& json, std::span<const Reader> readers,
+void JsonPath::first_fit(const json::value& json, std::span<const Reader> readers,
                          void* result) const {
   const JsonPath* root = this;
   while (root->parent_ != nullptr) root = root->parent_;
@@ -96,7 +97,7 @@ std::string JsonPath::text() const {
   return parent_->text().append(".").append(key_);
 }
 
-void JsonPath::expected(std::string_view what, const boost::json::value& found) const {
+void JsonPath::expected(std::string_view what, const json::value& found) const {
   std::string shown = found.is_object() ? "an object" : "an array";
   if (found.is_primitive()) shown = to_json(found);
   if (shown.size() > 80) shown = "a long string";
@@ -104,16 +105,16 @@ void JsonPath::expected(std::string_view what, const boost::json::value& found) 
                     text());
 }
 
-void JsonPath::null(const boost::json::value& json) const {
+void JsonPath::null(const json::value& json) const {
   if (!json.is_null()) expected("null", json);
 }
 
-bool JsonPath::boolean(const boost::json::value& json) const {
+bool JsonPath::boolean(const json::value& json) const {
   if (!json.is_bool()) expected("true or false", json);
   return json.get_bool();
 }
 
-std::int64_t JsonPath::integer(const boost::json::value& json, std::int64_t least,
+std::int64_t JsonPath::integer(const json::value& json, std::int64_t least,
                                std::int64_t most) const {
   const std::optional<std::int64_t> number = exactly<std::int64_t>(json);
   if (!number || *number < least || *number > most) {
@@ -122,25 +123,25 @@ std::int64_t JsonPath::integer(const boost::json::value& json, std::int64_t leas
   return *number;
 }
 
-std::uint64_t JsonPath::natural(const boost::json::value& json, std::uint64_t most) const {
+std::uint64_t JsonPath::natural(const json::value& json, std::uint64_t most) const {
   const std::optional<std::uint64_t> number = exactly<std::uint64_t>(json);
   if (!number || *number > most) expected("an integer from 0 to " + std::to_string(most), json);
   return *number;
 }
 
-double JsonPath::number(const boost::json::value& json, double most) const {
+double JsonPath::number(const json::value& json, double most) const {
   if (!json.is_number()) expected("a number", json);
   const auto number = json.to_number<double>();
   if (!(std::abs(number) <= most)) expected("a smaller number", json);
   return number;
 }
 
-std::string JsonPath::string(const boost::json::value& json) const {
+std::string JsonPath::string(const json::value& json) const {
   if (!json.is_string()) expected("a string", json);
   return std::string(json.get_string());
 }
 
-std::size_t JsonPath::one_of(const boost::json::value& json,
+std::size_t JsonPath::one_of(const json::value& json,
                              std::span<const std::string_view> names) const {
   const auto found = json.is_string()
                          ? std::ranges::find(names, std::string_view(json.get_string()))
@@ -149,24 +150,24 @@ std::size_t JsonPath::one_of(const boost::json::value& json,
   return found - names.begin();
 }
 
-const boost::json::array& JsonPath::array(const boost::json::value& json) const {
+const json::array& JsonPath::array(const json::value& json) const {
   if (!json.is_array()) expected("an array", json);
   return json.get_array();
 }
 
-const boost::json::array& JsonPath::array(const boost::json::value& json, std::size_t size) const {
+const json::array& JsonPath::array(const json::value& json, std::size_t size) const {
   if (array(json).size() != size) expected(std::to_string(size) + " items", array(json).size());
   return json.get_array();
 }
 
-const boost::json::object& JsonPath::object(const boost::json::value& json) const {
+const json::object& JsonPath::object(const json::value& json) const {
   if (!json.is_object()) expected("an object", json);
   return json.get_object();
 }
 
-const boost::json::object& JsonPath::object(const boost::json::value& json,
-                                            std::span<const std::string_view> keys) const {
-  for (const boost::json::key_value_pair& member : object(json)) {
+const json::object& JsonPath::object(const json::value& json,
+                                     std::span<const std::string_view> keys) const {
+  for (const json::key_value_pair& member : object(json)) {
     const std::string_view key = member.key();
     if (std::ranges::find(keys, key) != keys.end()) continue;
     throw OutputError(OutputError::mismatch,
@@ -176,10 +177,9 @@ const boost::json::object& JsonPath::object(const boost::json::value& json,
   return json.get_object();
 }
 
-const boost::json::value& JsonPath::member(const boost::json::object& parent,
-                                           bool is_optional) const {
-  static const boost::json::value null;
-  if (const boost::json::value* found = parent.if_contains(key_)) return *found;
+const json::value& JsonPath::member(const json::object& parent, bool is_optional) const {
+  static const json::value null;
+  if (const json::value* found = parent.if_contains(key_)) return *found;
   if (!is_optional) throw OutputError(OutputError::mismatch, "this field is missing", text());
   return null;
 }

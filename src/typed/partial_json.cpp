@@ -7,35 +7,38 @@
 #include <string>
 #include <utility>
 
+#include "base/errors.hpp"
+#include "base/json_access.hpp"
+
 namespace cochat {
 namespace {
 
-/// A handler for `boost::json::basic_parser` that puts each value in its place as it begins.
+/// A handler for `json::basic_parser` that puts each value in its place as it begins.
 class GrowingValue {
  public:
-  using Text = boost::json::string_view;
+  using Text = json::string_view;
   using Failure = boost::system::error_code;
-  static constexpr std::size_t max_object_size = boost::json::object::max_size();
-  static constexpr std::size_t max_array_size = boost::json::array::max_size();
-  static constexpr std::size_t max_key_size = boost::json::string::max_size();
-  static constexpr std::size_t max_string_size = boost::json::string::max_size();
+  static constexpr std::size_t max_object_size = json::object::max_size();
+  static constexpr std::size_t max_array_size = json::array::max_size();
+  static constexpr std::size_t max_key_size = json::string::max_size();
+  static constexpr std::size_t max_string_size = json::string::max_size();
 
-  const boost::json::value& root() const noexcept { return root_; }
+  const json::value& root() const noexcept { return root_; }
 
   static bool on_document_begin(Failure&) { return true; }
   static bool on_document_end(Failure&) { return true; }
   static bool on_comment_part(Text, Failure&) { return true; }
   static bool on_comment(Text, Failure&) { return true; }
 
-  bool on_object_begin(Failure&) { return open(boost::json::object()); }
+  bool on_object_begin(Failure&) { return open(json::object()); }
   bool on_object_end(std::size_t, Failure&) { return close(); }
-  bool on_array_begin(Failure&) { return open(boost::json::array()); }
+  bool on_array_begin(Failure&) { return open(json::array()); }
   bool on_array_end(std::size_t, Failure&) { return close(); }
   bool on_key_part(Text part, std::size_t, Failure&) { return append(key_, part); }
   bool on_key(Text part, std::size_t, Failure&) { return append(key_, part); }
 
   bool on_string_part(Text part, std::size_t, Failure&) {
-    if (open_.empty() || !open_.back()->is_string()) open(boost::json::string());
+    if (open_.empty() || !open_.back()->is_string()) open(json::string());
     return append(open_.back()->get_string(), part);
   }
   bool on_string(Text part, std::size_t size, Failure& failure) {
@@ -61,8 +64,8 @@ class GrowingValue {
     return true;
   }
 
-  bool open(boost::json::value value) {
-    boost::json::value* place = &root_;
+  bool open(json::value value) {
+    json::value* place = &root_;
     if (!open_.empty() && open_.back()->is_array()) {
       place = &open_.back()->get_array().emplace_back(nullptr);
     } else if (!open_.empty()) {
@@ -77,20 +80,20 @@ class GrowingValue {
     open_.pop_back();
     return true;
   }
-  bool add(boost::json::value value) {
+  bool add(json::value value) {
     number_.clear();
     return open(std::move(value)) && close();
   }
 
-  boost::json::value root_;
+  json::value root_;
   // Only the last of these grows, so the others do not move.
-  std::vector<boost::json::value*> open_;
+  std::vector<json::value*> open_;
   std::string key_;
   std::string number_;
 };
 
-boost::json::parse_options partial_options() {
-  boost::json::parse_options options;
+json::parse_options partial_options() {
+  json::parse_options options;
   options.max_depth = Limits().json_depth;
   return options;
 }
@@ -108,11 +111,11 @@ class PartialJson::Parser {
     has_failed_ = has_failed_ || piece.find_first_not_of(" \t\r\n") != piece.npos;
     return !has_failed_;
   }
-  const boost::json::value& value() const noexcept { return json_.handler().root(); }
+  const json::value& value() const noexcept { return json_.handler().root(); }
   bool has_failed() const noexcept { return has_failed_; }
 
  private:
-  boost::json::basic_parser<GrowingValue> json_{partial_options()};
+  json::basic_parser<GrowingValue> json_{partial_options()};
   bool has_failed_ = false;
 };
 
@@ -127,7 +130,7 @@ bool PartialJson::write(std::string_view piece) {
 
 bool PartialJson::finish() { return parser_->write("", false); }
 
-const boost::json::value& PartialJson::value() const noexcept { return parser_->value(); }
+const json::value& PartialJson::value() const noexcept { return parser_->value(); }
 
 bool PartialJson::failed() const noexcept { return parser_->has_failed(); }
 
@@ -135,7 +138,7 @@ void PartialAnswer::add(const ChatChunk& chunk) {
   content_.write(chunk.text());
   for (const ToolCallDelta& call : chunk.tool_calls()) {
     if (call.index < 0 || call.index > std::ssize(arguments_)) {
-      throw Error(ErrorKind::malformed, "a tool call's index leaves a gap");
+      throw reply_error("a tool call's index leaves a gap");
     }
     if (call.index == std::ssize(arguments_)) arguments_.emplace_back();
     arguments_[call.index].write(call.arguments);

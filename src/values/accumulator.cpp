@@ -139,8 +139,8 @@ void check_call_indexes(const ChoiceDelta& delta, const Choice* held) {
   std::ptrdiff_t known = held != nullptr ? std::ssize(held->message.tool_calls) : 0;
   for (const ToolCallDelta& call : delta.tool_calls()) {
     if (call.index < 0 || call.index > known) {
-      throw Error(ErrorKind::malformed, "tool call " + std::to_string(call.index) + " came when " +
-                                            std::to_string(known) + " was next");
+      throw reply_error("tool call " + std::to_string(call.index) + " came when " +
+                        std::to_string(known) + " was next");
     }
     if (call.index == known) ++known;
   }

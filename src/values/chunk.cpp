@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cochat/chunk.hpp>
 
+#include "base/json_access.hpp"
 #include "values/chunk_access.hpp"
 
 namespace cochat {
@@ -47,8 +48,8 @@ struct ChoiceDelta::Rest {
   std::vector<ToolCallDelta> tool_calls;
   Turn turn;
   Logprobs logprobs;
-  boost::json::object extra;
-  boost::json::object message_extra;
+  json::object extra;
+  json::object message_extra;
 
   bool operator==(const Rest&) const = default;
 };
@@ -59,11 +60,9 @@ std::string_view ChoiceDelta::refusal() const noexcept { return rest().refusal; 
 const Turn& ChoiceDelta::turn() const noexcept { return rest().turn; }
 const Logprobs& ChoiceDelta::logprobs() const noexcept { return rest().logprobs; }
 const FinishReason& ChoiceDelta::finish_reason() const noexcept { return rest().finish_reason; }
-const boost::json::object& ChoiceDelta::extra() const noexcept { return rest().extra; }
+const json::object& ChoiceDelta::extra() const noexcept { return rest().extra; }
 
-const boost::json::object& ChoiceDelta::message_extra() const noexcept {
-  return rest().message_extra;
-}
+const json::object& ChoiceDelta::message_extra() const noexcept { return rest().message_extra; }
 
 std::span<const ToolCallDelta> ChoiceDelta::tool_calls() const noexcept {
   return rest().tool_calls;
@@ -151,12 +150,12 @@ ChoiceDelta& ChoiceDelta::set_finish_reason(FinishReason reason) {
   return *this;
 }
 
-ChoiceDelta& ChoiceDelta::set_extra(boost::json::object members) {
+ChoiceDelta& ChoiceDelta::set_extra(json::object members) {
   if (rest_ || !members.empty()) writable(rest_).extra = std::move(members);
   return *this;
 }
 
-ChoiceDelta& ChoiceDelta::set_message_extra(boost::json::object members) {
+ChoiceDelta& ChoiceDelta::set_message_extra(json::object members) {
   if (rest_ || !members.empty()) writable(rest_).message_extra = std::move(members);
   return *this;
 }
@@ -172,7 +171,7 @@ struct ChatChunk::Envelope {
     std::string id;
     std::string model;
     std::int64_t created = 0;
-    boost::json::object extra;
+    json::object extra;
   };
 
   std::shared_ptr<Head> head;
@@ -186,9 +185,7 @@ const std::optional<Usage>& ChatChunk::usage() const noexcept { return envelope(
 std::string_view ChatChunk::id() const noexcept { return readable(envelope().head).id; }
 std::string_view ChatChunk::model() const noexcept { return readable(envelope().head).model; }
 std::int64_t ChatChunk::created() const noexcept { return readable(envelope().head).created; }
-const boost::json::object& ChatChunk::extra() const noexcept {
-  return readable(envelope().head).extra;
-}
+const json::object& ChatChunk::extra() const noexcept { return readable(envelope().head).extra; }
 
 const ChoiceDelta& ChatChunk::find_first() const noexcept {
   for (const ChoiceDelta& choice : several()) {
@@ -249,7 +246,7 @@ ChatChunk& ChatChunk::set_created(std::int64_t seconds) {
   return *this;
 }
 
-ChatChunk& ChatChunk::set_extra(boost::json::object members) {
+ChatChunk& ChatChunk::set_extra(json::object members) {
   if (members != readable(envelope().head).extra)
     writable(writable(envelope_).head).extra = std::move(members);
   return *this;
@@ -263,16 +260,14 @@ bool ChatChunk::operator==(const ChatChunk& other) const {
 
 namespace detail {
 
-boost::json::object& ChunkAccess::extra(ChatChunk& chunk) {
+json::object& ChunkAccess::extra(ChatChunk& chunk) {
   return writable(writable(chunk.envelope_).head).extra;
 }
 
 Usage& ChunkAccess::usage(ChatChunk& chunk) { return *writable(chunk.envelope_).usage; }
-boost::json::object& ChunkAccess::extra(ChoiceDelta& choice) {
-  return writable(choice.rest_).extra;
-}
+json::object& ChunkAccess::extra(ChoiceDelta& choice) { return writable(choice.rest_).extra; }
 
-boost::json::object& ChunkAccess::message_extra(ChoiceDelta& choice) {
+json::object& ChunkAccess::message_extra(ChoiceDelta& choice) {
   return writable(choice.rest_).message_extra;
 }
 

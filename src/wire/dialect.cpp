@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "wire/chat/dialect.hpp"
 #include "wire/messages/dialect.hpp"
@@ -41,7 +42,7 @@ EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
 
 const Dialect& dialect_of(Api api) {
   const Dialect* found = find_dialect([&](const Dialect& each) { return each.api == api; });
-  return found != nullptr ? *found : throw Error(ErrorKind::invalid_request, "no such dialect");
+  return found != nullptr ? *found : throw request_error("no such dialect");
 }
 
 const Dialect* dialect_named(std::string_view name) {
@@ -67,7 +68,7 @@ Api api_named(std::string_view name) {
     if (each != wire::dialects.front()) message += each == wire::dialects.back() ? " or" : ",";
     message.append(" ").append(each->name);
   }
-  throw Error(ErrorKind::invalid_request, "the dialect " + message);
+  throw request_error("the dialect " + message);
 }
 
 }  // namespace cochat

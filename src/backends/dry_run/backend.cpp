@@ -84,9 +84,8 @@ class detail::DryRunPlayer {
     const DryRunConfig& config = backend_.config;
     const bool is_scripted = number_ < config.script.size();
     if (config.strict && !is_scripted) {
-      throw Error(ErrorKind::invalid_request,
-                  "the dry run is strict, and its script has no reply to call " +
-                      std::to_string(number_ + 1));
+      throw request_error("the dry run is strict, and its script has no reply to call " +
+                          std::to_string(number_ + 1));
     }
     DryRunReply reply = is_scripted    ? config.script[number_]
                         : config.reply ? config.reply(call_->request)

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 
 namespace cochat::dry_run {
@@ -22,8 +23,7 @@ double number_member(const json::object& schema, std::string_view name, double f
   // Draft 4 of JSON Schema has booleans for the exclusive bounds.
   if (member == nullptr || member->is_bool()) return fallback;
   if (!member->is_number()) {
-    throw Error(ErrorKind::invalid_request,
-                "the schema's " + std::string(name) + " must be a number");
+    throw request_error("the schema's " + std::string(name) + " must be a number");
   }
   return std::clamp(member->to_number<double>(), -largest, largest);
 }
@@ -67,7 +67,7 @@ class ExampleMaker {
   template <class Size>
   void spend(Size bytes) {
     budget_ -= static_cast<double>(bytes);
-    if (budget_ < 0) throw Error(ErrorKind::invalid_request, "the schema is too large to fill");
+    if (budget_ < 0) throw request_error("the schema is too large to fill");
   }
 
   /// Counts what is read of the schema, which may be the same part for each item of an array.
@@ -192,7 +192,7 @@ class ExampleMaker {
 json::value example_value(const json::object& schema, std::string_view text) {
   ExampleMaker maker(schema, text);
   std::optional<json::value> value = maker.make(&maker.root());
-  if (!value) throw Error(ErrorKind::invalid_request, "the schema has no value that ends");
+  if (!value) throw request_error("the schema has no value that ends");
   return std::move(*value);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/http/hosting.hpp"
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "transport/url.hpp"
 
@@ -23,9 +24,9 @@ boost::json::object extra_body_from_env() {
     boost::json::value json = parse_json(variable("COCHAT_EXTRA_BODY", "{}"));
     if (json.is_object()) return std::move(json.get_object());
   } catch (const Error& error) {
-    throw Error(ErrorKind::invalid_request, std::string("COCHAT_EXTRA_BODY: ") + error.what());
+    throw request_error(std::string("COCHAT_EXTRA_BODY: ") + error.what());
   }
-  throw Error(ErrorKind::invalid_request, "COCHAT_EXTRA_BODY must be a JSON object");
+  throw request_error("COCHAT_EXTRA_BODY must be a JSON object");
 }
 
 /// `ALL_PROXY` often names a SOCKS proxy, which is for other programs.

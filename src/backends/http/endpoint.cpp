@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "base/text.hpp"
 #include "values/source.hpp"
@@ -45,8 +46,7 @@ std::string advice_for(const Error& error, const transport::Target& target,
 std::string_view checked_key(std::string_view key) {
   key = trimmed(key);
   if (std::ranges::any_of(key, [](char c) { return c < ' ' || c > '~'; })) {
-    throw Error(ErrorKind::invalid_request,
-                "the API key has a line break or another character that a key cannot hold");
+    throw request_error("the API key has a line break or another character that a key cannot hold");
   }
   return key;
 }
@@ -150,8 +150,8 @@ std::shared_ptr<const transport::Target> Endpoint::target_for(const wire::Dialec
   transport::Url url = url_for(dialect, operation);
   if (const std::size_t mark = url.path.find(model_mark); mark != std::string::npos) {
     if (model.find_first_not_of('.') == std::string::npos) {
-      throw Error(ErrorKind::invalid_request,
-                  "this server needs the name of a model or deployment, for the request's path");
+      throw request_error(
+          "this server needs the name of a model or deployment, for the request's path");
     }
     url.path.replace(mark, model_mark.size(), transport::percent_encode(model));
   }

@@ -91,9 +91,8 @@ class EmbedJob : public PlainJob {
     for (const std::vector<float>& vector : batch.vectors) {
       if (dimensions_ == 0) dimensions_ = vector.size();
       if (vector.size() == dimensions_) continue;
-      throw Error(ErrorKind::malformed,
-                  "the embeddings differ in length: " + std::to_string(dimensions_) + " and " +
-                      std::to_string(vector.size()));
+      throw reply_error("the embeddings differ in length: " + std::to_string(dimensions_) +
+                        " and " + std::to_string(vector.size()));
     }
     if (dimensions_ * sizeof(float) > limits.answer_bytes / request_.texts.size()) {
       throw limit_error("the embeddings of all texts", "answer_bytes", limits.answer_bytes);

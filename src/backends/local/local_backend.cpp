@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/local/local_model.hpp"
+#include "base/errors.hpp"
 #include "policy/call_timer.hpp"
 
 namespace cochat {
@@ -53,7 +54,7 @@ class PredictionReader {
 
  private:
   [[noreturn]] void fail(const std::string& what) const {
-    throw Error(ErrorKind::malformed, "the model \"" + model_ + "\" " + what);
+    throw reply_error("the model \"" + model_ + "\" " + what);
   }
 
   ChatChunk complete(ChatChunk chunk) {
@@ -107,11 +108,11 @@ class LocalBackend::Models {
   void add(std::string name, Loader load) {
     const std::lock_guard lock(mutex_);
     if (name.empty() || !load) {
-      throw Error(ErrorKind::invalid_request, "a local model needs a name and a loader");
+      throw request_error("a local model needs a name and a loader");
     }
     auto model = std::make_shared<backends::LocalModel>(name, std::move(load));
     if (!by_name_.emplace(name, std::move(model)).second) {
-      throw Error(ErrorKind::invalid_request, "there already is a local model \"" + name + '"');
+      throw request_error("there already is a local model \"" + name + '"');
     }
   }
 
@@ -147,7 +148,7 @@ void LocalBackend::add(std::string model, Loader load) {
 
 void LocalBackend::add(std::string model, boost::asio::any_io_executor executor,
                        BlockingLoader load) {
-  if (!executor) throw Error(ErrorKind::invalid_request, "a blocking model needs an executor");
+  if (!executor) throw request_error("a blocking model needs an executor");
   add(std::move(model),
       load ? backends::off_thread(std::move(executor), std::move(load)) : nullptr);
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "async/wait_queue.hpp"
+#include "base/errors.hpp"
 #include "wire/chat/dialect.hpp"
 
 namespace cochat::backends {
@@ -36,8 +37,7 @@ Device device_hint(const boost::json::object& body) {
   if (hint == nullptr || hint->is_null() || *hint == "auto") return Device::automatic;
   if (*hint == "cpu") return Device::cpu;
   if (*hint == "gpu") return Device::gpu;
-  throw Error(ErrorKind::invalid_request,
-              R"(device must be "auto", "cpu" or "gpu", not )" + to_json(*hint));
+  throw request_error(R"(device must be "auto", "cpu" or "gpu", not )" + to_json(*hint));
 }
 
 }  // namespace

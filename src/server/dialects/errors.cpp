@@ -3,6 +3,8 @@
 #include <array>
 #include <cochat/json.hpp>
 
+#include "base/json_access.hpp"
+
 namespace cochat::wire {
 namespace {
 
@@ -61,13 +63,13 @@ int status_of(const Error& error) {
 
 std::string_view code_of(ErrorKind kind) { return form_of(kind).code; }
 
-boost::json::object openai_error(const Error& error) {
+json::object openai_error(const Error& error) {
   const ErrorDetails& details = error.details();
   const int status = status_of(error);
-  boost::json::object body;
+  json::object body;
   body["message"] = error.what();
   body["type"] = openai_type_of(error, status);
-  body["param"] = details.param.empty() ? boost::json::value() : boost::json::value(details.param);
+  body["param"] = details.param.empty() ? json::value() : json::value(details.param);
   body["code"] = code_to_send(error);
   body["status"] = status;
   body["kind"] = to_string(error.kind());
@@ -76,9 +78,9 @@ boost::json::object openai_error(const Error& error) {
 }
 
 std::string openai_error_body(const Error& error) {
-  boost::json::object reply;
+  json::object reply;
   reply["error"] = openai_error(error);
-  return to_json(boost::json::value(std::move(reply)));
+  return to_json(json::value(std::move(reply)));
 }
 
 }  // namespace cochat::wire

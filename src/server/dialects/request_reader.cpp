@@ -2,6 +2,7 @@
 
 #include <cochat/error.hpp>
 
+#include "base/errors.hpp"
 #include "server/dialects/wrapper.hpp"
 #include "values/members.hpp"
 #include "wire/turn/turn.hpp"
@@ -11,7 +12,7 @@ namespace cochat::wire {
 AnswerForm read_answer_form(const json::value& wire) {
   const RequestField body(&wire);
   if (!wire.is_object()) {
-    throw Error(ErrorKind::invalid_request, "a request must be a JSON object");
+    throw request_error("a request must be a JSON object");
   }
   return {std::string(body["model"].text()), body["stream"].flag().value_or(false)};
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/errors.hpp"
 #include "server/dialects/chat/served.hpp"
 #include "server/dialects/errors.hpp"
 #include "server/dialects/messages/served.hpp"
@@ -38,7 +39,7 @@ const ServedDialect& served_dialect(Api api) {
   for (const ServedDialect& dialect : served_dialects()) {
     if (dialect.api == api) return dialect;
   }
-  throw Error(ErrorKind::invalid_request, "cochat is only a client of this dialect");
+  throw request_error("cochat is only a client of this dialect");
 }
 
 }  // namespace cochat::wire

@@ -4,6 +4,7 @@
 #include <cochat/limits.hpp>
 
 #include "base/base64.hpp"
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
 #include "base/json_writer.hpp"
@@ -37,9 +38,9 @@ std::optional<json::value> unwrap(const json::value* token, Reservation& memory)
   ParsedJson parsed = parse_leniently(bytes_in_wrapper(text_of(token)), Limits().json_depth,
                                       JsonCharge::storage(), JsonCharge::storage());
   if (parsed.error || parsed.was_repaired || !parsed.value.is_object()) {
-    throw Error(ErrorKind::invalid_request,
-                "the signature or encrypted content of some reasoning has been cut or changed: "
-                "send it back as it came, or leave that reasoning out");
+    throw request_error(
+        "the signature or encrypted content of some reasoning has been cut or changed: "
+        "send it back as it came, or leave that reasoning out");
   }
   memory.resize(memory.size() + 2 * weight_of(parsed.value));
   return std::move(parsed.value);

@@ -169,8 +169,8 @@ std::string_view ResponseParser::parse_body(ReadBuffer& input) {
   if (beast.body.empty()) {
     if (beast.mistake) throw bad_http(beast.mistake);
     if (!beast.is_done() && input.data().size() > max_header_bytes_) {
-      throw Error(ErrorKind::malformed,
-                  "the reply is not valid HTTP: a chunk's size line or the trailers do not end");
+      throw reply_error(
+          "the reply is not valid HTTP: a chunk's size line or the trailers do not end");
     }
   }
   return {beast.body.data(), beast.body.size()};

@@ -10,6 +10,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/errors.hpp"
 #include "transport/net/tls_engine.hpp"
 
 namespace cochat::transport {
@@ -18,8 +19,8 @@ namespace {
 /// Throws an `Error` of kind `invalid_request` unless OpenSSL's `result` says that it read `file`.
 void check_loaded(int result, std::string_view what, const std::string& file) {
   if (result == 1) return;
-  throw Error(ErrorKind::invalid_request,
-              "cannot use " + std::string(what) + " \"" + file + "\": " + take_openssl_reason());
+  throw request_error("cannot use " + std::string(what) + " \"" + file +
+                      "\": " + take_openssl_reason());
 }
 
 /// All that decides what a store holds.

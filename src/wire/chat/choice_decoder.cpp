@@ -156,8 +156,7 @@ std::vector<WireToolCall> decode_tool_calls(const json::object& message, const L
 }
 
 void throw_wrong_type(std::string_view name, std::string_view expected) {
-  throw Error(ErrorKind::malformed,
-              "the reply's \"" + std::string(name) + "\" is not " + std::string(expected));
+  throw reply_error("the reply's \"" + std::string(name) + "\" is not " + std::string(expected));
 }
 
 }  // namespace cochat::wire::chat

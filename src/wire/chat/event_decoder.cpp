@@ -56,11 +56,10 @@ class EventDecoder final : public AnswerDecoder {
 
   void finish(Ending ending, std::vector<ChatChunk>& out) override {
     if (!chunks_.has_choice() && other_dialect_ != nullptr) {
-      throw Error(ErrorKind::malformed, "the reply is in the dialect \"" +
-                                            std::string(other_dialect_->name) +
-                                            "\": choose it with ClientConfig::api or --api");
+      throw reply_error("the reply is in the dialect \"" + std::string(other_dialect_->name) +
+                        "\": choose it with ClientConfig::api or --api");
     }
-    if (!chunks_.has_choice()) throw truncation("the reply ended before the answer began");
+    if (!chunks_.has_choice()) throw truncated_error("the reply ended before the answer began");
     const bool is_over =
         ending == Ending::marked || (ending == Ending::closed && chunks_.has_finished());
     if (is_over && surrogates_.is_holding()) {
@@ -68,7 +67,7 @@ class EventDecoder final : public AnswerDecoder {
     }
     if (is_over) chunks_.flush(out);
     if (!is_over || (!is_body_ && chunks_.looks_cut())) {
-      throw truncation("the reply ended before the answer was complete");
+      throw truncated_error("the reply ended before the answer was complete");
     }
   }
 

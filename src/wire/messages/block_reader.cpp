@@ -13,7 +13,7 @@ namespace cochat::wire::messages {
 namespace {
 
 [[noreturn]] void throw_stray_arguments() {
-  throw Error(ErrorKind::malformed, "the reply has arguments for a call that it has not started");
+  throw reply_error("the reply has arguments for a call that it has not started");
 }
 
 bool is_plain_call(const json::object& block) {

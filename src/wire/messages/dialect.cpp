@@ -2,6 +2,7 @@
 
 #include <cochat/json.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/operations/operations.hpp"
@@ -41,8 +42,8 @@ void describe_item(const json::object& native, TurnItem& item) {
 std::int64_t decode_count(const json::value& body) {
   if (const auto count = count_in({member(&body, "input_tokens")})) return *count;
   if (std::optional<Error> error = find_error(body)) throw *error;
-  throw Error(ErrorKind::malformed, "the reply has no input_tokens; the base URL may be wrong: " +
-                                        excerpt(to_json(body)));
+  throw reply_error("the reply has no input_tokens; the base URL may be wrong: " +
+                    excerpt(to_json(body)));
 }
 
 }  // namespace

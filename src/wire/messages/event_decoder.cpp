@@ -77,7 +77,7 @@ class EventDecoder final : public TurnDecoder {
 
   void read_start(const json::value* message) {
     if (blocks_.has_any()) {
-      throw Error(ErrorKind::malformed, "the reply began another message in the middle of one");
+      throw reply_error("the reply began another message in the middle of one");
     }
 
     turn().identify(message);
@@ -137,9 +137,9 @@ class EventDecoder final : public TurnDecoder {
 
   void read_end() {
     if (stop_reason_.empty()) {
-      if (!blocks_.has_any()) throw truncation("the reply ended before the answer began");
+      if (!blocks_.has_any()) throw truncated_error("the reply ended before the answer began");
       if (blocks_.has_open_call())
-        throw truncation("the reply ended before the answer was complete");
+        throw truncated_error("the reply ended before the answer was complete");
     }
     blocks_.stop_all();
     turn().add_refusal(refusal_);

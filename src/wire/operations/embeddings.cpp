@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/base64.hpp"
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 #include "wire/errors/errors.hpp"
@@ -44,7 +45,7 @@ std::vector<float> vector_in(const json::value* value) {
 
 std::string encode_embed_request(const EmbedRequest& request, std::span<const std::string> texts) {
   if (request.extra.contains("input")) {
-    throw Error(ErrorKind::invalid_request, "the input of embeddings goes in texts, not in extra");
+    throw request_error("the input of embeddings goes in texts, not in extra");
   }
   std::string body;
   JsonWriter writer(body, &request.extra);
@@ -60,12 +61,12 @@ Embeddings decode_embeddings(const json::value& body, std::size_t count) {
   const std::span<const json::value> items = items_of(member(&body, "data"));
   if (items.empty()) {
     if (std::optional<Error> error = find_error(body)) throw *error;
-    throw Error(ErrorKind::malformed, "the reply has no embeddings; the base URL may be wrong: " +
-                                          excerpt(to_json(body)));
+    throw reply_error("the reply has no embeddings; the base URL may be wrong: " +
+                      excerpt(to_json(body)));
   }
   if (items.size() != count) {
-    throw Error(ErrorKind::malformed, "the reply has " + std::to_string(items.size()) +
-                                          " embeddings for " + std::to_string(count) + " texts");
+    throw reply_error("the reply has " + std::to_string(items.size()) + " embeddings for " +
+                      std::to_string(count) + " texts");
   }
   Embeddings result;
   result.model = text_of(member(&body, "model"));
@@ -73,7 +74,7 @@ Embeddings decode_embeddings(const json::value& body, std::size_t count) {
   result.vectors.resize(count);
   for (std::size_t place = 0; place < count; ++place) {
     const auto flaw = [place](const char* what) {
-      return Error(ErrorKind::malformed, "embedding " + std::to_string(place) + ' ' + what);
+      return reply_error("embedding " + std::to_string(place) + ' ' + what);
     };
     const auto index =
         static_cast<std::size_t>(integer_of(member(&items[place], "index")).value_or(place));

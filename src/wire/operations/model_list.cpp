@@ -1,5 +1,6 @@
 #include <cochat/json.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -15,9 +16,8 @@ std::vector<ModelInfo> decode_model_list(const json::value& body) {
   const json::value* list = wrapper != nullptr ? wrapper->if_contains("data") : &body;
   if (wrapper != nullptr && list != nullptr && list->is_null()) return {};
   if (list == nullptr || !list->is_array()) {
-    throw Error(
-        ErrorKind::malformed,
-        "the reply is not a list of models; the base URL may be wrong: " + excerpt(to_json(body)));
+    throw reply_error("the reply is not a list of models; the base URL may be wrong: " +
+                      excerpt(to_json(body)));
   }
   std::vector<ModelInfo> models;
   for (const json::value& entry : list->get_array()) {

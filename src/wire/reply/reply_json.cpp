@@ -14,7 +14,7 @@ ReplyJson::ReplyJson(const SseEvent& event, const Limits& limits, Reservation* d
       tree_(decoded != nullptr ? decoded->account() : nullptr),
       parsed_(trimmed(event.data).empty() ? ParsedJson() : parse(event.data)) {
   if (!event.is_ended && trimmed(event.data).empty()) {
-    throw truncation("the reply ended in the middle of an event");
+    throw truncated_error("the reply ended in the middle of an event");
   }
   check(event.data, !event.is_ended);
   charge(event.data, decoded);
@@ -64,7 +64,7 @@ void ReplyJson::check(std::string_view text, bool may_be_cut) const {
   if (parsed_.error == boost::json::error::too_deep) {
     throw limit_error("the reply's JSON", "json_depth", limits_->json_depth);
   }
-  if (may_be_cut) throw truncation("the reply ended in the middle of its JSON");
+  if (may_be_cut) throw truncated_error("the reply ended in the middle of its JSON");
   ErrorDetails details;
   details.cause = parsed_.error;
   throw Error(ErrorKind::malformed,

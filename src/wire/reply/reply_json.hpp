@@ -6,6 +6,7 @@
 #include <cochat/limits.hpp>
 #include <string_view>
 
+#include "base/errors.hpp"
 #include "base/json_repair.hpp"
 #include "base/memory.hpp"
 #include "wire/reply/sse_parser.hpp"
@@ -45,7 +46,5 @@ class ReplyJson final : private MemoryAccount {
   boost::json::monotonic_resource resource_{memory_.data(), memory_.size(), &heap_};
   ParsedJson parsed_;
 };
-
-inline Error truncation(std::string_view what) { return {ErrorKind::truncated, what}; }
 
 }  // namespace cochat::wire

@@ -4,16 +4,18 @@
 #include <cochat/error.hpp>
 #include <string>
 
+#include "base/json_access.hpp"
+
 namespace cochat::wire {
 namespace {
 
 /// It changes if it is trimmed, cut, or put in one case.
 std::string string_mark() { return " Mark é" + std::string(256, '_') + ' '; }
 
-boost::json::value value_of_mark(Scalar::Type type, std::string_view mark) {
-  if (type == Scalar::Type::string) return boost::json::string(mark);
-  return boost::json::parse(type == Scalar::Type::counts ? '[' + std::string(mark) + ']'
-                                                         : std::string(mark));
+json::value value_of_mark(Scalar::Type type, std::string_view mark) {
+  if (type == Scalar::Type::string) return json::string(mark);
+  return json::parse(type == Scalar::Type::counts ? '[' + std::string(mark) + ']'
+                                                  : std::string(mark));
 }
 
 }  // namespace
@@ -23,10 +25,10 @@ Probe::Probe(const SseEvent& event, const AnswerDecoder& decoder, std::size_t ma
 
 std::optional<DecodedEvent> Probe::decode(std::string_view text) {
   ++cost_;
-  boost::json::parse_options options;
+  json::parse_options options;
   options.max_depth = static_cast<decltype(options.max_depth)>(max_depth_);
   boost::system::error_code error;
-  const boost::json::value value = boost::json::parse(text, error, {}, options);
+  const json::value value = json::parse(text, error, {}, options);
   if (!value.is_object()) return std::nullopt;
   try {
     return decoder_->decode_alone(event_->name, value);
@@ -58,7 +60,7 @@ std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar) {
 // decodes to.
 std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar, std::string_view mark) {
   const std::string_view text = event_->data;
-  const boost::json::value wanted = value_of_mark(scalar.type, mark);
+  const json::value wanted = value_of_mark(scalar.type, mark);
   std::optional<DecodedEvent> marked =
       decode(std::string(text).replace(scalar.begin, scalar.end - scalar.begin, mark));
   if (!marked || !destinations_of(wanted, *decoded_).empty()) return std::nullopt;

@@ -65,14 +65,13 @@ void TurnDecoder::read_body(const json::value& body, std::vector<ChatChunk>& out
 void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
   turn_.write_to(out);
   if (is_finished_ || (ending != Ending::broken && finish_unmarked())) return;
-  throw truncation("the reply ended before the answer was complete");
+  throw truncated_error("the reply ended before the answer was complete");
 }
 
 void TurnDecoder::reject(const json::value& reply) const {
   if (std::optional<Error> error = find_error(reply)) throw *error;
-  throw Error(ErrorKind::malformed, "the reply is not in the dialect \"" +
-                                        std::string(turn_.dialect().name) +
-                                        "\": " + excerpt(to_json(reply)));
+  throw reply_error("the reply is not in the dialect \"" + std::string(turn_.dialect().name) +
+                    "\": " + excerpt(to_json(reply)));
 }
 
 }  // namespace cochat::wire
