@@ -89,10 +89,9 @@ class PoolJob {
 }  // namespace
 }  // namespace async
 
-boost::asio::awaitable<void> detail::await_on_pool(boost::asio::any_io_executor pool,
-                                                   std::function<void(std::stop_token)> work,
-                                                   bool may_stop_early) {
-  namespace asio = boost::asio;
+asio::awaitable<void> detail::await_on_pool(asio::any_io_executor pool,
+                                            std::function<void(std::stop_token)> work,
+                                            bool may_stop_early) {
   using async::PoolJob;
   const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   const bool did_throw = co_await asio::this_coro::throw_if_cancelled();

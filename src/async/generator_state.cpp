@@ -13,8 +13,6 @@
 
 namespace cochat::detail {
 
-namespace asio = boost::asio;
-
 namespace {
 
 bool is_terminal(asio::cancellation_type type) {

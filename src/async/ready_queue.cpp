@@ -35,7 +35,7 @@ std::optional<std::size_t> ReadyQueue::pop() {
   return id;
 }
 
-boost::asio::awaitable<bool> ReadyQueue::wait(TimePoint deadline) {
+asio::awaitable<bool> ReadyQueue::wait(Clock::time_point deadline) {
   return shared_->wakeup->wait(deadline);
 }
 

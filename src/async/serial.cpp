@@ -7,8 +7,6 @@
 namespace cochat::async {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Has every property of `Below`, and holds a lock while it runs a function.
 template <class Below>
 class SerialExecutor {

@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::async {
 
 /// The lock that keeps a call's own concurrency, such as timers, stop tokens and tasks, from
@@ -15,9 +17,9 @@ namespace cochat::async {
 class Serial {
  public:
   /// The handlers that it guards run on `below`.
-  explicit Serial(boost::asio::any_io_executor below) : below_(std::move(below)) {}
+  explicit Serial(asio::any_io_executor below) : below_(std::move(below)) {}
 
-  const boost::asio::any_io_executor& below() const noexcept { return below_; }
+  const asio::any_io_executor& below() const noexcept { return below_; }
 
   void lock() {
     const std::thread::id self = std::this_thread::get_id();
@@ -56,19 +58,19 @@ class Serial {
   std::mutex mutex_;
   std::atomic<std::thread::id> holder_;
   unsigned depth_ = 0;
-  boost::asio::any_io_executor below_;
+  asio::any_io_executor below_;
 };
 
 /// An executor that runs one handler at a time, and its lock. That is null for a strand.
 struct SerialContext {
-  boost::asio::any_io_executor executor;
+  asio::any_io_executor executor;
   std::shared_ptr<Serial> lock;
 };
 
 /// `executor` with a new lock around each of its handlers.
-SerialContext with_new_lock(const boost::asio::any_io_executor& executor);
+SerialContext with_new_lock(const asio::any_io_executor& executor);
 
 /// The same, unless it is a strand or has a lock already.
-SerialContext serialised(const boost::asio::any_io_executor& executor);
+SerialContext serialised(const asio::any_io_executor& executor);
 
 }  // namespace cochat::async

@@ -6,20 +6,22 @@
 #include <utility>
 #include <variant>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::async {
 
 // A generator can be stopped from outside and an awaitable cannot, so one result may travel as a
 // generator of one item.
 
 template <class T>
-async_generator<T> as_generator(boost::asio::awaitable<T> work) {
+async_generator<T> as_generator(asio::awaitable<T> work) {
   T result = co_await std::move(work);
   co_yield std::move(result);
 }
 
 /// Pulls `items`, which gives exactly one, to its end.
 template <class T>
-boost::asio::awaitable<T> only_item(async_generator<T> items) {
+asio::awaitable<T> only_item(async_generator<T> items) {
   std::optional<T> item = co_await items.next();
   co_await items.next();
   co_return std::move(item.value());
@@ -28,13 +30,13 @@ boost::asio::awaitable<T> only_item(async_generator<T> items) {
 /// Runs `work` so that none of its handlers runs beside another, on any executor. A cancellation
 /// reaches `work`, and what that then gives or throws is still the result.
 template <class T>
-boost::asio::awaitable<T> in_series(boost::asio::awaitable<T> work) {
+asio::awaitable<T> in_series(asio::awaitable<T> work) {
   struct Outcome {
-    static async_generator<std::monostate> run(boost::asio::awaitable<void> task) {
+    static async_generator<std::monostate> run(asio::awaitable<void> task) {
       co_await std::move(task);
     }
 
-    boost::asio::awaitable<void> keep(boost::asio::awaitable<T> task) {
+    asio::awaitable<void> keep(asio::awaitable<T> task) {
       try {
         result.emplace(co_await std::move(task));
       } catch (...) {
@@ -51,10 +53,10 @@ boost::asio::awaitable<T> in_series(boost::asio::awaitable<T> work) {
   } catch (const boost::system::system_error&) {
     running.cancel();  // Asio throws by itself if the cancellation came before the pull could wait.
   }
-  const bool did_throw = co_await boost::asio::this_coro::throw_if_cancelled();
-  co_await boost::asio::this_coro::throw_if_cancelled(false);
+  const bool did_throw = co_await asio::this_coro::throw_if_cancelled();
+  co_await asio::this_coro::throw_if_cancelled(false);
   co_await running.ready();
-  co_await boost::asio::this_coro::throw_if_cancelled(did_throw);
+  co_await asio::this_coro::throw_if_cancelled(did_throw);
   if (outcome.failure) std::rethrow_exception(outcome.failure);
   if (!outcome.result) detail::throw_aborted();
   co_return std::move(*outcome.result);

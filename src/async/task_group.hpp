@@ -19,10 +19,8 @@ namespace cochat::async {
 class TaskGroup {
  public:
   using Task = async_generator<std::monostate>;
-  using TimePoint = Wakeup::TimePoint;
-
   /// Use it on `executor`, which runs one handler at a time: see `in_series()`.
-  explicit TaskGroup(const boost::asio::any_io_executor& executor)
+  explicit TaskGroup(const asio::any_io_executor& executor)
       : executor_(executor), wakeup_(std::make_shared<Wakeup>(executor)) {}
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
@@ -44,7 +42,7 @@ class TaskGroup {
   std::size_t size() const noexcept { return tasks_.size(); }
 
   /// Waits until a task ends, `wake()` is called or `deadline` comes. Throws what a task threw.
-  boost::asio::awaitable<void> wait(TimePoint deadline = TimePoint::max()) {
+  asio::awaitable<void> wait(Clock::time_point deadline = end_of_time) {
     co_await wakeup_->wait(deadline);
     rethrow_failure();
   }
@@ -71,7 +69,7 @@ class TaskGroup {
     }
   }
 
-  boost::asio::any_io_executor executor_;
+  asio::any_io_executor executor_;
   std::shared_ptr<Wakeup> wakeup_;
   std::list<Reader<std::monostate>> tasks_;
   std::exception_ptr failure_;

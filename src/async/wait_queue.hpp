@@ -25,7 +25,7 @@ class WaitQueue {
    public:
     /// Joins `queue`, and then releases `lock`.
     Waiter(WaitQueue& queue, std::unique_lock<std::mutex>& lock,
-           const boost::asio::any_io_executor& executor)
+           const asio::any_io_executor& executor)
         : queue_(&queue),
           mutex_(lock.mutex()),
           wakeup_(std::make_shared<Wakeup>(executor)),
@@ -36,7 +36,7 @@ class WaitQueue {
     Waiter& operator=(const Waiter&) = delete;
     ~Waiter() { leave(); }
 
-    boost::asio::awaitable<bool> wait(Clock::time_point deadline = end_of_time) {
+    asio::awaitable<bool> wait(Clock::time_point deadline = end_of_time) {
       return wakeup_->wait(deadline);
     }
 
@@ -90,8 +90,8 @@ class Semaphore : public std::enable_shared_from_this<Semaphore> {
   explicit Semaphore(std::size_t permits) : free_(permits) {}
 
   /// First come, first served. Null if `deadline` passes first.
-  boost::asio::awaitable<Permit> acquire(Clock::time_point deadline = end_of_time) {
-    const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  asio::awaitable<Permit> acquire(Clock::time_point deadline = end_of_time) {
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
     std::unique_lock lock(mutex_);
     if (free_ > 0) {
       --free_;
@@ -124,8 +124,8 @@ class Semaphore : public std::enable_shared_from_this<Semaphore> {
 /// Thread-safe.
 class Latch {
  public:
-  boost::asio::awaitable<void> wait() {
-    const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  asio::awaitable<void> wait() {
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
     std::unique_lock lock(mutex_);
     if (is_open_) co_return;
     WaitQueue<std::monostate>::Waiter waiter(waiting_, lock, executor);

@@ -12,15 +12,15 @@
 #include <mutex>
 #include <utility>
 
+#include "base/time.hpp"
+
 namespace cochat::async {
 
 /// Lets any thread wake one waiting coroutine. Make it with `std::make_shared`, for the context of
 /// that coroutine. A notification that comes before the wait is not lost.
 class Wakeup : public std::enable_shared_from_this<Wakeup> {
  public:
-  using TimePoint = std::chrono::steady_clock::time_point;
-
-  explicit Wakeup(const boost::asio::any_io_executor& executor) : timer_(executor) {}
+  explicit Wakeup(const asio::any_io_executor& executor) : timer_(executor) {}
 
   void notify() {
     const std::lock_guard lock(mutex_);
@@ -29,12 +29,11 @@ class Wakeup : public std::enable_shared_from_this<Wakeup> {
   }
 
   /// Takes a notification, or returns false at `deadline`. Throws `operation_aborted` if cancelled.
-  boost::asio::awaitable<bool> wait(TimePoint deadline = TimePoint::max()) {
-    namespace asio = boost::asio;
+  asio::awaitable<bool> wait(Clock::time_point deadline = end_of_time) {
     const auto start = [this, deadline](auto handler) {
       const auto self = shared_from_this();  // Another thread may resume the coroutine at once.
       const std::lock_guard lock(mutex_);
-      timer_.expires_at(is_notified_ ? TimePoint() : deadline);
+      timer_.expires_at(is_notified_ ? Clock::time_point() : deadline);
       timer_.async_wait(std::move(handler));
     };
     boost::system::error_code woken;
@@ -50,7 +49,7 @@ class Wakeup : public std::enable_shared_from_this<Wakeup> {
 
  private:
   std::mutex mutex_;
-  boost::asio::steady_timer timer_;
+  asio::steady_timer timer_;
   bool is_notified_ = false;
 };
 

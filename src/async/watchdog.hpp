@@ -15,7 +15,7 @@ namespace cochat::async {
 class Watchdog {
  public:
   /// It does not run yet.
-  Watchdog(const boost::asio::any_io_executor& executor, std::function<void()> on_expiry)
+  Watchdog(const asio::any_io_executor& executor, std::function<void()> on_expiry)
       : on_expiry_(std::move(on_expiry)), timer_(executor) {}
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -53,7 +53,7 @@ class Watchdog {
   Clock::time_point armed_for_ = end_of_time;
   std::function<void()> on_expiry_;
   std::shared_ptr<Watchdog*> self_;  // Tells a handler whether this is still there.
-  boost::asio::steady_timer timer_;
+  asio::steady_timer timer_;
 };
 
 }  // namespace cochat::async

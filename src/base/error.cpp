@@ -30,7 +30,7 @@ class ErrorCategory final : public boost::system::error_category {
     for (std::size_t kind = 0; kind < kind_marks.size(); ++kind) {
       if (&code.location() == &kind_marks[kind]) return std::cmp_equal(condition, kind);
     }
-    if (code == boost::asio::error::operation_aborted) {
+    if (code == asio::error::operation_aborted) {
       return condition == static_cast<int>(ErrorKind::cancelled);
     }
     return error_category::equivalent(code, condition);
@@ -40,7 +40,7 @@ class ErrorCategory final : public boost::system::error_category {
 const ErrorCategory error_category;
 
 boost::system::error_code code_of(ErrorKind kind, const ErrorDetails& details) {
-  if (kind == ErrorKind::cancelled) return boost::asio::error::operation_aborted;
+  if (kind == ErrorKind::cancelled) return asio::error::operation_aborted;
   boost::system::error_code code;
   code.assign(details.cause, &kind_marks[static_cast<std::size_t>(kind) % kind_marks.size()]);
   if (code && code.has_location()) return code;  // One that wraps a std::error_code takes none.
@@ -132,10 +132,10 @@ Error Error::from(const std::exception_ptr& failure) {
     std::rethrow_exception(failure);
   } catch (const Error& error) {
     return error;
-  } catch (const boost::asio::multiple_exceptions& several) {
+  } catch (const asio::multiple_exceptions& several) {
     return from(several.first_exception());
   } catch (const boost::system::system_error& error) {
-    if (error.code() == boost::asio::error::operation_aborted) {
+    if (error.code() == asio::error::operation_aborted) {
       return {ErrorKind::cancelled, "the call was cancelled"};
     }
     details.cause = error.code();

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::inline base {
 
 // The commonest errors: of a request or setting, of a reply, and of a reply that was cut.

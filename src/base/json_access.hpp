@@ -11,8 +11,6 @@
 
 namespace cochat::inline base {
 
-namespace json = boost::json;
-
 /// The member `name` of `value`. Null if that is no object, or the member is absent or null.
 inline const json::value* member(const json::object& object, std::string_view name) noexcept {
   // An event's objects are small, and most names are told apart by their size alone.

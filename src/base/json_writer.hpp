@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::inline base {
 
 // Boost.JSON's serializer needs a copy of the data as a value, passes bad UTF-8 on, and writes
@@ -18,15 +20,15 @@ namespace cochat::inline base {
 void append_json_string(std::string& out, std::string_view text);
 /// Appends the shortest form that reads back the same. NaN is null, and infinity 1e999.
 void append_json_number(std::string& out, double number);
-void append_json_value(std::string& out, const boost::json::value& value);
-void append_json_object(std::string& out, const boost::json::object& object);
+void append_json_value(std::string& out, const json::value& value);
+void append_json_object(std::string& out, const json::object& object);
 
 /// Appends a string, a number, a boolean or a JSON value.
 template <class T>
 void append_json(std::string& out, const T& value) {
-  if constexpr (std::same_as<T, boost::json::value>) {
+  if constexpr (std::same_as<T, json::value>) {
     append_json_value(out, value);
-  } else if constexpr (std::same_as<T, boost::json::object>) {
+  } else if constexpr (std::same_as<T, json::object>) {
     append_json_object(out, value);
   } else if constexpr (std::is_null_pointer_v<T>) {
     out += "null";
@@ -50,7 +52,7 @@ class JsonArrayWriter;
 /// Appends one object. The members of `extra` come last, and replace others of the same name.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::string& out, const boost::json::object* extra = nullptr);
+  explicit JsonWriter(std::string& out, const json::object* extra = nullptr);
 
   /// Whether `extra` has a member that replaces one of this name.
   bool is_replaced(std::string_view name) const {
@@ -85,7 +87,7 @@ class JsonWriter {
   }
   /// Starts an object whose own extra is `members`, or else `extra[name]`. Close it before using
   /// this one again.
-  JsonWriter open(std::string_view name, const boost::json::object* members = nullptr);
+  JsonWriter open(std::string_view name, const json::object* members = nullptr);
   /// Starts an array that is not replaced. Close it before using this object again.
   JsonArrayWriter open_array(std::string_view name);
 
@@ -96,7 +98,7 @@ class JsonWriter {
   void write_key(std::string_view name);
 
   std::string* out_;
-  const boost::json::object* extra_;
+  const json::object* extra_;
   std::vector<std::string_view> merged_;
   bool is_empty_ = true;
 };
@@ -112,7 +114,7 @@ class JsonArrayWriter {
   }
 
   /// Starts an object. Close it before using this array again.
-  JsonWriter open(const boost::json::object* extra = nullptr) { return JsonWriter(next(), extra); }
+  JsonWriter open(const json::object* extra = nullptr) { return JsonWriter(next(), extra); }
 
   /// Starts an item, which the caller appends to the result.
   std::string& next() { return std::exchange(is_empty_, false) ? *out_ : *out_ += ','; }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::inline base {
 
 inline constexpr std::string_view replacement_character = "\xEF\xBF\xBD";

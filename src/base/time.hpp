@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::inline base {
 
 using Clock = std::chrono::steady_clock;

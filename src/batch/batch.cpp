@@ -17,7 +17,7 @@ namespace {
 /// Does what a `BatchSchedule` decides.
 class BatchRun {
  public:
-  BatchRun(const boost::asio::any_io_executor& executor, Client client,
+  BatchRun(const asio::any_io_executor& executor, Client client,
            async_generator<ChatRequest> requests, BatchOptions options)
       : client_(std::move(client)),
         requests_(std::move(requests)),
@@ -35,7 +35,7 @@ class BatchRun {
     }
     while (true) {
       if (!is_fetching_ && schedule_.wants_request()) tasks_.spawn(fetch());
-      std::optional<BatchJob> job = schedule_.next_job(std::chrono::steady_clock::now());
+      std::optional<BatchJob> job = schedule_.next_job(Clock::now());
       if (!job) return;
       tasks_.spawn(call(std::move(*job)));
     }
@@ -74,7 +74,7 @@ class BatchRun {
       result.emplace(job.index, Error::from(std::current_exception()));
     }
     if (result->error() != nullptr && options_.call.stop_token.stop_requested()) co_return;
-    schedule_.finish(std::move(job), std::move(*result), std::chrono::steady_clock::now());
+    schedule_.finish(std::move(job), std::move(*result), Clock::now());
   }
 
   Client client_;

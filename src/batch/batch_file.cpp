@@ -62,7 +62,7 @@ class RequestFile final : public BatchInput {
   std::string name() const override { return path_; }
   void rewind() override { lines_.emplace(file_); }
   std::size_t line() const override { return line_; }
-  std::optional<boost::json::value> next() override {
+  std::optional<json::value> next() override {
     const std::optional<FileLine> line = lines_->next();
     if (!line) return std::nullopt;
     line_ = line->number;

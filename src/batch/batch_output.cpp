@@ -58,7 +58,7 @@ void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults)
       const auto [first, is_new] = ids_.emplace(key_of(parsed->custom_id), owner);
       if (!is_new) {
         note("line " + std::to_string(input.line()) + ": custom_id " +
-             to_json(boost::json::value(parsed->custom_id)) + " is also that of line " +
+             to_json(json::value(parsed->custom_id)) + " is also that of line " +
              std::to_string(first->second.line_number));
       }
       entries_.push_back({.request_hash = parsed->hash});

@@ -51,7 +51,7 @@ void BatchSchedule::cancel() {
   stop(std::make_exception_ptr(Error(ErrorKind::cancelled, "the batch was cancelled")));
 }
 
-std::optional<BatchJob> BatchSchedule::next_job(TimePoint now) {
+std::optional<BatchJob> BatchSchedule::next_job(Clock::time_point now) {
   std::optional<BatchJob> job = choose_job(now);
   if (job) {
     job->serial = started_++;
@@ -63,7 +63,7 @@ std::optional<BatchJob> BatchSchedule::next_job(TimePoint now) {
   return job;
 }
 
-std::optional<BatchJob> BatchSchedule::choose_job(TimePoint now) {
+std::optional<BatchJob> BatchSchedule::choose_job(Clock::time_point now) {
   const std::size_t unread = options_.order == BatchOrder::as_finished ? ready_.size() : 0;
   if (stop_reason_ || running_ + unread >= options_.concurrency) return std::nullopt;
   if (!pause_) return put_back_.empty() ? take_fresh() : pop_job(put_back_);
@@ -86,7 +86,7 @@ std::optional<BatchJob> BatchSchedule::take_fresh() {
   return std::exchange(fresh_, std::nullopt);
 }
 
-void BatchSchedule::finish(BatchJob job, BatchResult result, TimePoint now) {
+void BatchSchedule::finish(BatchJob job, BatchResult result, Clock::time_point now) {
   --running_;
   const Error* error = result.error();
   if (error != nullptr && dooms_every_call(*error)) stop(std::make_exception_ptr(*error));
@@ -103,7 +103,7 @@ void BatchSchedule::finish(BatchJob job, BatchResult result, TimePoint now) {
   }
 }
 
-void BatchSchedule::hold(BatchJob job, TimePoint now) {
+void BatchSchedule::hold(BatchJob job, Clock::time_point now) {
   const OutagePolicy& policy = options_.outage;
   const Error error = *job.error;
   const bool is_probe = job.is_probe && job.serial >= resumed_at_;
@@ -127,7 +127,7 @@ void BatchSchedule::hold(BatchJob job, TimePoint now) {
   }
 }
 
-void BatchSchedule::probe_failed(const Error& error, TimePoint now) {
+void BatchSchedule::probe_failed(const Error& error, Clock::time_point now) {
   const OutagePolicy& policy = options_.outage;
   pause_->is_probing = false;
   pause_->next_probe = now + policy.probe_interval;
@@ -178,8 +178,8 @@ std::optional<BatchResult> BatchSchedule::take() {
   return std::move(node.mapped());
 }
 
-BatchSchedule::TimePoint BatchSchedule::next_probe() const {
-  return pause_ && !pause_->is_probing ? pause_->next_probe : TimePoint::max();
+Clock::time_point BatchSchedule::next_probe() const {
+  return pause_ && !pause_->is_probing ? pause_->next_probe : end_of_time;
 }
 
 bool BatchSchedule::is_done() const {

@@ -8,6 +8,8 @@
 #include <map>
 #include <optional>
 
+#include "base/time.hpp"
+
 namespace cochat::batching {
 
 /// A request on its way through a batch.
@@ -28,8 +30,6 @@ struct BatchJob {
 /// server works, the failure was the request's own. If more failures follow, the batch pauses.
 class BatchSchedule {
  public:
-  using TimePoint = std::chrono::steady_clock::time_point;
-
   explicit BatchSchedule(const BatchOptions& options) : options_(options) {}
 
   bool wants_request() const { return !fresh_ && !has_input_ended_ && !stop_reason_; }
@@ -41,29 +41,29 @@ class BatchSchedule {
   void cancel();
 
   /// A call to start now, which must be passed to `finish()` later.
-  std::optional<BatchJob> next_job(TimePoint now);
-  void finish(BatchJob job, BatchResult result, TimePoint now);
+  std::optional<BatchJob> next_job(Clock::time_point now);
+  void finish(BatchJob job, BatchResult result, Clock::time_point now);
   /// The next result for the consumer, if it is there.
   std::optional<BatchResult> take();
 
   /// When `next_job()` will have a probe, if nothing else happens.
-  TimePoint next_probe() const;
+  Clock::time_point next_probe() const;
   bool is_done() const;
   const std::exception_ptr& stop_reason() const { return stop_reason_; }
 
  private:
   struct Pause {
-    TimePoint began;
-    TimePoint next_probe;
+    Clock::time_point began;
+    Clock::time_point next_probe;
     bool is_probing = false;
     bool protects_queue = false;  // Whether a request that had not failed before was a probe.
     int failed_probes = 0;
   };
 
-  std::optional<BatchJob> choose_job(TimePoint now);
+  std::optional<BatchJob> choose_job(Clock::time_point now);
   std::optional<BatchJob> take_fresh();
-  void hold(BatchJob job, TimePoint now);
-  void probe_failed(const Error& error, TimePoint now);
+  void hold(BatchJob job, Clock::time_point now);
+  void probe_failed(const Error& error, Clock::time_point now);
   void server_answered();
   void report(BatchResult result);
   void report_all(std::deque<BatchJob>& jobs);

@@ -16,8 +16,6 @@ namespace cochat {
 namespace policy {
 namespace {
 
-namespace asio = boost::asio;
-
 /// A minute's tokens, or a longer burst's. Otherwise one request with a huge token limit would put
 /// everybody in debt for days.
 std::int64_t max_estimate_of(const RateLimitConfig& limit) {
@@ -116,7 +114,7 @@ class RateGuard {
   std::optional<Clock::time_point> try_take(const std::shared_ptr<async::Wakeup>& wakeup) {
     const std::lock_guard lock(budget_->mutex);
     if (!turn_) turn_ = budget_->queue.insert(budget_->queue.end(), wakeup);
-    if (*turn_ != budget_->queue.begin()) return Clock::time_point::max();
+    if (*turn_ != budget_->queue.begin()) return end_of_time;
     const Clock::time_point now = Clock::now();
     const auto tokens = static_cast<double>(meter_.estimate());
     const Clock::time_point ready = std::max(budget_->requests.ready_at(meter_.requests(), now),

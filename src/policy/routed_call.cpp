@@ -100,7 +100,7 @@ class RoutedCall {
       start(std::move(*step.attempt));
     }
   }
-  boost::asio::awaitable<bool> wait() { return ready_.wait(plan_.due()); }
+  asio::awaitable<bool> wait() { return ready_.wait(plan_.due()); }
 
   /// Stands in for the timer, which cannot end a call that never has to wait.
   void check_time() const {

@@ -12,8 +12,6 @@ namespace cochat {
 namespace policy {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Makes a function that starts an attempt. The caller's `Client` watches the stop token and
 /// records the call, so the attempt goes straight to the backend unless the upstream has an
 /// observer.

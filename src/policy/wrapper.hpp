@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/namespaces.hpp"
 #include "policy/client_access.hpp"
 
 namespace cochat::policy {
@@ -37,36 +38,32 @@ class Wrapper final : public Backend {
     guard.finish();
   }
 
-  boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
-                                                  CallOptions options) override {
+  asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
     return whole(&Backend::complete, std::move(request), std::move(options));
   }
 
-  boost::asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
+  asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
     if (request.texts.empty()) return inner_->embed(std::move(request), std::move(options));
     return whole(&Backend::embed, std::move(request), std::move(options));
   }
 
-  boost::asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
+  asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
     return inner_->list_models(std::move(options));
   }
 
-  boost::asio::awaitable<std::int64_t> count_tokens(ChatRequest request,
-                                                    CallOptions options) override {
+  asio::awaitable<std::int64_t> count_tokens(ChatRequest request, CallOptions options) override {
     return inner_->count_tokens(std::move(request), std::move(options));
   }
 
-  boost::asio::awaitable<void> warm_up(std::size_t calls) override {
-    return inner_->warm_up(calls);
-  }
+  asio::awaitable<void> warm_up(std::size_t calls) override { return inner_->warm_up(calls); }
 
  private:
   template <class Result, class Request>
-  using Function = boost::asio::awaitable<Result> (Backend::*)(Request, CallOptions);
+  using Function = asio::awaitable<Result> (Backend::*)(Request, CallOptions);
 
   template <class Result, class Request>
-  boost::asio::awaitable<Result> whole(Function<Result, Request> function, Request request,
-                                       CallOptions options) {
+  asio::awaitable<Result> whole(Function<Result, Request> function, Request request,
+                                CallOptions options) {
     Guard guard(shared_, request, options);
     if constexpr (Guard::may_wait) co_await guard.wait(options);
     try {

@@ -23,8 +23,8 @@ namespace {
 /// One phase of a profile: the warm-up or the measurement.
 class LoadRun {
  public:
-  LoadRun(const boost::asio::any_io_executor& executor, const Client& client,
-          RequestSource& requests, ProfileOptions options, std::optional<std::size_t> step)
+  LoadRun(const asio::any_io_executor& executor, const Client& client, RequestSource& requests,
+          ProfileOptions options, std::optional<std::size_t> step)
       : client_(client),
         requests_(requests),
         options_(std::move(options)),
@@ -33,7 +33,7 @@ class LoadRun {
         arrivals_(options_.seed),
         tasks_(executor) {}
 
-  boost::asio::awaitable<ProfileReport> run() {
+  asio::awaitable<ProfileReport> run() {
     const std::stop_callback on_stop(stop_, [this] { tasks_.wake(); });
     // Growing the vector in the middle of the run would delay calls.
     report_.records.reserve(options_.duration ? 100'000
@@ -44,7 +44,7 @@ class LoadRun {
     try {
       co_await dispatch();
     } catch (const boost::system::system_error& error) {
-      if (error.code() != boost::asio::error::operation_aborted) throw;
+      if (error.code() != asio::error::operation_aborted) throw;
     }
     report_.duration = Clock::now() - start_;
     report_.client_cpu = std::chrono::duration<double>(
@@ -62,7 +62,7 @@ class LoadRun {
     return budget_.allows(started_, Clock::now()) && !stop_.stop_requested();
   }
 
-  boost::asio::awaitable<void> dispatch() {
+  asio::awaitable<void> dispatch() {
     for (std::size_t i = 0; !options_.rate && i < options_.concurrency && has_more(); ++i) {
       tasks_.spawn(caller(Clock::now()));
     }
@@ -84,7 +84,7 @@ class LoadRun {
       tasks_.spawn(caller(next_arrival_));
       next_arrival_ += arrivals_.next_gap(*options_.rate);
     }
-    if (!has_more()) next_arrival_ = Clock::time_point::max();
+    if (!has_more()) next_arrival_ = end_of_time;
     is_starting_ = false;
   }
 
@@ -136,7 +136,7 @@ class LoadRun {
   std::stop_token stop_;
   std::optional<std::size_t> step_;
   Arrivals arrivals_;
-  Clock::time_point next_arrival_ = Clock::time_point::max();
+  Clock::time_point next_arrival_ = end_of_time;
   bool is_starting_ = false;
   LoopLag loop_lag_{Clock::now()};
   std::size_t started_ = 0;
@@ -152,15 +152,14 @@ void require(bool holds, std::string_view message) {
 }
 
 /// One run with its warm-up, as `profile()` describes it. Await it within `async::in_series()`.
-boost::asio::awaitable<ProfileReport> measure(const Client& client, RequestSource& requests,
-                                              ProfileOptions options,
-                                              std::optional<std::size_t> step) {
+asio::awaitable<ProfileReport> measure(const Client& client, RequestSource& requests,
+                                       ProfileOptions options, std::optional<std::size_t> step) {
   require(!requests.all().empty(), "a profile needs a request to send");
   require(options.concurrency > 0, "a profile's concurrency must be at least 1");
   require(options.rate.value_or(1) > 0, "a profile's rate must be above 0");
   require(!options.duration || options.duration->count() > 0,
           "a profile's duration must be above 0");
-  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
   const RunSettings settings(options, requests.all());
   ProfileOptions unmeasured = options;
   unmeasured.requests = options.warmup;
@@ -185,8 +184,8 @@ boost::asio::awaitable<ProfileReport> measure(const Client& client, RequestSourc
   co_return report;
 }
 
-boost::asio::awaitable<ProfileReport> measure_once(Client client, std::vector<ChatRequest> requests,
-                                                   ProfileOptions options) {
+asio::awaitable<ProfileReport> measure_once(Client client, std::vector<ChatRequest> requests,
+                                            ProfileOptions options) {
   RequestSource source(std::move(requests), options.prompt_tokens);
   ProfileReport report = co_await measure(client, source, std::move(options), std::nullopt);
   co_return report;
@@ -204,8 +203,8 @@ ProfileOptions step_options(ProfileOptions options, double load, std::size_t ste
   return options;
 }
 
-boost::asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatRequest> requests,
-                                              SweepOptions options) {
+asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatRequest> requests,
+                                       SweepOptions options) {
   require(options.max_load >= load_of(options.profile),
           "a sweep's highest load must not be below its first");
   RequestSource source(std::move(requests), options.profile.prompt_tokens);
@@ -220,7 +219,7 @@ boost::asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatReq
       sweep.steps.push_back(std::move(report));
       sweep.interrupted = sweep.steps.back().interrupted;
     } catch (const boost::system::system_error& error) {
-      if (error.code() != boost::asio::error::operation_aborted) throw;
+      if (error.code() != asio::error::operation_aborted) throw;
       sweep.interrupted = true;  // The cancellation came between two steps.
     }
     if (sweep.interrupted) break;
@@ -237,14 +236,14 @@ boost::asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatReq
 }  // namespace
 }  // namespace profiling
 
-boost::asio::awaitable<ProfileReport> profile(Client client, std::vector<ChatRequest> requests,
-                                              ProfileOptions options) {
+asio::awaitable<ProfileReport> profile(Client client, std::vector<ChatRequest> requests,
+                                       ProfileOptions options) {
   return async::in_series(
       profiling::measure_once(std::move(client), std::move(requests), std::move(options)));
 }
 
-boost::asio::awaitable<SweepReport> profile_sweep(Client client, std::vector<ChatRequest> requests,
-                                                  SweepOptions options) {
+asio::awaitable<SweepReport> profile_sweep(Client client, std::vector<ChatRequest> requests,
+                                           SweepOptions options) {
   return async::in_series(
       profiling::run_sweep(std::move(client), std::move(requests), std::move(options)));
 }

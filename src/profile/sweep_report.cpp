@@ -54,7 +54,7 @@ void warn_of_short_steps(SweepReport& sweep, const ProfileReport& best,
 }  // namespace
 
 std::string load_text(const ProfileReport& step) {
-  const boost::json::value* rate = step.settings.if_contains("rate");
+  const json::value* rate = step.settings.if_contains("rate");
   return rate != nullptr && !rate->is_null() ? "rate " + number_text(step.load) + "/s"
                                              : "concurrency " + decimal_text(step.load, 0);
 }

@@ -26,7 +26,7 @@ bool is_local_authority(std::string_view text) {
   if (equal_in_any_case(authority->encoded_host(), "localhost")) return true;
   boost::system::error_code error;
   const auto address =
-      boost::asio::ip::make_address(std::string(authority->encoded_host_address()), error);
+      asio::ip::make_address(std::string(authority->encoded_host_address()), error);
   return !error && is_loopback(address);
 }
 
@@ -50,8 +50,8 @@ bool is_list_of_names(std::string_view text) {
 
 }  // namespace
 
-bool is_loopback(const boost::asio::ip::address& address) {
-  namespace ip = boost::asio::ip;
+bool is_loopback(const asio::ip::address& address) {
+  namespace ip = asio::ip;
   if (address.is_v6() && address.to_v6().is_v4_mapped()) {
     return ip::make_address_v4(ip::v4_mapped, address.to_v6()).is_loopback();
   }

@@ -15,9 +15,9 @@
 
 namespace cochat {
 
-ServedRequest ServedRequest::from_json(Api api, const boost::json::value& body) {
+ServedRequest ServedRequest::from_json(Api api, const json::value& body) {
   Reservation uncounted;
-  return server::read_served(api, boost::json::value(body, boost::json::storage_ptr()), uncounted);
+  return server::read_served(api, json::value(body, json::storage_ptr()), uncounted);
 }
 
 async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks, AnswerOptions options) {
@@ -52,10 +52,9 @@ async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks, Answe
   }
 }
 
-boost::asio::awaitable<AnswerResult> detail::write_answer(std::unique_ptr<AnswerSocket> socket,
-                                                          Caller caller,
-                                                          async_generator<ChatChunk> chunks,
-                                                          AnswerOptions options) {
+asio::awaitable<AnswerResult> detail::write_answer(std::unique_ptr<AnswerSocket> socket,
+                                                   Caller caller, async_generator<ChatChunk> chunks,
+                                                   AnswerOptions options) {
   return async::in_series(server::write_answer(std::move(socket), caller, std::move(chunks),
                                                std::move(options), nullptr));
 }

@@ -20,8 +20,6 @@
 namespace cochat::server {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Makes writes go out at once, and keeps the kernel from queueing megabytes for a slow reader.
 void tune_for_streaming(int descriptor) noexcept {
   const auto set = [descriptor](int option, int value) {
@@ -50,7 +48,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
         chunks_(std::move(chunks), executor),
         socket_(std::move(socket)),
         executor_(executor),
-        timer_(executor, Clock::time_point::max()),
+        timer_(executor, end_of_time),
         times_(options.times),
         keep_alive_(caller.keep_alive),
         result_(&result) {}
@@ -176,7 +174,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   Clock::time_point next_deadline() const {
     if (is_abandoned_) return end_of_time;
     if (is_writing()) return after(last_write_at_, times_.stall);
-    if (!response_.is_stream() || response_.is_ended()) return Clock::time_point::max();
+    if (!response_.is_stream() || response_.is_ended()) return end_of_time;
     return after(last_write_at_, response_.status() == 0 ? times_.hold_head : times_.keep_alive);
   }
 

@@ -13,12 +13,12 @@
 
 namespace cochat::server {
 
-boost::json::value parse_body(std::string_view body, std::size_t depth) {
-  const boost::json::storage_ptr storage = wire::JsonCharge::storage();
+json::value parse_body(std::string_view body, std::size_t depth) {
+  const json::storage_ptr storage = wire::JsonCharge::storage();
   // JavaScript leaves half a surrogate pair where it cuts a string, and providers accept that.
   ParsedJson parsed = parse_leniently(without_byte_order_mark(body), depth, storage, storage);
   if (parsed.error) {
-    throw request_error(parsed.error == boost::json::error::too_deep
+    throw request_error(parsed.error == json::error::too_deep
                             ? "the request's JSON is nested more than " + std::to_string(depth) +
                                   " deep"
                             : "the request's body is not JSON: " + parsed.error.message());
@@ -27,7 +27,7 @@ boost::json::value parse_body(std::string_view body, std::size_t depth) {
   return std::move(parsed.value);
 }
 
-ServedRequest read_served(Api api, boost::json::value body, Reservation& memory) {
+ServedRequest read_served(Api api, json::value body, Reservation& memory) {
   const wire::ServedDialect& dialect = wire::served_dialect(api);
   wire::AnswerForm form = dialect.decode_answer_form(body);
   ServedRequest served;
@@ -42,7 +42,7 @@ ServedRequest read_served(Api api, boost::json::value body, Reservation& memory)
 ServedRequest read_chat_call(Api api, std::string body, const ServerConfig& config,
                              Reservation& memory) {
   std::optional<wire::JsonCharge> charge(memory.account());
-  boost::json::value json = parse_body(body, config.limits.json_depth);
+  json::value json = parse_body(body, config.limits.json_depth);
   std::string().swap(body);
   // The request is made, and copied for its sources. An item may become a message and a source.
   memory.resize(bytes_per_call + 2 * weight_of(json, sizeof(Message) + sizeof(detail::Source)));

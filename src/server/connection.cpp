@@ -14,8 +14,6 @@
 namespace cochat::server {
 namespace {
 
-namespace asio = boost::asio;
-
 constexpr std::size_t head_read_bytes = std::size_t{2} << 10;
 constexpr std::size_t body_read_bytes = std::size_t{64} << 10;
 constexpr std::chrono::seconds linger_time{5};
@@ -65,7 +63,7 @@ asio::awaitable<void> Connection::read(RequestParser& parser, Part part, Clock::
   }
   if (part == Part::body) {
     input_.shrink_to_fit();
-    set_deadline(Clock::time_point::max());
+    set_deadline(end_of_time);
   }
 }
 
@@ -135,10 +133,10 @@ void Connection::wait_for_deadline() {
 void Connection::check_deadlines() {
   const Clock::time_point now = Clock::now();
   if (now >= cancel_at_) {
-    cancel_at_ = Clock::time_point::max();
+    cancel_at_ = end_of_time;
     cancel_.emit(asio::cancellation_type::terminal);
   } else if (now >= deadline_) {
-    deadline_ = Clock::time_point::max();
+    deadline_ = end_of_time;
     is_expired_ = true;
     boost::system::error_code closed;
     socket_.cancel(closed);  // NOLINT(*-unused-return-value)

@@ -27,21 +27,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
  public:
   enum class Part { head, body };
 
-  explicit Connection(boost::asio::ip::tcp::socket socket);
+  explicit Connection(asio::ip::tcp::socket socket);
 
   /// Waits for the first byte of a request. False if none will come.
-  boost::asio::awaitable<bool> wait_for_request(std::chrono::milliseconds time);
+  asio::awaitable<bool> wait_for_request(std::chrono::milliseconds time);
   /// Feeds `parser` until it has `part`, and charges what it holds. Throws a refusal.
-  boost::asio::awaitable<void> read(RequestParser& parser, Part part, Clock::time_point deadline,
-                                    Reservation& memory);
+  asio::awaitable<void> read(RequestParser& parser, Part part, Clock::time_point deadline,
+                             Reservation& memory);
   /// `head` and `body` must outlive the coroutine.
-  boost::asio::awaitable<void> write(std::string_view head, std::string_view body,
-                                     std::chrono::milliseconds stall);
+  asio::awaitable<void> write(std::string_view head, std::string_view body,
+                              std::chrono::milliseconds stall);
   /// Sends what needs no waiting, for a coroutine that has been cancelled.
   void write_now(std::string_view bytes) noexcept;
   /// Discards the rest of a refused request for a while. Closing with unread bytes would reset
   /// the connection, and the caller might never see the refusal.
-  boost::asio::awaitable<void> linger();
+  asio::awaitable<void> linger();
   /// Hands the socket to an answer, which keeps its own deadlines.
   std::unique_ptr<detail::AnswerSocket> answer_socket();
 
@@ -49,22 +49,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void stop(Clock::time_point deadline);
   bool is_stopping() const noexcept { return is_stopping_; }
   /// For the coroutine.
-  boost::asio::cancellation_slot slot() noexcept { return cancel_.slot(); }
+  asio::cancellation_slot slot() noexcept { return cancel_.slot(); }
   const std::string& peer() const noexcept { return peer_; }
 
  private:
-  boost::asio::awaitable<boost::system::error_code> fill(std::size_t size);
+  asio::awaitable<boost::system::error_code> fill(std::size_t size);
   void set_deadline(Clock::time_point deadline);
   void wait_for_deadline();
   void check_deadlines();
 
-  boost::asio::ip::tcp::socket socket_;
-  boost::asio::steady_timer timer_;
-  boost::asio::cancellation_signal cancel_;
+  asio::ip::tcp::socket socket_;
+  asio::steady_timer timer_;
+  asio::cancellation_signal cancel_;
   std::string peer_;
   std::string input_;  // Read, and not yet parsed.
-  Clock::time_point deadline_ = Clock::time_point::max();
-  Clock::time_point cancel_at_ = Clock::time_point::max();
+  Clock::time_point deadline_ = end_of_time;
+  Clock::time_point cancel_at_ = end_of_time;
   bool is_expired_ = false;
   bool is_idle_ = false;
   bool is_stopping_ = false;

@@ -11,8 +11,6 @@
 namespace cochat::server {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Any other is ignored, not refused: a proxy may have added it, and the call does not depend on
 /// it.
 bool is_request_id(std::string_view text) {

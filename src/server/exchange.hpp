@@ -39,14 +39,14 @@ class Exchange {
 
   /// Each throws a refusal. `read_head()` sets `api`, `headers` and what `call` has of the head,
   /// as far as that came.
-  boost::asio::awaitable<void> read_head(Clock::time_point deadline);
-  boost::asio::awaitable<void> read_body(Clock::time_point deadline);
+  asio::awaitable<void> read_head(Clock::time_point deadline);
+  asio::awaitable<void> read_body(Clock::time_point deadline);
 
   /// Sends `body`, which is JSON unless `headers` name another type, with the status 200.
-  boost::asio::awaitable<void> reply(std::string body);
-  boost::asio::awaitable<void> reply_without_body();
+  asio::awaitable<void> reply(std::string body);
+  asio::awaitable<void> reply_without_body();
   /// Reports the call, and then sends `error`.
-  boost::asio::awaitable<void> refuse(Error error);
+  asio::awaitable<void> refuse(Error error);
   /// Sends `error` if that needs no waiting, for a coroutine that has been cancelled.
   void refuse_now(const Error& error);
 
@@ -67,7 +67,7 @@ class Exchange {
 
  private:
   void note_head();
-  boost::asio::awaitable<void> send(std::string head, std::string body);
+  asio::awaitable<void> send(std::string head, std::string body);
 
   RequestParser parser_;
   bool is_last_;
@@ -75,7 +75,7 @@ class Exchange {
 
 /// Answers the requests of `connection` until it should close. One that is over the limit on
 /// connections gets a refusal. The arguments must outlive the coroutine.
-boost::asio::awaitable<void> serve(Connection& connection, const Client& client,
-                                   const Service& service, bool is_over_limit);
+asio::awaitable<void> serve(Connection& connection, const Client& client, const Service& service,
+                            bool is_over_limit);
 
 }  // namespace cochat::server

@@ -20,8 +20,6 @@
 namespace cochat::server {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Counts an answer as open for as long as it lives.
 class OpenStream {
  public:

@@ -28,7 +28,7 @@ PeerState peer_state(int descriptor) noexcept {
 }  // namespace
 
 std::shared_ptr<HangUpWatch> HangUpWatch::start(detail::AnswerSocket& socket,
-                                                const boost::asio::any_io_executor& executor,
+                                                const asio::any_io_executor& executor,
                                                 std::function<void()> on_gone) {
   auto watch = std::make_shared<HangUpWatch>(socket, executor, std::move(on_gone));
   watch->wait_for_bytes();
@@ -37,7 +37,7 @@ std::shared_ptr<HangUpWatch> HangUpWatch::start(detail::AnswerSocket& socket,
 
 void HangUpWatch::stop() {
   if (!std::exchange(on_gone_, nullptr)) return;
-  cancel_.emit(boost::asio::cancellation_type::terminal);
+  cancel_.emit(asio::cancellation_type::terminal);
   probe_.reset();
 }
 

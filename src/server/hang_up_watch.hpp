@@ -8,6 +8,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/namespaces.hpp"
+
 namespace cochat::server {
 
 /// Tells when a caller has gone, and consumes nothing that it sends. Use it on its executor.
@@ -15,10 +17,10 @@ class HangUpWatch : public std::enable_shared_from_this<HangUpWatch> {
  public:
   /// Calls `on_gone` at most once. `socket` must last until then, or until `stop()`.
   static std::shared_ptr<HangUpWatch> start(detail::AnswerSocket& socket,
-                                            const boost::asio::any_io_executor& executor,
+                                            const asio::any_io_executor& executor,
                                             std::function<void()> on_gone);
 
-  HangUpWatch(detail::AnswerSocket& socket, boost::asio::any_io_executor executor,
+  HangUpWatch(detail::AnswerSocket& socket, asio::any_io_executor executor,
               std::function<void()> on_gone)
       : socket_(&socket), executor_(std::move(executor)), on_gone_(std::move(on_gone)) {}
 
@@ -29,10 +31,10 @@ class HangUpWatch : public std::enable_shared_from_this<HangUpWatch> {
   void check(boost::system::error_code error);
 
   detail::AnswerSocket* socket_;
-  boost::asio::any_io_executor executor_;
+  asio::any_io_executor executor_;
   std::function<void()> on_gone_;  // Empty once it is over.
-  boost::asio::cancellation_signal cancel_;
-  std::optional<boost::asio::steady_timer> probe_;
+  asio::cancellation_signal cancel_;
+  std::optional<asio::steady_timer> probe_;
 };
 
 }  // namespace cochat::server

@@ -29,7 +29,7 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
     Code code;
     eager(had_head);
     if (blank < bytes.size()) {
-      used += put(boost::asio::buffer(bytes.data() + blank, bytes.size() - blank), code);
+      used += put(asio::buffer(bytes.data() + blank, bytes.size() - blank), code);
     }
     if (!had_head) head_bytes += used;
     const std::size_t unparsed = code == HttpError::need_more ? bytes.size() - used : 0;

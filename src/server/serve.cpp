@@ -11,8 +11,6 @@
 namespace cochat::server {
 namespace {
 
-namespace asio = boost::asio;
-
 /// How long a connection over the limit may take to ask for its refusal.
 constexpr std::chrono::milliseconds over_limit_time{1000};
 

@@ -37,10 +37,10 @@ ServerConfig checked(ServerConfig config) {
   return config;
 }
 
-boost::asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
+asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
   boost::system::error_code error;
-  const auto address = boost::asio::ip::make_address(
-      config.address == "localhost" ? "127.0.0.1" : config.address, error);
+  const auto address =
+      asio::ip::make_address(config.address == "localhost" ? "127.0.0.1" : config.address, error);
   check_setting(!error, "cannot listen on \"" + config.address + "\": it is not an IP address");
   if (config.key.empty() && !is_loopback(address)) {
     throw param_error("key",
@@ -49,7 +49,7 @@ boost::asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
   return {address, config.port};
 }
 
-std::string text_of(const boost::asio::ip::tcp::endpoint& endpoint) {
+std::string text_of(const asio::ip::tcp::endpoint& endpoint) {
   std::ostringstream text;
   text << endpoint;
   return text.str();
@@ -61,14 +61,14 @@ std::string text_of(const boost::asio::ip::tcp::endpoint& endpoint) {
 /// The listener, which deals connections out to the workers in turn.
 class Server::Impl : public std::enable_shared_from_this<Impl> {
  public:
-  Impl(const boost::asio::any_io_executor& executor, ServerConfig config)
+  Impl(const asio::any_io_executor& executor, ServerConfig config)
       : service_(std::make_shared<server::Service>(server::checked(std::move(config)))),
         context_(async::with_new_lock(executor)),
         acceptor_(context_.executor),
         pause_(context_.executor) {
-    const boost::asio::ip::tcp::endpoint endpoint = server::endpoint_of(service_->config);
+    const asio::ip::tcp::endpoint endpoint = server::endpoint_of(service_->config);
     try {
-      acceptor_ = boost::asio::ip::tcp::acceptor(context_.executor, endpoint);
+      acceptor_ = asio::ip::tcp::acceptor(context_.executor, endpoint);
       acceptor_.non_blocking(true);
     } catch (const boost::system::system_error& failure) {
       ErrorDetails details;
@@ -87,14 +87,14 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
     for (const auto& worker : workers_) worker->wait_for_handler();  // It may be in `on_call`.
   }
 
-  void add_worker(const boost::asio::any_io_executor& executor, Client client) {
+  void add_worker(const asio::any_io_executor& executor, Client client) {
     const std::lock_guard lock(*context_.lock);
     workers_.push_back(std::make_shared<server::Worker>(executor, std::move(client), service_));
   }
 
   void wait_for_callers() {
     const std::lock_guard lock(*context_.lock);
-    acceptor_.async_wait(boost::asio::socket_base::wait_read, on_ready());
+    acceptor_.async_wait(asio::socket_base::wait_read, on_ready());
   }
 
   void stop(std::chrono::milliseconds grace) {
@@ -122,11 +122,11 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
     constexpr int max_in_a_row = 4096;  // The longest that the kernel's queue usually is.
     for (int i = 0; i < max_in_a_row; ++i) {
       server::Worker& worker = *workers_[accepted_ % workers_.size()];
-      boost::asio::ip::tcp::socket socket(worker.executor());
+      asio::ip::tcp::socket socket(worker.executor());
       boost::system::error_code error;
       acceptor_.accept(socket, error);  // NOLINT(*-unused-return-value)
-      if (error == boost::asio::error::connection_aborted) continue;
-      if (error) return error == boost::asio::error::would_block;
+      if (error == asio::error::connection_aborted) continue;
+      if (error) return error == asio::error::would_block;
       ++accepted_;
       worker.add(std::move(socket));
     }
@@ -145,11 +145,11 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
   std::vector<std::shared_ptr<server::Worker>> workers_;
   std::size_t accepted_ = 0;
   async::SerialContext context_;
-  boost::asio::ip::tcp::acceptor acceptor_;
-  boost::asio::steady_timer pause_;
+  asio::ip::tcp::acceptor acceptor_;
+  asio::steady_timer pause_;
 };
 
-Server::Server(const boost::asio::any_io_executor& executor, Client client, ServerConfig config)
+Server::Server(const asio::any_io_executor& executor, Client client, ServerConfig config)
     : impl_(std::make_shared<Impl>(executor, std::move(config))) {
   impl_->add_worker(executor, std::move(client));
   impl_->wait_for_callers();
@@ -167,7 +167,7 @@ Server::~Server() {
   if (impl_) impl_->shut_down();
 }
 
-void Server::add_worker(const boost::asio::any_io_executor& executor, Client client) {
+void Server::add_worker(const asio::any_io_executor& executor, Client client) {
   impl_->add_worker(executor, std::move(client));
 }
 

@@ -22,28 +22,26 @@ namespace cochat::server {
 /// The connections that one executor serves. Its functions may be called from any thread.
 class Worker : public std::enable_shared_from_this<Worker> {
  public:
-  Worker(const boost::asio::any_io_executor& executor, Client client,
-         std::shared_ptr<Service> service)
+  Worker(const asio::any_io_executor& executor, Client client, std::shared_ptr<Service> service)
       : context_(async::with_new_lock(executor)),
         client_(std::move(client)),
         service_(std::move(service)) {}
 
   /// It runs one handler at a time.
-  const boost::asio::any_io_executor& executor() const noexcept { return context_.executor; }
+  const asio::any_io_executor& executor() const noexcept { return context_.executor; }
 
   /// Returns once the handler that is running, if any, has.
   void wait_for_handler() const { const std::lock_guard lock(*context_.lock); }
   /// Serves `socket`, which belongs to `executor()`.
-  void add(boost::asio::ip::tcp::socket socket) {
-    boost::asio::post(executor(),
-                      [self = shared_from_this(), socket = std::move(socket)]() mutable {
-                        self->start(std::move(socket));
-                      });
+  void add(asio::ip::tcp::socket socket) {
+    asio::post(executor(), [self = shared_from_this(), socket = std::move(socket)]() mutable {
+      self->start(std::move(socket));
+    });
   }
 
   /// `Connection::stop()` for each that was added.
   void stop(Clock::time_point deadline) {
-    boost::asio::post(executor(), [self = shared_from_this(), deadline] {
+    asio::post(executor(), [self = shared_from_this(), deadline] {
       self->deadline_ = std::min(deadline, self->deadline_.value_or(deadline));
       for (const std::weak_ptr<Connection>& each : self->connections_) {
         if (const auto connection = each.lock()) connection->stop(deadline);
@@ -52,7 +50,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   }
 
  private:
-  void start(boost::asio::ip::tcp::socket socket) {
+  void start(asio::ip::tcp::socket socket) {
     constexpr std::size_t max_being_refused = 128;  // The rest are closed without a word.
     const std::size_t limit = service_->config.limits.connections;
     const std::size_t others = service_->connections++;
@@ -68,9 +66,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
       self->connections_.erase(place);
       --self->service_->connections;
     };
-    boost::asio::co_spawn(
-        executor(), serve(*connection, client_, *service_, is_over_limit),
-        boost::asio::bind_cancellation_slot(connection->slot(), std::move(forget)));
+    asio::co_spawn(executor(), serve(*connection, client_, *service_, is_over_limit),
+                   asio::bind_cancellation_slot(connection->slot(), std::move(forget)));
     // On several threads, the stop may have overtaken the socket.
     if (deadline_) stop(*deadline_);
   }

@@ -43,8 +43,8 @@ async_generator<ChatChunk> timed(async_generator<ChatChunk> stream,
   if (failure) std::rethrow_exception(failure);
 }
 
-boost::asio::awaitable<ChatCompletion> timed(boost::asio::awaitable<ChatCompletion> call,
-                                             std::function<void(const Timing&)> on_end) {
+asio::awaitable<ChatCompletion> timed(asio::awaitable<ChatCompletion> call,
+                                      std::function<void(const Timing&)> on_end) {
   client::Stopwatch watch;
   ChatCompletion completion;
   std::exception_ptr failure;

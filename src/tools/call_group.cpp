@@ -13,8 +13,6 @@
 namespace cochat::tools {
 namespace {
 
-namespace asio = boost::asio;
-
 const Tool* find_tool(std::span<const Tool> tools, std::string_view name) {
   const auto found =
       std::ranges::find_if(tools, [&](const Tool& tool) { return tool.definition().name == name; });
@@ -111,9 +109,9 @@ asio::awaitable<void> CallGroup::run() {
 }
 
 /// Cancels the handlers that are to stop, and returns the nearest deadline of the others.
-CallGroup::TimePoint CallGroup::interrupt() {
-  const TimePoint now = Clock::now();
-  TimePoint nearest = end_of_time;
+Clock::time_point CallGroup::interrupt() {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point nearest = end_of_time;
   for (Job& job : jobs_) {
     if (!job.can_be_cancelled) continue;
     job.has_timed_out = now >= job.deadline;

@@ -43,7 +43,7 @@ class StopFlag {
 /// the completion handlers, so that each signal outlives its coroutine.
 class CallGroup : public std::enable_shared_from_this<CallGroup> {
  public:
-  CallGroup(const boost::asio::any_io_executor& executor, RoundWriter& writer,
+  CallGroup(const asio::any_io_executor& executor, RoundWriter& writer,
             const ToolLoopOptions& options, const StopFlag& stop)
       : writer_(&writer), options_(&options), stop_(&stop), wakeup_(executor) {}
 
@@ -51,12 +51,12 @@ class CallGroup : public std::enable_shared_from_this<CallGroup> {
   /// is a group of its own, and the calls between two such run together.
   std::size_t gather(std::span<const Tool> tools, std::size_t first);
   /// Asks about each call that could run.
-  boost::asio::awaitable<void> approve();
+  asio::awaitable<void> approve();
   /// The calls that are about to run.
   std::vector<ToolCall> announce();
   /// Runs them at once, and writes each result into the turn as it comes. No handler starts once
   /// `check()` would throw. Even then, it ends only after all that run.
-  boost::asio::awaitable<void> run();
+  asio::awaitable<void> run();
   /// The results, in the order of the calls.
   std::vector<ToolResult> take_results();
   /// Throws if the loop must not go on.
@@ -65,32 +65,30 @@ class CallGroup : public std::enable_shared_from_this<CallGroup> {
   bool is_postponed() const noexcept { return is_postponed_; }
 
  private:
-  using TimePoint = Clock::time_point;
-
   struct Job {
     std::size_t index = 0;
     const Tool* tool = nullptr;
-    std::optional<boost::asio::awaitable<Message>> work;  // None if the call is bad.
-    std::string mistake;                                  // Why it is.
+    std::optional<asio::awaitable<Message>> work;  // None if the call is bad.
+    std::string mistake;                           // Why it is.
     bool is_allowed = true;
     bool can_be_cancelled = false;  // Asio 1.81 throws if a spawn is cancelled outside its body.
     bool has_timed_out = false;
-    TimePoint deadline = end_of_time;
-    boost::asio::cancellation_signal signal;
+    Clock::time_point deadline = end_of_time;
+    asio::cancellation_signal signal;
     std::optional<ToolResult> result;
   };
 
-  boost::asio::awaitable<void> run_job(Job& job);
+  asio::awaitable<void> run_job(Job& job);
   void fail(Job& job, const std::exception_ptr& thrown);
   void settle(Job& job, Message output, bool is_error);
-  TimePoint interrupt();
+  Clock::time_point interrupt();
 
   RoundWriter* writer_;
   const ToolLoopOptions* options_;
   const StopFlag* stop_;
   std::deque<Job> jobs_;
   std::size_t running_ = 0;
-  boost::asio::steady_timer wakeup_;
+  asio::steady_timer wakeup_;
   std::exception_ptr failure_;
   bool is_postponed_ = false;
 };

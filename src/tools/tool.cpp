@@ -9,18 +9,18 @@
 namespace cochat {
 namespace {
 
-boost::asio::awaitable<std::string> text_of_call(Tool tool, ToolCall call) {
+asio::awaitable<std::string> text_of_call(Tool tool, ToolCall call) {
   const Message output = co_await detail::ToolAccess::prepare(tool, call);
   co_return tools::text_of_output(output);
 }
 
 }  // namespace
 
-boost::json::object tools::parse_arguments(std::string_view arguments) {
+json::object tools::parse_arguments(std::string_view arguments) {
   if (trimmed(arguments).empty()) return {};  // Some servers send that for `{}`.
   std::string problem = "the arguments are not a JSON object";
   try {
-    boost::json::value json = parse_json(arguments);
+    json::value json = parse_json(arguments);
     if (json.is_object()) return std::move(json.get_object());
   } catch (const Error& error) {
     problem = problem + " (" + error.what() + ")";
@@ -38,7 +38,7 @@ std::string tools::text_of_output(const Message& output) {
   return text;
 }
 
-boost::asio::awaitable<std::string> Tool::call(std::string arguments) const {
+asio::awaitable<std::string> Tool::call(std::string arguments) const {
   return text_of_call(*this, ToolCall("", definition_.name, std::move(arguments)));
 }
 

@@ -42,14 +42,12 @@ class InflatedResponse final : public Response {
     return {};
   }
 
-  void wait(const boost::asio::any_io_executor& executor, boost::asio::cancellation_slot slot,
+  void wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
             detail::UniqueCallback then) override {
     packed_->wait(executor, slot, std::move(then));
   }
 
-  void discard(const boost::asio::any_io_executor& executor) override {
-    packed_->discard(executor);
-  }
+  void discard(const asio::any_io_executor& executor) override { packed_->discard(executor); }
 
  private:
   /// Empty when it needs input. Throws an `Error` of kind `malformed` once the output before the

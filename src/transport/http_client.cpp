@@ -8,8 +8,6 @@
 namespace cochat::transport {
 namespace {
 
-namespace asio = boost::asio;
-
 constexpr int max_redirects = 5;
 
 /// Where a response sends its request on to, or empty.

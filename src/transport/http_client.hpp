@@ -22,16 +22,16 @@ class HttpClient {
  public:
   /// `proxies` must outlive it. Throws an `Error` of kind `invalid_request` for a setting that
   /// calls to `server` cannot use.
-  HttpClient(const boost::asio::any_io_executor& executor, const Settings& settings,
+  HttpClient(const asio::any_io_executor& executor, const Settings& settings,
              const ProxyRules& proxies, const Url& server);
 
   /// Sends a POST, or a GET if there is no body, and reads the head of the response.
-  boost::asio::awaitable<std::unique_ptr<Response>> send(
-      const Target& home, std::string_view body, Progress& progress,
-      std::shared_ptr<MemoryAccount> memory = nullptr);
+  asio::awaitable<std::unique_ptr<Response>> send(const Target& home, std::string_view body,
+                                                  Progress& progress,
+                                                  std::shared_ptr<MemoryAccount> memory = nullptr);
 
   /// Gets ready for one request. No other gets that place until the result is destroyed.
-  boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Progress& progress);
+  asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Progress& progress);
 
   /// How many requests to `target` share a connection, as far as is known.
   std::size_t calls_per_connection(const Target& target) const;

@@ -13,17 +13,18 @@
 #include <string_view>
 
 #include "base/memory.hpp"
+#include "base/namespaces.hpp"
 
 namespace cochat::transport {
 
 /// Where to complete an operation that has only one step. A generator takes its own lock, so that
 /// its reads need no executor that does.
 template <class Handler>
-boost::asio::any_io_executor executor_of_single_step(const Handler& handler) {
+asio::any_io_executor executor_of_single_step(const Handler& handler) {
   if constexpr (requires { handler.plain_executor(); }) {
     return handler.plain_executor();
   } else {
-    return boost::asio::get_associated_executor(handler);
+    return asio::get_associated_executor(handler);
   }
 }
 
@@ -53,16 +54,15 @@ class Response {
 
   /// Calls `then` on `executor` when there may be another piece, or when `slot` is cancelled, and
   /// never from inside this call.
-  virtual void wait(const boost::asio::any_io_executor& executor,
-                    boost::asio::cancellation_slot slot, detail::UniqueCallback then) = 0;
+  virtual void wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
+                    detail::UniqueCallback then) = 0;
 
   /// Says that the rest is of no interest, but is likely to come soon. Nothing but the destructor
   /// may follow.
-  virtual void discard(const boost::asio::any_io_executor& executor) = 0;
+  virtual void discard(const asio::any_io_executor& executor) = 0;
 
   /// `wait()`, to await in any coroutine.
   auto async_wait() {
-    namespace asio = boost::asio;
     const auto start = [this](auto handler) {
       const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
       const asio::any_io_executor executor = executor_of_single_step(handler);

@@ -19,7 +19,7 @@
 namespace cochat::transport {
 
 /// Turns a host name into numeric addresses.
-using LookUp = std::function<boost::asio::awaitable<std::vector<std::string>>(std::string host)>;
+using LookUp = std::function<asio::awaitable<std::vector<std::string>>(std::string host)>;
 
 /// Servers close idle connections, vLLM and llama.cpp after 5 s. One that dies within this time of
 /// a write was closed before it. Later, the server may have run the request.

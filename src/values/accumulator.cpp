@@ -14,8 +14,6 @@
 namespace cochat {
 namespace {
 
-namespace json = boost::json;
-
 // What a chunk adds to an answer's memory, roughly.
 
 std::size_t weight(const std::vector<TokenLogprob>& tokens) {

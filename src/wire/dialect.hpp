@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/namespaces.hpp"
 #include "wire/reply/answer_decoder.hpp"
 #include "wire/request/translation_rule.hpp"
 
@@ -32,7 +33,7 @@ struct RequestStyle {
   bool sends_reasoning_with_calls = true;
   bool sends_other_reasoning = true;
   bool asks_for_usage = true;
-  boost::json::object extra_body;
+  json::object extra_body;
 
   std::string host;  ///< A turn goes back only to the host that it came from.
   bool sends_turns = true;
@@ -106,12 +107,12 @@ struct Dialect {
                                    Operation operation);
   std::unique_ptr<AnswerDecoder> (*make_decoder)(const Limits& limits, const Expectation& expected);
   /// Sets the kind, id and name that `native` has. It is for a dialect whose answers have turns.
-  void (*describe_item)(const boost::json::object& native, TurnItem& item) = nullptr;
-  std::int64_t (*decode_count)(const boost::json::value& body) = nullptr;
+  void (*describe_item)(const json::object& native, TurnItem& item) = nullptr;
+  std::int64_t (*decode_count)(const json::value& body) = nullptr;
   std::string (*encode_embed)(const EmbedRequest& request,
                               std::span<const std::string> texts) = nullptr;
-  Embeddings (*decode_embeddings)(const boost::json::value& body, std::size_t count) = nullptr;
-  std::vector<ModelInfo> (*decode_models)(const boost::json::value& body) = nullptr;
+  Embeddings (*decode_embeddings)(const json::value& body, std::size_t count) = nullptr;
+  std::vector<ModelInfo> (*decode_models)(const json::value& body) = nullptr;
 
   std::string_view path_of(Operation operation) const;
   /// For `stream`, `complete` and `count`. The data of an image is copied once, into the result.

@@ -18,8 +18,6 @@
 namespace cochat {
 namespace {
 
-namespace asio = boost::asio;
-
 using OnAttempt = decltype(Observer::on_attempt);
 
 void report_attempt(const OnAttempt& on_attempt) {

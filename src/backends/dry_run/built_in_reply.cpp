@@ -33,14 +33,14 @@ std::string quote(std::string_view text) { return excerpt(text, 400, "..."); }
 std::string arguments_for(const ToolDefinition& tool, std::string_view words) {
   words.remove_prefix(std::min(words.size(), words.find_first_not_of(" :")));
   if (words.starts_with('{')) {
-    boost::json::stream_parser parser;
+    json::stream_parser parser;
     boost::system::error_code error;
     parser.write_some(words.substr(0, max_argument_bytes), error);
     if (parser.done()) return to_json(parser.release());
   }
   const std::string line = quote(words.substr(0, words.find_first_of(";\n")));
-  return to_json(example_value(tool.parameters.value_or(boost::json::object()),
-                               line.empty() ? "example" : line));
+  return to_json(
+      example_value(tool.parameters.value_or(json::object()), line.empty() ? "example" : line));
 }
 
 /// Adds the calls that the request demands or names. Returns whether there are any.
@@ -86,7 +86,7 @@ std::string text_for(const ChatRequest& request) {
   }
   std::string prose = prose_for(request.messages);
   if (format.type == ResponseFormat::text) return prose;
-  return to_json(boost::json::value(boost::json::object{{"answer", prose}}));
+  return to_json(json::value(json::object{{"answer", prose}}));
 }
 
 }  // namespace

@@ -19,9 +19,9 @@ std::string variable(const char* name, const std::string& fallback = "") {
   return text.empty() ? fallback : std::string(text);
 }
 
-boost::json::object extra_body_from_env() {
+json::object extra_body_from_env() {
   try {
-    boost::json::value json = parse_json(variable("COCHAT_EXTRA_BODY", "{}"));
+    json::value json = parse_json(variable("COCHAT_EXTRA_BODY", "{}"));
     if (json.is_object()) return std::move(json.get_object());
   } catch (const Error& error) {
     throw request_error(std::string("COCHAT_EXTRA_BODY: ") + error.what());

@@ -12,8 +12,6 @@
 namespace cochat::backends {
 namespace {
 
-namespace asio = boost::asio;
-
 class HttpBackend final : public Backend, public std::enable_shared_from_this<HttpBackend> {
  public:
   HttpBackend(const asio::any_io_executor& executor, ClientConfig config)

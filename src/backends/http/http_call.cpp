@@ -7,8 +7,6 @@
 
 namespace cochat::backends {
 
-namespace asio = boost::asio;
-
 HttpCall::HttpCall(Upstream& upstream, transport::Request request, CallOptions& options,
                    GeneratorControl generator)
     : memory_(options.on_buffer ? std::make_shared<BufferAccount>(std::move(options.on_buffer))

@@ -37,7 +37,7 @@ class HttpCall {
   }
 
   /// Starts an attempt, and reads the response's head; after a failing status, its body too.
-  boost::asio::awaitable<void> send();
+  asio::awaitable<void> send();
 
   /// Tells the observer of the response, and throws its error if the status is not 2xx.
   void check_response();
@@ -75,7 +75,7 @@ class HttpCall {
   std::shared_ptr<MemoryAccount> memory() const { return memory_; }
 
   /// Lets the connection serve another call.
-  void finish(const boost::asio::any_io_executor& executor);
+  void finish(const asio::any_io_executor& executor);
 
   /// Goes on, after `finish()`, to another request, which has its own retries.
   void go_on(transport::Request request);
@@ -97,9 +97,9 @@ class HttpCall {
   std::chrono::milliseconds plan_retry(const Error& error);
 
  private:
-  boost::asio::awaitable<void> fetch_key();
-  boost::asio::awaitable<void> send_tapped();
-  boost::asio::awaitable<void> read_error_body();
+  asio::awaitable<void> fetch_key();
+  asio::awaitable<void> send_tapped();
+  asio::awaitable<void> read_error_body();
   const std::optional<Error>& cut_of_body() const;
   void hand_over(ChatChunk& chunk, const wire::ReplyDecoder& decoder);
 

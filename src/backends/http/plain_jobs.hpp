@@ -26,7 +26,7 @@ struct ValueJob : PlainJob {
   using Item = Value;
   using MakeRequest = std::function<transport::Request(const Endpoint&, const Headers&)>;
 
-  ValueJob(MakeRequest make_request, Value (*decode)(const boost::json::value&))
+  ValueJob(MakeRequest make_request, Value (*decode)(const json::value&))
       : make_request(std::move(make_request)), decode(decode) {}
 
   transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
@@ -41,7 +41,7 @@ struct ValueJob : PlainJob {
   }
 
   MakeRequest make_request;
-  Value (*decode)(const boost::json::value& body);
+  Value (*decode)(const json::value& body);
 };
 
 /// Sends one batch of texts after another. Each gives an item.
@@ -77,7 +77,7 @@ class EmbedJob : public PlainJob {
   wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
                                        const std::shared_ptr<MemoryAccount>& memory) {
     const Limits& limits = upstream.config.limits;
-    const auto decode = [this, &upstream, &limits](const boost::json::value& body) {
+    const auto decode = [this, &upstream, &limits](const json::value& body) {
       Embeddings batch = upstream.dialect.decode_embeddings(body, batches_[taken_ - 1].size());
       check_size(batch, limits);
       return batch;

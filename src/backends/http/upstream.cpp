@@ -23,7 +23,7 @@ ClientConfig settled(ClientConfig config) {
 
 }  // namespace
 
-Upstream::Upstream(const boost::asio::any_io_executor& executor, ClientConfig settings)
+Upstream::Upstream(const asio::any_io_executor& executor, ClientConfig settings)
     : config(settled(std::move(settings))),
       dialect(wire::dialect_of(config.api)),
       proxies(config.proxy),

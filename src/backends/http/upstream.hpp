@@ -11,7 +11,7 @@ namespace cochat::backends {
 
 /// What all calls to one server share.
 struct Upstream {
-  Upstream(const boost::asio::any_io_executor& executor, ClientConfig settings);
+  Upstream(const asio::any_io_executor& executor, ClientConfig settings);
 
   const Endpoint& endpoint_for(const CallOptions& options) const {
     return policy::has_own_key(options) ? endpoint_for_call_keys : endpoint;

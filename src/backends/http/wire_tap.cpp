@@ -36,12 +36,12 @@ class TappedResponse final : public transport::Response {
     return piece;
   }
 
-  void wait(const boost::asio::any_io_executor& executor, boost::asio::cancellation_slot slot,
+  void wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
             detail::UniqueCallback then) override {
     inner_->wait(executor, slot, std::move(then));
   }
 
-  void discard(const boost::asio::any_io_executor& executor) override { inner_->discard(executor); }
+  void discard(const asio::any_io_executor& executor) override { inner_->discard(executor); }
 
  private:
   void add(std::string_view piece) {

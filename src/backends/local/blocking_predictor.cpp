@@ -11,8 +11,6 @@
 namespace cochat::backends {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Carries one output at a time from a worker thread to a coroutine.
 class OutputChannel {
  public:

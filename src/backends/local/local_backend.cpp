@@ -146,8 +146,7 @@ void LocalBackend::add(std::string model, Loader load) {
   models_->add(std::move(model), std::move(load));
 }
 
-void LocalBackend::add(std::string model, boost::asio::any_io_executor executor,
-                       BlockingLoader load) {
+void LocalBackend::add(std::string model, asio::any_io_executor executor, BlockingLoader load) {
   if (!executor) throw request_error("a blocking model needs an executor");
   add(std::move(model),
       load ? backends::off_thread(std::move(executor), std::move(load)) : nullptr);
@@ -180,7 +179,7 @@ async_generator<ChatChunk> LocalBackend::stream(ChatRequest request, CallOptions
   }
 }
 
-boost::asio::awaitable<std::vector<ModelInfo>> LocalBackend::list_models(CallOptions) {
+asio::awaitable<std::vector<ModelInfo>> LocalBackend::list_models(CallOptions) {
   co_return models_->list();
 }
 

@@ -15,8 +15,6 @@
 namespace cochat::backends {
 namespace {
 
-namespace asio = boost::asio;
-
 /// Why `declaration` cannot be used, or empty.
 std::string flaw_in(const PredictorDeclaration& declaration) {
   std::set<std::string> taken;
@@ -32,8 +30,8 @@ std::string flaw_in(const PredictorDeclaration& declaration) {
   return taken.contains("messages") ? "" : "it does not take \"messages\"";
 }
 
-Device device_hint(const boost::json::object& body) {
-  const boost::json::value* hint = body.if_contains("device");
+Device device_hint(const json::object& body) {
+  const json::value* hint = body.if_contains("device");
   if (hint == nullptr || hint->is_null() || *hint == "auto") return Device::automatic;
   if (*hint == "cpu") return Device::cpu;
   if (*hint == "gpu") return Device::gpu;
@@ -43,11 +41,11 @@ Device device_hint(const boost::json::object& body) {
 }  // namespace
 
 PredictorInput LoadedPredictor::input_for(const ChatRequest& request) const {
-  boost::json::object body = wire::chat::request_members(request);
+  json::object body = wire::chat::request_members(request);
   PredictorInput input;
   input.device = device_hint(body);
   for (const auto& [request_name, own_name] : declaration.parameters) {
-    boost::json::value* value = body.if_contains(request_name);
+    json::value* value = body.if_contains(request_name);
     if (value != nullptr && !value->is_null()) input.arguments[own_name] = std::move(*value);
   }
   return input;

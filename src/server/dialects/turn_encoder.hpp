@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/json_writer.hpp"
+#include "base/namespaces.hpp"
 #include "server/dialects/normalizer.hpp"
 #include "server/dialects/served_dialect.hpp"
 
@@ -24,9 +25,9 @@ struct ServedItem {
   std::string said = {};  ///< Its text or arguments, as far as they are kept.
   std::string call_id = {};
   std::string name = {};
-  std::string token = {};            ///< The signature of reasoning, or the wrapper in its place.
-  boost::json::object members = {};  ///< The provider's own, if it has the caller's dialect.
-  boost::json::array annotations = {};
+  std::string token = {};     ///< The signature of reasoning, or the wrapper in its place.
+  json::object members = {};  ///< The provider's own, if it has the caller's dialect.
+  json::array annotations = {};
   std::vector<TokenLogprob> logprobs = {};
   std::size_t bytes = 0;
   bool is_started = false;
@@ -56,7 +57,7 @@ class TurnEncoder : public AnswerEncoder {
   TurnEncoder(const Rules& rules, const AnswerForm& form) : rules_(rules), form_(form) {}
 
   /// Whether the dialect's readers know this annotation, which it may first reshape.
-  virtual bool takes_annotation(boost::json::object& annotation) const = 0;
+  virtual bool takes_annotation(json::object& annotation) const = 0;
   /// Whether an item of the provider's, which is neither text nor call, is served as it is.
   /// `reasoning` is what has been shown of it.
   virtual bool passes(const TurnItem& item, std::string_view reasoning) const = 0;
@@ -85,7 +86,7 @@ class TurnEncoder : public AnswerEncoder {
   void add_output(JsonWriter& object, std::string_view name) const;
   const FinishReason& finish_reason() const noexcept { return finish_reason_; }
   /// The unmodelled members of the chunk that had the finish reason.
-  const boost::json::object& ending() const noexcept { return ending_; }
+  const json::object& ending() const noexcept { return ending_; }
   bool is_last(const ServedItem& item) const noexcept { return item.index + 1 == item_count_; }
   bool has_calls() const noexcept { return !calls_.empty(); }
 
@@ -94,10 +95,10 @@ class TurnEncoder : public AnswerEncoder {
   void take_text(ServedItem::Kind kind, std::string_view piece,
                  std::span<const TokenLogprob> logprobs = {});
   void take_call(const ToolCallDelta& piece);
-  void take_annotation(boost::json::object annotation);
-  void take_signatures(const boost::json::object& extra);
+  void take_annotation(json::object annotation);
+  void take_signatures(const json::object& extra);
   void take_item(const TurnItem& finished, const Turn& turn);
-  void keep_for_wrapper(std::string_view name, boost::json::object members);
+  void keep_for_wrapper(std::string_view name, json::object members);
 
   bool needs_wrapper() const noexcept { return !wrapper_.empty() || !wrapped_turn_.items.empty(); }
 
@@ -121,14 +122,14 @@ class TurnEncoder : public AnswerEncoder {
   std::size_t content_size_ = 0;
   bool has_reasoning_ = false;
   bool ends_in_text_ = false;
-  boost::json::object wrapper_;  // What the next one will hold, with these items.
+  json::object wrapper_;  // What the next one will hold, with these items.
   Turn wrapped_turn_;
   std::size_t turn_bytes_ = 0;
   std::size_t wrapper_bytes_ = 0;
   std::size_t wrapper_weight_ = 0;  // When it was last weighed.
   std::string output_;
   FinishReason finish_reason_;
-  boost::json::object ending_;
+  json::object ending_;
   std::size_t held_ = 0;
 };
 

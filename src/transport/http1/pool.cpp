@@ -8,8 +8,6 @@
 namespace cochat::transport::http1 {
 namespace {
 
-namespace asio = boost::asio;
-
 /// The head of a response while it arrives, which may be before the request has gone.
 struct ReplyHead {
   ReplyHead(Connection& connection, std::size_t max_bytes)

@@ -57,23 +57,23 @@ class Pool : public std::enable_shared_from_this<Pool> {
         idle_(settings.pool) {}
 
   /// As those of `HttpClient`.
-  boost::asio::awaitable<std::unique_ptr<transport::Response>> send(const Target& target,
-                                                                    std::string_view body,
-                                                                    Progress& progress,
-                                                                    Admission& admission);
-  boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Admission& admission);
+  asio::awaitable<std::unique_ptr<transport::Response>> send(const Target& target,
+                                                             std::string_view body,
+                                                             Progress& progress,
+                                                             Admission& admission);
+  asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Admission& admission);
 
  private:
   friend Lease;
   using DrainQueue = async::WaitQueue<std::monostate>;
 
   /// Takes over what `admission` has. If that is no connection, it looks for an idle one.
-  boost::asio::awaitable<Lease> acquire(std::string origin, Admission& admission);
+  asio::awaitable<Lease> acquire(std::string origin, Admission& admission);
   std::unique_ptr<Connection> take_idle(const std::string& origin);
   void release(Lease& lease) noexcept;
 
   Connector* connector_;
-  const boost::asio::any_io_executor home_;
+  const asio::any_io_executor home_;
   const std::size_t max_header_bytes_;
   std::mutex mutex_;
   std::atomic<std::size_t> draining_ = 0;  // It changes under the mutex.

@@ -10,8 +10,6 @@
 
 namespace cochat::transport::http1 {
 
-namespace asio = boost::asio;
-
 Response::Response(Lease lease, ResponseParser parser, bool was_request_sent,
                    std::shared_ptr<MemoryAccount> memory)
     : lease_(std::move(lease)),

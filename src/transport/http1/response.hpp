@@ -18,15 +18,15 @@ class Response final : public transport::Response {
   ~Response() override;
 
   std::string_view next_piece() override;
-  void wait(const boost::asio::any_io_executor& executor, boost::asio::cancellation_slot slot,
+  void wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
             detail::UniqueCallback then) override;
 
   /// What has not arrived is read in the background for a short time, so that the connection can be
   /// used again.
-  void discard(const boost::asio::any_io_executor& executor) override;
+  void discard(const asio::any_io_executor& executor) override;
 
  private:
-  static boost::asio::awaitable<void> drain(std::unique_ptr<Response> response);
+  static asio::awaitable<void> drain(std::unique_ptr<Response> response);
 
   Connection& connection() noexcept { return *lease_.connection; }
   bool skip_buffered();

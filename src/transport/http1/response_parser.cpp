@@ -52,7 +52,7 @@ class ResponseParser::Beast final : public http::basic_parser<false> {
       }
       if (input.size() - used <= (is_between_chunks_ ? 2U : 0U)) break;  // At most a line end.
       is_between_chunks_ = false;  // Beast remembers how far it has searched a size line.
-      used += put(boost::asio::const_buffer(input.data() + used, input.size() - used), error);
+      used += put(asio::const_buffer(input.data() + used, input.size() - used), error);
     } while (!error && !is_done());
     return used;
   }
@@ -142,7 +142,7 @@ bool ResponseParser::parse_head(ReadBuffer& input) {
       return false;
     }
     error_code error;
-    beast_->put(boost::asio::buffer(text.data(), size), error);
+    beast_->put(asio::buffer(text.data(), size), error);
     if (error) throw bad_http(error);
     input.consume(size);
     if (status() >= 200) return true;

@@ -38,7 +38,7 @@ nghttp2_nv field_of(std::string_view name, std::string_view value) {
 
 Error reset_error(std::uint32_t code) {
   ErrorDetails details;
-  details.cause = boost::asio::error::connection_reset;
+  details.cause = asio::error::connection_reset;
   details.fault = Fault::uncertain;
   return {ErrorKind::connection,
           std::string("the server reset the stream: ") + nghttp2_http2_strerror(code), details};

@@ -4,8 +4,6 @@
 
 namespace cochat::transport::http2 {
 
-namespace asio = boost::asio;
-
 Response::Response(SessionPool::Lease lease, std::shared_ptr<MemoryAccount> memory)
     : lease_(std::move(lease)), session_(lease_.session()), memory_(std::move(memory)) {
   if (!memory_.is_counted()) stream_.window = large_window;

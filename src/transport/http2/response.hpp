@@ -33,9 +33,9 @@ class Response final : public transport::Response {
   void hold(async::Semaphore::Permit permit) noexcept { permit_ = std::move(permit); }
 
   std::string_view next_piece() override;
-  void wait(const boost::asio::any_io_executor& executor, boost::asio::cancellation_slot slot,
+  void wait(const asio::any_io_executor& executor, asio::cancellation_slot slot,
             detail::UniqueCallback then) override;
-  void discard(const boost::asio::any_io_executor&) override { may_finish_ = true; }
+  void discard(const asio::any_io_executor&) override { may_finish_ = true; }
 
  private:
   bool has_news() const noexcept;

@@ -16,7 +16,6 @@
 
 namespace cochat::transport::http2 {
 
-namespace asio = boost::asio;
 using boost::system::error_code;
 
 namespace {

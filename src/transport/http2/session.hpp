@@ -20,7 +20,7 @@ namespace cochat::transport::http2 {
 
 /// What to call when a stream has changed, and where.
 struct Continuation {
-  boost::asio::any_io_executor executor;
+  asio::any_io_executor executor;
   detail::UniqueCallback then;
 };
 
@@ -36,7 +36,7 @@ struct AwaitedStream : boost::intrusive::list_base_hook<>, Stream {
 class Session final : public std::enable_shared_from_this<Session>, private Framer::Listener {
  public:
   /// `on_limit` hears, under the lock, that `stream_limit()` has changed.
-  Session(const boost::asio::any_io_executor& executor, std::unique_ptr<Connection> connection,
+  Session(const asio::any_io_executor& executor, std::unique_ptr<Connection> connection,
           const Settings& settings, std::function<void()> on_limit);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -55,7 +55,7 @@ class Session final : public std::enable_shared_from_this<Session>, private Fram
   void drop(AwaitedStream& stream, bool may_finish) noexcept;
 
   /// Calls `then` when the stream or the server's limit has changed, or after `wake()`.
-  void wait(AwaitedStream& stream, const boost::asio::any_io_executor& executor,
+  void wait(AwaitedStream& stream, const asio::any_io_executor& executor,
             detail::UniqueCallback then);
   void wake(AwaitedStream& stream);
 

@@ -25,7 +25,7 @@ SessionPool::Lease::~Lease() {
   unwanted = pool_->take_unwanted();
 }
 
-void SessionPool::Lease::start_session(const boost::asio::any_io_executor& executor,
+void SessionPool::Lease::start_session(const asio::any_io_executor& executor,
                                        std::unique_ptr<Connection> connection) {
   const auto on_limit = [weak = std::weak_ptr(pool_)] {
     const auto pool = weak.lock();
@@ -64,9 +64,9 @@ std::size_t SessionPool::stream_limit(const std::string& origin) {
                                                                     : found->second.stream_limit;
 }
 
-boost::asio::awaitable<SessionPool::Lease> SessionPool::acquire(const std::string& origin,
-                                                                Clock::time_point deadline) {
-  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+asio::awaitable<SessionPool::Lease> SessionPool::acquire(const std::string& origin,
+                                                         Clock::time_point deadline) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
   std::list<Entry> unwanted;
   std::unique_lock lock(mutex_);
   unwanted = take_unwanted();

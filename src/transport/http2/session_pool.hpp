@@ -37,7 +37,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
 
     /// If so, the holder calls one of the next three, unless it is cancelled.
     bool must_connect() const noexcept { return pool_ && entry_ == nullptr; }
-    void start_session(const boost::asio::any_io_executor& executor,
+    void start_session(const asio::any_io_executor& executor,
                        std::unique_ptr<Connection> connection);
     void note_http1();
     void note_failure();
@@ -55,8 +55,8 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   explicit SessionPool(Settings settings) : settings_(std::move(settings)) {}
 
   /// `deadline` is that of connecting. Enforcing it is the caller's job.
-  boost::asio::awaitable<Lease> acquire(const std::string& origin,
-                                        Clock::time_point deadline = end_of_time);
+  asio::awaitable<Lease> acquire(const std::string& origin,
+                                 Clock::time_point deadline = end_of_time);
 
   bool speaks_only_http1(const std::string& origin);
   /// That of the latest session, or 0 if there was none or HTTP/1.1 is used now.

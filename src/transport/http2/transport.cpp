@@ -9,8 +9,6 @@
 namespace cochat::transport::http2 {
 namespace {
 
-namespace asio = boost::asio;
-
 /// A refused stream was not run, so sending it again costs no retry. A server may refuse for ever,
 /// so after this many the call goes by HTTP/1.1.
 constexpr int max_refusals = 4;

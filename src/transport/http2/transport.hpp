@@ -21,16 +21,16 @@ class Transport {
 
   /// As those of `HttpClient`. They give null if the call is to use HTTP/1.1, on the connection
   /// that `admission` then has, if any.
-  boost::asio::awaitable<std::unique_ptr<transport::Response>> send(const Target& target,
-                                                                    std::string_view body,
-                                                                    Progress& progress,
-                                                                    Admission& admission);
-  boost::asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Admission& admission);
+  asio::awaitable<std::unique_ptr<transport::Response>> send(const Target& target,
+                                                             std::string_view body,
+                                                             Progress& progress,
+                                                             Admission& admission);
+  asio::awaitable<std::shared_ptr<void>> reserve(const Target& target, Admission& admission);
   std::size_t calls_per_connection(const Target& target) const;
 
  private:
-  boost::asio::awaitable<std::unique_ptr<Response>> open_stream(const Target& target,
-                                                                Admission& admission);
+  asio::awaitable<std::unique_ptr<Response>> open_stream(const Target& target,
+                                                         Admission& admission);
 
   Connector* connector_;
   std::shared_ptr<SessionPool> sessions_;

@@ -12,7 +12,6 @@
 
 namespace cochat::transport {
 
-namespace asio = boost::asio;
 using boost::system::error_code;
 
 bool is_local_shortage(const error_code& cause) noexcept {

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/namespaces.hpp"
 #include "transport/net/read_buffer.hpp"
 #include "transport/url.hpp"
 
@@ -22,7 +23,7 @@ class TlsEngine;
 /// A socket, with or without TLS, and the plain bytes that were read from it.
 class Connection {
  public:
-  using Socket = boost::asio::ip::tcp::socket;
+  using Socket = asio::ip::tcp::socket;
 
   explicit Connection(Socket socket);
   Connection(const Connection&) = delete;
@@ -30,8 +31,8 @@ class Connection {
   ~Connection();
 
   /// Makes the handshake. Throws an `Error` of kind `tls` or `connection`.
-  boost::asio::awaitable<void> start_tls(std::shared_ptr<TlsContext> context, const Url& server,
-                                         bool offers_http2);
+  asio::awaitable<void> start_tls(std::shared_ptr<TlsContext> context, const Url& server,
+                                  bool offers_http2);
 
   /// Whether the server took that offer.
   bool speaks_http2() const noexcept;
@@ -41,8 +42,8 @@ class Connection {
 
   /// Writes both. While the socket takes no more it also reads, until `is_refused` can tell. False
   /// if that is true or the connection broke; a reply may still be there to read.
-  boost::asio::awaitable<bool> write(std::string_view head, std::string_view body,
-                                     IsRefused is_refused = nullptr);
+  asio::awaitable<bool> write(std::string_view head, std::string_view body,
+                              IsRefused is_refused = nullptr);
 
   /// Writes through TLS what the socket takes now, and keeps the rest for the next call. Returns
   /// whether nothing is kept; if something is, wait with `async_wait_writable()`.
@@ -55,7 +56,7 @@ class Connection {
 
   /// Hands the socket to the context of `executor`, unless that has it. No operation may be
   /// pending.
-  void move_to(const boost::asio::any_io_executor& executor);
+  void move_to(const asio::any_io_executor& executor);
 
   /// A TLS record can hold more than a read asks for. This adds more of such a rest to `input()`,
   /// or returns false if there is none.
@@ -72,7 +73,7 @@ class Connection {
   /// Adds to `input()`, or ends the connection. Throws only `operation_aborted`.
   void read_completed(const boost::system::error_code& error, std::size_t size);
   /// The three together, with a small read.
-  boost::asio::awaitable<void> read();
+  asio::awaitable<void> read();
 
   /// The same with no wait. False if nothing had come.
   bool read_now();
@@ -101,13 +102,13 @@ class Connection {
   static constexpr std::size_t small_read_size = 2 * min_read_size;
   static constexpr std::size_t max_read_size = 65536;
 
-  boost::asio::mutable_buffer prepare_read();
+  asio::mutable_buffer prepare_read();
   void decrypt();
   void adapt_read_size(std::size_t size, bool was_full) noexcept;
-  boost::asio::awaitable<bool> send(std::string_view first, std::string_view second);
-  boost::asio::awaitable<bool> write_tls(std::string_view head, std::string_view body);
-  boost::asio::awaitable<bool> flush_tls();
-  boost::asio::awaitable<bool> wait_to_write();
+  asio::awaitable<bool> send(std::string_view first, std::string_view second);
+  asio::awaitable<bool> write_tls(std::string_view head, std::string_view body);
+  asio::awaitable<bool> flush_tls();
+  asio::awaitable<bool> wait_to_write();
 
   Socket socket_;
   IsRefused is_refused_;
@@ -121,9 +122,8 @@ class Connection {
   std::optional<Error> failure_;
 };
 
-inline const boost::asio::execution_context* context_of(
-    const boost::asio::any_io_executor& executor) {
-  return &boost::asio::query(executor, boost::asio::execution::context);
+inline const asio::execution_context* context_of(const asio::any_io_executor& executor) {
+  return &asio::query(executor, asio::execution::context);
 }
 
 /// Whether `cause` says that this process or machine has no descriptor, port or memory left.

@@ -13,7 +13,6 @@
 namespace cochat::transport {
 namespace {
 
-namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 

@@ -15,25 +15,25 @@ namespace cochat::transport {
 /// Opens connections: the look-up, TCP, a proxy's tunnel and TLS. Thread-safe.
 class Connector {
  public:
-  Connector(const boost::asio::any_io_executor& executor, const Settings& settings);
+  Connector(const asio::any_io_executor& executor, const Settings& settings);
 
   /// Throws an `Error` of kind `connection` or `tls`. The time until `deadline` is shared among
   /// the host's addresses; enforcing it is the caller's job.
-  boost::asio::awaitable<std::unique_ptr<Connection>> connect(const Url& server,
-                                                              const std::optional<Url>& proxy,
-                                                              Clock::time_point deadline,
-                                                              bool offers_http2 = false);
+  asio::awaitable<std::unique_ptr<Connection>> connect(const Url& server,
+                                                       const std::optional<Url>& proxy,
+                                                       Clock::time_point deadline,
+                                                       bool offers_http2 = false);
   /// That of the client, whose context outlives its connections.
-  const boost::asio::any_io_executor& executor() const noexcept { return executor_; }
+  const asio::any_io_executor& executor() const noexcept { return executor_; }
 
   /// Made on first use, since loading the system's certificates takes tens of milliseconds.
   std::shared_ptr<TlsContext> tls_context();
 
  private:
-  boost::asio::awaitable<Connection::Socket> open_socket(const Url& peer, bool is_proxy,
-                                                         Clock::time_point deadline);
+  asio::awaitable<Connection::Socket> open_socket(const Url& peer, bool is_proxy,
+                                                  Clock::time_point deadline);
 
-  boost::asio::any_io_executor executor_;
+  asio::any_io_executor executor_;
   std::shared_ptr<Resolver> resolver_;
   std::shared_ptr<async::Semaphore> handshakes_;
   TlsConfig tls_config_;

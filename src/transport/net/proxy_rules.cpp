@@ -12,7 +12,7 @@
 namespace cochat::transport {
 namespace {
 
-namespace ip = boost::asio::ip;
+namespace ip = asio::ip;
 
 /// An IPv4 address becomes its IPv6 form, so that one comparison serves both.
 std::optional<ip::address_v6> as_address(const std::string& text) {

@@ -16,8 +16,6 @@
 namespace cochat::transport {
 namespace {
 
-namespace asio = boost::asio;
-
 asio::awaitable<std::vector<std::string>> ask_the_system(std::string host) {
   asio::ip::tcp::resolver resolver(co_await asio::this_coro::executor);
   boost::system::error_code error;
@@ -50,7 +48,7 @@ Resolver::Addresses in_order_to_try(const std::vector<std::string>& texts) {
 }  // namespace
 
 struct Resolver::Entry {
-  Clock::time_point expiry = Clock::time_point::max();  // That while the look-up runs.
+  Clock::time_point expiry = end_of_time;  // That while the look-up runs.
   Addresses addresses;
   std::optional<Error> error;
   async::Latch done;

@@ -18,20 +18,20 @@ namespace cochat::transport {
 /// another context has one of its own there, since the client's may not be running. Thread-safe.
 class Resolver : public std::enable_shared_from_this<Resolver> {
  public:
-  using Addresses = std::vector<boost::asio::ip::address>;
+  using Addresses = std::vector<asio::ip::address>;
 
   /// An empty `look_up` is the system's.
-  Resolver(boost::asio::any_io_executor executor, LookUp look_up);
+  Resolver(asio::any_io_executor executor, LookUp look_up);
 
   /// At least one address, with the families taking turns. Throws an `Error` of kind `connection`.
-  boost::asio::awaitable<Addresses> resolve(std::string host);
+  asio::awaitable<Addresses> resolve(std::string host);
 
  private:
   struct Entry;
-  static boost::asio::awaitable<void> run(std::shared_ptr<Resolver> self, std::string host,
-                                          std::shared_ptr<Entry> entry);
+  static asio::awaitable<void> run(std::shared_ptr<Resolver> self, std::string host,
+                                   std::shared_ptr<Entry> entry);
 
-  boost::asio::any_io_executor executor_;
+  asio::any_io_executor executor_;
   LookUp look_up_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;

@@ -14,7 +14,7 @@ namespace {
 boost::system::error_code json_error_in(std::string_view text, const Limits& limits) {
   constexpr std::size_t max_parsed = 65536;
   const auto error = parse_leniently(text.substr(0, max_parsed), limits.json_depth).error;
-  const bool ends_later = error == boost::json::error::incomplete && text.size() > max_parsed &&
+  const bool ends_later = error == json::error::incomplete && text.size() > max_parsed &&
                           JsonDepth().add(text).is_whole();
   return ends_later ? boost::system::error_code() : error;
 }
@@ -60,7 +60,7 @@ bool ArgumentJoiner::is_repeat(std::string_view piece) const noexcept {
 bool ArgumentJoiner::can_be_json(const Limits& limits) const {
   if (joined_.empty()) return false;
   const auto error = json_error_in(joined_, limits);
-  return !error || error == boost::json::error::incomplete;
+  return !error || error == json::error::incomplete;
 }
 
 void ArgumentJoiner::give(std::string_view piece) noexcept {

@@ -11,9 +11,9 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style, O
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected);
 
 /// What `request_from_json()` does. With `is_served`, `body` is a caller's.
-ChatRequest decode_request(boost::json::value body, bool is_served);
+ChatRequest decode_request(json::value body, bool is_served);
 
 /// The members of `to_json(request)`.
-boost::json::object request_members(const ChatRequest& request);
+json::object request_members(const ChatRequest& request);
 
 }  // namespace cochat::wire::chat

@@ -14,7 +14,7 @@ namespace cochat::wire::messages {
 /// What the text in a delta is a piece of.
 enum class PieceKind : unsigned char { text, thinking, input, content };
 
-PieceKind kind_of_piece(const boost::json::value* delta) noexcept;
+PieceKind kind_of_piece(const json::value* delta) noexcept;
 /// The member of a delta that holds such a piece.
 std::string_view piece_member(PieceKind kind) noexcept;
 
@@ -30,9 +30,9 @@ class BlockReader {
   bool has_any() const noexcept { return next_position_ > 0; }
   bool has_open_call() const noexcept;
 
-  void start(Index index, const boost::json::value* wire);
+  void start(Index index, const json::value* wire);
   /// `unmended` is `delta` as it came, with any halves of surrogate pairs.
-  void add_delta(Index index, const boost::json::value* delta, const boost::json::value* unmended);
+  void add_delta(Index index, const json::value* delta, const json::value* unmended);
   /// Does that for a delta with nothing but `piece`.
   void add_piece(Index index, PieceKind kind, std::string_view piece);
   void stop(Index index);
@@ -44,7 +44,7 @@ class BlockReader {
   struct Block {
     Kind kind = Kind::other;
     std::size_t position = 0;
-    boost::json::object members;  // With the deltas applied, but for text, thinking and input.
+    json::object members;  // With the deltas applied, but for text, thinking and input.
     std::size_t held_bytes = 0;
     PieceJoiner joiner;
     PieceKind joined = PieceKind::text;  // What the joiner's pieces are of.
@@ -58,11 +58,11 @@ class BlockReader {
   };
 
   Block* open_for(Index index, PieceKind kind, std::string_view piece);
-  Block& open(std::int64_t index, boost::json::object members);
+  Block& open(std::int64_t index, json::object members);
   void hold(Block& block, std::size_t bytes);
   void give(Block& block, PieceKind kind, std::string_view piece);
   void add_input(Block& block, std::string_view piece);
-  void add_member(Block& block, std::string_view name, const boost::json::value& value);
+  void add_member(Block& block, std::string_view name, const json::value& value);
   void append(Block& block, std::string_view name, std::string_view piece);
   void close(Block& block);
 

@@ -16,7 +16,7 @@ namespace cochat::wire {
 template <class Value>
 class BodyDecoder {
  public:
-  using Decode = std::function<Value(const boost::json::value& body)>;
+  using Decode = std::function<Value(const json::value& body)>;
 
   BodyDecoder(Decode decode, const Limits& limits, const std::shared_ptr<MemoryAccount>& account)
       : decode_(std::move(decode)), limits_(limits), held_(account), decoded_(account) {}

@@ -24,7 +24,7 @@ ReplyJson::ReplyJson(std::string_view body, const Limits& limits, Reservation* d
     : limits_(&limits),
       tree_(decoded != nullptr ? decoded->account() : nullptr),
       parsed_(parse(body)) {
-  check(body, parsed_.error == boost::json::error::incomplete);
+  check(body, parsed_.error == json::error::incomplete);
   if (parsed_.was_repaired) replace_surrogates(parsed_.value);
   charge(body, decoded);
 }
@@ -61,7 +61,7 @@ void ReplyJson::give_back(std::size_t bytes) noexcept { tree_.resize(tree_.size(
 /// `may_be_cut` if nothing marked the end of `text`.
 void ReplyJson::check(std::string_view text, bool may_be_cut) const {
   if (!parsed_.error) return;
-  if (parsed_.error == boost::json::error::too_deep) {
+  if (parsed_.error == json::error::too_deep) {
     throw limit_error("the reply's JSON", "json_depth", limits_->json_depth);
   }
   if (may_be_cut) throw truncated_error("the reply ended in the middle of its JSON");

@@ -27,7 +27,7 @@ class ReplyJson final : private MemoryAccount {
   /// Every string of a body is valid UTF-8.
   ReplyJson(std::string_view body, const Limits& limits, Reservation* decoded = nullptr);
 
-  boost::json::value& value() noexcept { return parsed_.value; }
+  json::value& value() noexcept { return parsed_.value; }
   bool was_repaired() const noexcept { return parsed_.was_repaired; }
 
  private:
@@ -43,7 +43,7 @@ class ReplyJson final : private MemoryAccount {
   ChargedResource heap_{*this};
 
   std::array<unsigned char, 4096> memory_;  // Not cleared: the resource only hands it out.
-  boost::json::monotonic_resource resource_{memory_.data(), memory_.size(), &heap_};
+  json::monotonic_resource resource_{memory_.data(), memory_.size(), &heap_};
   ParsedJson parsed_;
 };
 

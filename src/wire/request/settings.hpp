@@ -17,18 +17,17 @@ inline constexpr std::array<std::string_view, 3> response_format_types{"text", "
                                                                        "json_schema"};
 
 template <class T>
-void set_if(boost::json::object& members, std::string_view name, const std::optional<T>& value) {
+void set_if(json::object& members, std::string_view name, const std::optional<T>& value) {
   if (value) members[name] = *value;
 }
 
-inline void set_if(boost::json::object& members, std::string_view name, std::string_view text) {
+inline void set_if(json::object& members, std::string_view name, std::string_view text) {
   if (!text.empty()) members[name] = text;
 }
 
 /// Sets a member that is absent or null.
-inline void set_default(boost::json::object& members, std::string_view name,
-                        const boost::json::value& value) {
-  if (boost::json::value& held = members[name]; held.is_null()) held = value;
+inline void set_default(json::object& members, std::string_view name, const json::value& value) {
+  if (json::value& held = members[name]; held.is_null()) held = value;
 }
 
 inline bool is_web_url(std::string_view data) noexcept {
@@ -36,14 +35,14 @@ inline bool is_web_url(std::string_view data) noexcept {
 }
 
 /// Takes the schema of the arguments out of `tool`. One that has none takes no arguments.
-boost::json::object take_schema(ToolDefinition& tool);
+json::object take_schema(ToolDefinition& tool);
 
 // In these two, the objects and arrays that are named in `merged` are merged with those of `body`.
 
 /// Lays a request's `extra` over `body`.
-void add_extra(boost::json::object& body, boost::json::object&& extra, Names merged = {});
+void add_extra(json::object& body, json::object&& extra, Names merged = {});
 /// Lays the style's `extra_body` under it.
-void add_defaults(boost::json::object& body, const Dialect& dialect, const RequestStyle& style,
+void add_defaults(json::object& body, const Dialect& dialect, const RequestStyle& style,
                   Names merged = {});
 
 /// Gives the calls and results of `messages` ids that a service takes: of at most `max_size`

@@ -13,7 +13,7 @@ void translate(ChatRequest& request, const Dialect& target, const RequestStyle& 
 
 /// Whether a member of the program's own, in `extra` or `extra_body`, is sent. It is in the
 /// target's terms, unless only chat completions has it. Throws likewise.
-bool sends_own_member(std::string_view name, const boost::json::value& value, const Dialect& target,
+bool sends_own_member(std::string_view name, const json::value& value, const Dialect& target,
                       const RequestStyle& style);
 
 /// Refuses `name` likewise, unless the style says to drop it.

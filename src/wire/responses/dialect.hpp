@@ -13,9 +13,9 @@ std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectat
 
 /// The parts of a message go back as one text. This gives `members` their annotations, with the
 /// offsets that they have in it.
-void join_annotations(const boost::json::value* parts, boost::json::object& members);
+void join_annotations(const json::value* parts, json::object& members);
 
 /// The body of `members` and the conversation. It points into `messages`.
-BorrowedJson with_input(boost::json::object members, std::span<const Message> messages);
+BorrowedJson with_input(json::object members, std::span<const Message> messages);
 
 }  // namespace cochat::wire::responses

@@ -5,7 +5,7 @@
 namespace cochat::wire::responses {
 
 /// The tokens in a member `logprobs`.
-Logprobs logprobs_in(const boost::json::value* list);
+Logprobs logprobs_in(const json::value* list);
 
 /// Gives out what the events of an item say, each thing once: the same text may come in deltas,
 /// with its part, with its item, and with the response.
@@ -19,19 +19,19 @@ class ItemReader {
 
   /// Takes a message's phase, or a call's id and name, from `wire`, unless they are known. It tells
   /// of the start of a server tool.
-  void describe(Item& item, const boost::json::value* wire);
+  void describe(Item& item, const json::value* wire);
 
   static void begin_part(Item& item, TextKind kind, PartIndex index);
   void add_piece(Item& item, TextKind kind, PartIndex index, std::string_view piece,
                  const Logprobs& logprobs);
   /// Adds what `text` has beyond the pieces of its part. If it differs from them, they stand.
   void finish_part(Item& item, TextKind kind, PartIndex index, std::string_view text);
-  void add_annotation(Item& item, const boost::json::value* annotation);
+  void add_annotation(Item& item, const json::value* annotation);
 
   /// Adds what the whole item `wire` has beyond what was given out, likewise.
-  void complete(Item& item, const boost::json::value& wire);
+  void complete(Item& item, const json::value& wire);
   /// Ends the item as `wire`, which is null if the server never finished it.
-  void finish(Item& item, const boost::json::value* wire);
+  void finish(Item& item, const json::value* wire);
 
  private:
   bool is_aside(const Item& item) const noexcept { return is_json_ && item.phase == "commentary"; }
@@ -39,9 +39,8 @@ class ItemReader {
                    const Logprobs* logprobs = nullptr);
   void extend(Item& item, TextKind kind, std::string_view whole);
   void give(Item& item, TextKind kind, std::string_view text, const Logprobs* logprobs = nullptr);
-  void complete_message(Item& item, const boost::json::value& wire);
-  void finish_message(const Item& item, const boost::json::value* wire,
-                      boost::json::object members);
+  void complete_message(Item& item, const json::value& wire);
+  void finish_message(const Item& item, const json::value* wire, json::object members);
 
   TurnBuilder* turn_;
   ItemTable* items_;

@@ -17,7 +17,7 @@ namespace cochat::wire::responses {
 
 enum class ItemKind : unsigned char { message, reasoning, call, other };
 
-ItemKind kind_of_item(const boost::json::value* wire) noexcept;
+ItemKind kind_of_item(const json::value* wire) noexcept;
 
 /// Which of an item's texts is meant.
 enum class TextKind : unsigned char { content, refusal, summary, raw_reasoning, arguments };

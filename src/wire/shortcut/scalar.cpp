@@ -25,7 +25,7 @@ bool is_in_number(char c) noexcept {
 /// Takes the one number that Boost.JSON's parser is given.
 struct NumberHandler {
   using Code = boost::system::error_code;
-  using View = boost::json::string_view;
+  using View = json::string_view;
   static constexpr std::size_t max_object_size = 0, max_array_size = 0, max_key_size = 0,
                                max_string_size = 0;
 
@@ -42,7 +42,7 @@ struct NumberHandler {
   static bool on_document_end(Code&) { return true; }
   static bool on_number_part(View, Code&) { return true; }
   static bool on_uint64(std::uint64_t, View, Code& error) {
-    error = boost::json::error::not_exact;
+    error = json::error::not_exact;
     return false;
   }
   static bool on_object_begin(Code&) { return false; }
@@ -172,7 +172,7 @@ const char* read_scalar(Scalar::Type type, const char* at, const char* end, char
 bool finish_number(ScalarValue& value, const char* end) {
   if (value.type != Scalar::Type::number) return true;
   if (value.spelt_size == 0) return false;
-  boost::json::basic_parser<NumberHandler> parser({}, NumberHandler{&value});
+  json::basic_parser<NumberHandler> parser({}, NumberHandler{&value});
   boost::system::error_code error;
   return parser.write_some(false, value.spelt, end - value.spelt, error) >= value.spelt_size &&
          !error;

@@ -49,7 +49,7 @@ std::optional<SentTurn> as_it_came(const Message& message) {
 
 }  // namespace
 
-TurnItem item_in(const Dialect& dialect, boost::json::object native, std::size_t position) {
+TurnItem item_in(const Dialect& dialect, json::object native, std::size_t position) {
   TurnItem item;
   if (dialect.describe_item != nullptr) dialect.describe_item(native, item);
   item.position = position;

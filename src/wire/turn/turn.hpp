@@ -13,7 +13,7 @@ namespace cochat::wire {
 inline constexpr std::string_view blank_line = "\n\n";
 
 /// The item that `native` is in `dialect`.
-TurnItem item_in(const Dialect& dialect, boost::json::object native, std::size_t position = 0);
+TurnItem item_in(const Dialect& dialect, json::object native, std::size_t position = 0);
 
 /// Whether the message's content and calls say nothing of it.
 inline bool is_opaque(const TurnItem& item) noexcept {
@@ -34,13 +34,13 @@ inline bool can_join(const Turn& turn, Api api, std::string_view host) noexcept 
 // write has no `type`, but only that range or a `call_id`. An unfinished one has `"begun": true`.
 
 /// `members` with the entries of `turn`.
-boost::json::object with_stored_turn(boost::json::object members, const Turn& turn);
+json::object with_stored_turn(json::object members, const Turn& turn);
 /// Takes the entries out of `members`. If they are of several dialects or hosts, the last counts.
-Turn take_stored_turn(boost::json::object& members);
+Turn take_stored_turn(json::object& members);
 
 /// One item of a turn to send. It is a text, a call or neither.
 struct SentItem {
-  boost::json::object members;  ///< What the provider wants back, which may be nothing.
+  json::object members;  ///< What the provider wants back, which may be nothing.
   std::optional<std::string_view> text = {};
   const ToolCall* call = nullptr;
   bool has_rest = false;  ///< Whether the message's parts and refusal follow this text.

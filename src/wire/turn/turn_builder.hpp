@@ -32,7 +32,7 @@ class TurnBuilder {
     return envelope_;
   }
   /// Takes the `id` and `model` of `answer`, unless they are known.
-  void identify(const boost::json::value* answer);
+  void identify(const json::value* answer);
   /// Takes a report, which goes out with the first chunk and the last.
   void report(const std::optional<Usage>& usage);
 
@@ -42,7 +42,7 @@ class TurnBuilder {
   void add_refusal(std::string_view text);
   /// A blank line comes first if the reasoning so far ends with that of another item.
   void add_reasoning(std::size_t position, std::string_view text);
-  void add_annotation(const boost::json::value& annotation);
+  void add_annotation(const json::value& annotation);
   /// Returns the index of a new call.
   int number_call();
   void name_call(int index, std::string_view id, std::string_view name);
@@ -51,7 +51,7 @@ class TurnBuilder {
   void add_progress();
 
   /// Says that the item `native` has begun, if it is the use of a server tool.
-  void begin_item(std::size_t position, const boost::json::object& native);
+  void begin_item(std::size_t position, const json::object& native);
   /// Adds a finished item. One that `is_bare` says nothing that the content and calls do not, so it
   /// waits until there is one that does.
   void finish_item(TurnItem item, bool is_bare);

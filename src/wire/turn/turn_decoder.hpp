@@ -11,8 +11,8 @@ namespace cochat::wire {
 /// An event that is known by its type.
 struct TypedEvent {
   std::string_view type;
-  const boost::json::value* value;  ///< Every string in it is valid UTF-8.
-  const boost::json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
+  const json::value* value;  ///< Every string in it is valid UTF-8.
+  const json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
 };
 
 /// The base of a decoder whose events have types: it picks out the dialect's own
@@ -20,10 +20,10 @@ struct TypedEvent {
 class TurnDecoder : public AnswerDecoder {
  public:
   std::optional<DecodedEvent> decode_alone(std::string_view name,
-                                           const boost::json::value& event) const final;
+                                           const json::value& event) const final;
   bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) final;
   bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) final;
-  void read_body(const boost::json::value& body, std::vector<ChatChunk>& out) final;
+  void read_body(const json::value& body, std::vector<ChatChunk>& out) final;
   void finish(Ending ending, std::vector<ChatChunk>& out) final;
   std::size_t held_bytes() const noexcept final { return turn_.held_bytes(); }
 
@@ -34,7 +34,7 @@ class TurnDecoder : public AnswerDecoder {
   TurnBuilder& turn() noexcept { return turn_; }
 
   /// Throws the error in `reply`, or else says that it is not in this dialect.
-  [[noreturn]] void reject(const boost::json::value& reply) const;
+  [[noreturn]] void reject(const json::value& reply) const;
 
  private:
   /// These decode and then apply an event that brings a piece of a text and nothing else. They
@@ -44,7 +44,7 @@ class TurnDecoder : public AnswerDecoder {
   /// Returns whether the event ends the answer, which it has then finished.
   virtual bool read(const TypedEvent& event) = 0;
   /// Returns whether the answer is complete, and finished.
-  virtual bool read_whole(const boost::json::value& body) = 0;
+  virtual bool read_whole(const json::value& body) = 0;
   /// The same for a stream that ended properly with no event to say so.
   virtual bool finish_unmarked() { return false; }
 

@@ -3,8 +3,6 @@
 
 namespace cochat::test::wrapping {
 
-using TimePoint = policy::TokenBucket::TimePoint;
-
 std::shared_ptr<DryRunBackend> scripted(std::vector<DryRunReply> script) {
   DryRunConfig config;
   config.script = std::move(script);
@@ -12,7 +10,7 @@ std::shared_ptr<DryRunBackend> scripted(std::vector<DryRunReply> script) {
 }
 
 TEST(RateLimit, ABucketRefillsEvenlyUpToItsBurstAndCanOweTokens) {
-  const TimePoint start;
+  const Clock::time_point start;
   policy::TokenBucket bucket(600, 2s, start);
   EXPECT_EQ(bucket.ready_at(1000, start), start);
   bucket.take(30, start);

@@ -28,7 +28,7 @@ struct Simulation {
     std::multimap<Time, std::pair<BatchJob, Reply>> running;
     std::size_t added = 0;
     while (!schedule.is_done()) {
-      const BatchSchedule::TimePoint clock(now);
+      const Clock::time_point clock(now);
       if (schedule.wants_request()) {
         added++ < count ? schedule.add(ChatRequest()) : schedule.end_input();
       } else if (std::optional<BatchJob> job = schedule.next_job(clock)) {
@@ -40,15 +40,15 @@ struct Simulation {
         given.push_back(result->index());
         if (result->error() != nullptr) failed.push_back(result->index());
       } else if (!running.empty() &&
-                 BatchSchedule::TimePoint(running.begin()->first) <= schedule.next_probe()) {
+                 Clock::time_point(running.begin()->first) <= schedule.next_probe()) {
         auto node = running.extract(running.begin());
         auto& [done, reply] = node.mapped();
         now = node.key();
         const BatchResult outcome = reply.error ? BatchResult(done.index, *reply.error)
                                                 : BatchResult(done.index, ChatCompletion());
-        schedule.finish(std::move(done), outcome, BatchSchedule::TimePoint(now));
+        schedule.finish(std::move(done), outcome, Clock::time_point(now));
       } else {
-        ASSERT_NE(schedule.next_probe(), BatchSchedule::TimePoint::max()) << "it would hang";
+        ASSERT_NE(schedule.next_probe(), Clock::time_point::max()) << "it would hang";
         ASSERT_GT(schedule.next_probe(), clock) << "it would spin";
         now = std::chrono::duration_cast<Time>(schedule.next_probe().time_since_epoch());
       }
