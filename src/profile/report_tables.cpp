@@ -65,7 +65,7 @@ std::vector<const ProfileReport*> steps_by_load(const SweepReport& sweep) {
   for (const ProfileReport& step : sweep.steps) {
     if (!step.interrupted) steps.push_back(&step);
   }
-  std::ranges::stable_sort(steps, {}, &ProfileReport::load);
+  std::ranges::sort(steps, {}, [](const auto* step) { return std::pair(step->load, step); });
   return steps;
 }
 

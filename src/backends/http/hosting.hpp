@@ -34,8 +34,8 @@ std::span<const Hosting> hostings();
 /// Null for `Cloud::none`.
 const Hosting* hosting_of(Cloud cloud);
 
-/// Whether `url` is at the account's endpoint or at a host of its cloud's.
-bool applies_to(const CloudAccount& account, std::string_view url);
+/// Whether the URL `text` is at the account's endpoint or at a host of its cloud's.
+bool applies_to(const CloudAccount& account, std::string_view text);
 
 /// Removes `suffix` and any slashes from the end of `path`.
 void remove_suffix(std::string& path, std::string_view suffix);

@@ -38,10 +38,10 @@ std::string identity_of(const json::value& item) {
 
 void apply_changes(json::array& written, const json::array& before, const json::array& after) {
   std::map<std::string, std::pair<json::value*, const json::value*>> known;
-  json::array came = std::move(written);
+  json::array came = std::exchange(written, json::array());
   for (json::value& item : came) known[identity_of(item)].first = &item;
   for (const json::value& item : before) known[identity_of(item)].second = &item;
-  written.clear();
+
   for (const json::value& item : after) {
     const auto [own, old] = std::exchange(known[identity_of(item)], {});
     if (own != nullptr && old != nullptr) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "base/json_access.hpp"
 #include "wire/turn/turn.hpp"
@@ -60,18 +61,24 @@ Turn take_stored_turn(json::object& members) {
   json::value* details = members.if_contains(entries_member);
   if (std::ranges::none_of(items_of(details), is_entry)) return turn;
   json::array& entries = details->get_array();
+  std::multimap<std::size_t, TurnItem> by_position;
   for (const json::value& entry : entries) {
     const Dialect* dialect = dialect_named(text_of(member(&entry, "format")));
     const json::value* native = member(&entry, "item");
     if (!is_entry(entry) || dialect == nullptr || native == nullptr || !native->is_object())
       continue;
     const std::string_view host = text_of(member(&entry, "host"));
-    if (!can_join(turn, dialect->api, host)) turn = Turn();
+    if (!can_join(turn, dialect->api, host)) {
+      turn.host.clear();
+      by_position.clear();
+    }
     turn.api = dialect->api;
     if (!host.empty()) turn.host = host;
-    turn.items.push_back(read_entry(entry, *dialect));
+    TurnItem item = read_entry(entry, *dialect);
+    const std::size_t position = item.position;
+    by_position.emplace(position, std::move(item));
   }
-  std::ranges::stable_sort(turn.items, {}, &TurnItem::position);
+  for (auto& [position, item] : by_position) turn.items.push_back(std::move(item));
   entries.erase(std::remove_if(entries.begin(), entries.end(), is_entry), entries.end());
   if (entries.empty()) members.erase(entries_member);
   return turn;

@@ -47,6 +47,7 @@ using testing::FieldsAre;
 
 auto kinds_in(const Message& message) {
   std::vector<TurnItem::Kind> kinds;
+  kinds.reserve(message.turn.items.size());
   for (const TurnItem& item : message.turn.items) kinds.push_back(item.kind);
   return kinds;
 }
