@@ -20,11 +20,9 @@ namespace cochat {
 class BatchResult {
  public:
   /// Makes the result of a call that succeeded.
-  BatchResult(std::size_t index, ChatCompletion completion, std::string request_id = "")
-      : index_(index), outcome_(std::move(completion)), request_id_(std::move(request_id)) {}
+  BatchResult(std::size_t index, ChatCompletion completion, std::string request_id = "");
   /// Makes the result of a call that failed.
-  BatchResult(std::size_t index, const Error& error)
-      : index_(index), outcome_(error), request_id_(error.details().request_id) {}
+  BatchResult(std::size_t index, const Error& error);
 
   /// The request's place in the input, from 0.
   std::size_t index() const noexcept { return index_; }

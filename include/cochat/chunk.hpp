@@ -185,7 +185,7 @@ class ChatChunk {
   /// The tool calls of choice 0.
   std::span<const ToolCallDelta> tool_calls() const noexcept { return first().tool_calls(); }
   /// The items of choice 0 that begin or end here, such as the start of a web search.
-  std::span<const TurnItem> items() const noexcept { return first().turn().items; }
+  std::span<const TurnItem> items() const noexcept;
   /// The finish reason of choice 0.
   const FinishReason& finish_reason() const noexcept { return first().finish_reason(); }
   /// Every choice that the chunk adds to.

@@ -39,7 +39,7 @@ class DryRunReply {
   /// An empty answer.
   DryRunReply() = default;
   /// An answer of this text.
-  explicit DryRunReply(std::string_view words) { text(words); }
+  explicit DryRunReply(std::string_view words);
 
   /// Sends content.
   DryRunReply& text(std::string_view words);

@@ -39,8 +39,7 @@ struct ToolResult {
 class ToolEvent {
  public:
   /// Makes an event that holds a chunk, a call or a result.
-  ToolEvent(int round, std::variant<ChatChunk, ToolCall, ToolResult> step)
-      : round_(round), step_(std::move(step)) {}
+  ToolEvent(int round, std::variant<ChatChunk, ToolCall, ToolResult> step);
 
   /// Which of the model's answers it belongs to, from 1, or 0 for a pending call that was taken
   /// over from an earlier loop.

@@ -107,6 +107,12 @@ async_generator<BatchResult> run_batch(Client client, async_generator<ChatReques
 }  // namespace
 }  // namespace batching
 
+BatchResult::BatchResult(std::size_t index, ChatCompletion completion, std::string request_id)
+    : index_(index), outcome_(std::move(completion)), request_id_(std::move(request_id)) {}
+
+BatchResult::BatchResult(std::size_t index, const Error& error)
+    : index_(index), outcome_(error), request_id_(error.details().request_id) {}
+
 const ChatCompletion& BatchResult::completion() const {
   if (const Error* failure = error()) throw Error(*failure);
   return std::get<ChatCompletion>(outcome_);

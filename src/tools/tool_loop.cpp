@@ -120,6 +120,9 @@ async_generator<ToolEvent> loop(Client client, std::shared_ptr<ChatRequest> chat
 }  // namespace
 }  // namespace tools
 
+ToolEvent::ToolEvent(int round, std::variant<ChatChunk, ToolCall, ToolResult> step)
+    : round_(round), step_(std::move(step)) {}
+
 async_generator<ToolEvent> run_tools(Client client, std::shared_ptr<ChatRequest> chat,
                                      std::vector<Tool> tools, ToolLoopOptions options) {
   std::stop_token stop = options.call.stop_token;

@@ -279,4 +279,6 @@ std::vector<ToolCallDelta>& ChunkAccess::tool_calls(ChoiceDelta& choice) {
 
 }  // namespace detail
 
+std::span<const TurnItem> ChatChunk::items() const noexcept { return first().turn().items; }
+
 }  // namespace cochat

@@ -3,6 +3,8 @@
 
 namespace cochat {
 
+DryRunReply::DryRunReply(std::string_view words) { text(words); }
+
 DryRunReply& DryRunReply::text(std::string_view words) {
   if (!words.empty()) steps_.emplace_back(Words{Words::content, std::string(words)});
   return *this;
