@@ -137,8 +137,9 @@ std::string times_html(const ProfileReport& report) {
 std::string curves_html(const SweepReport& sweep) {
   std::string charts;
   for (const Metric& metric : metrics) {
+    if (!metric.is_swept) continue;
     const SweepCurve curve(sweep, metric);
-    if (!metric.is_swept || curve.points.empty()) continue;
+    if (curve.points.empty()) continue;
     charts += chart_html(metric.name + std::string(", p99"), sweep_svg(sweep, curve));
   }
   if (charts.empty()) return "";

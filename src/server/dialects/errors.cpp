@@ -10,7 +10,7 @@ namespace {
 
 struct ErrorForm {
   int status;
-  std::string_view code;
+  std::string_view code;  // Empty in the table: the kind's name.
 };
 
 ErrorForm form_of(ErrorKind kind) {
@@ -20,16 +20,16 @@ ErrorForm form_of(ErrorKind kind) {
       {permission, {403, "permission_denied"}},
       {not_found, {404, "not_found"}},
       {context_length, {400, "context_length_exceeded"}},
-      {content_filter, {400, "content_filter"}},
-      {invalid_request, {400, "invalid_request"}},
+      {content_filter, {400, ""}},
+      {invalid_request, {400, ""}},
       {rate_limit, {429, "rate_limit_exceeded"}},
       {quota, {429, "insufficient_quota"}},
       {server, {502, "server_error"}},
-      {timeout, {504, "timeout"}},
-      {cancelled, {503, "cancelled"}},
+      {timeout, {504, ""}},
+      {cancelled, {503, ""}},
   }};
   for (const auto& [each, form] : forms) {
-    if (each == kind) return form;
+    if (each == kind) return {form.status, form.code.empty() ? to_string(kind) : form.code};
   }
   return {502, to_string(kind)};
 }

@@ -9,7 +9,7 @@
 #include "wire/reply/reply_json.hpp"
 
 namespace cochat::wire::chat {
-namespace {}  // namespace
+namespace {
 
 /// Reads one answer of chat completions.
 class EventDecoder final : public AnswerDecoder {
@@ -79,6 +79,8 @@ class EventDecoder final : public AnswerDecoder {
   const Dialect* other_dialect_ = nullptr;  // That of an event that was skipped.
   bool is_body_ = false;
 };
+
+}  // namespace
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
   return std::make_unique<EventDecoder>(limits, expected);

@@ -12,8 +12,6 @@ namespace {
 constexpr std::array<std::string_view, 3> input_counts{"input_tokens", "cache_read_input_tokens",
                                                        "cache_creation_input_tokens"};
 
-}  // namespace
-
 /// Reads one answer of Messages.
 class EventDecoder final : public TurnDecoder {
  public:
@@ -157,6 +155,8 @@ class EventDecoder final : public TurnDecoder {
   std::array<std::optional<std::int64_t>, 3> inputs_;
   std::optional<std::int64_t> output_;
 };
+
+}  // namespace
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
   return std::make_unique<EventDecoder>(limits, expected);

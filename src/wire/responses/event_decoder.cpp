@@ -82,8 +82,6 @@ Error failure_of_response(const json::value* response, std::string_view status) 
           "the server ended the answer with the status \"" + std::string(status) + '"'};
 }
 
-}  // namespace
-
 /// Reads one answer of Responses.
 class EventDecoder final : public TurnDecoder {
  public:
@@ -261,6 +259,8 @@ class EventDecoder final : public TurnDecoder {
   ItemReader reader_;
   std::optional<std::int64_t> max_tokens_;
 };
+
+}  // namespace
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
   return std::make_unique<EventDecoder>(limits, expected);

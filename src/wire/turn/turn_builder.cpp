@@ -102,8 +102,11 @@ void TurnBuilder::add_progress() {
 }
 
 void TurnBuilder::begin_item(std::size_t position, const json::object& native) {
-  TurnItem item = item_in(*dialect_, native, position);
+  TurnItem item;
+  dialect_->describe_item(native, item);
   if (item.kind != TurnItem::Kind::server_call) return;
+  item.position = position;
+  item.native = native;  // Only now, since a tool's result may be large.
   item.is_finished = false;
   give({std::move(item)});
 }

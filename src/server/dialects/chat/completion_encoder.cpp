@@ -12,7 +12,7 @@
 #include "server/dialects/served_dialect.hpp"
 
 namespace cochat::wire::chat {
-namespace {}  // namespace
+namespace {
 
 /// Turns the chunks of one answer into one `chat.completion` body.
 class CompletionEncoder final : public AnswerEncoder {
@@ -52,6 +52,8 @@ class CompletionEncoder final : public AnswerEncoder {
   Accumulator answer_;
   std::size_t escapes_ = 0;
 };
+
+}  // namespace
 
 std::unique_ptr<AnswerEncoder> make_completion_encoder(const AnswerForm& form) {
   return std::make_unique<CompletionEncoder>(form);

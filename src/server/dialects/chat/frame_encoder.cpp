@@ -43,8 +43,6 @@ bool is_list_without_indexes(const json::value& value) {
          });
 }
 
-}  // namespace
-
 /// Turns the chunks of one answer into SSE frames, one choice to a frame, and appends them to
 /// `out`. A chunk of plain text allocates nothing.
 class FrameEncoder final : public AnswerEncoder {
@@ -191,6 +189,8 @@ class FrameEncoder final : public AnswerEncoder {
   std::string asked_model_;
   bool include_usage_;
 };
+
+}  // namespace
 
 std::unique_ptr<AnswerEncoder> make_encoder(const AnswerForm& form) {
   return form.is_streamed ? std::make_unique<FrameEncoder>(form) : make_completion_encoder(form);
