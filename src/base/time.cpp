@@ -8,6 +8,22 @@
 
 namespace cochat::inline base {
 
+namespace {
+
+/// The offset in what follows a time's seconds, such as ".25+02:00" or " -0530".
+std::chrono::minutes offset_in(std::istream& rest) {
+  const auto is_sign = [](int c) { return c == '+' || c == '-'; };
+  while (rest.good() && !is_sign(rest.peek())) rest.ignore();
+  const int sign = rest.get() == '-' ? -1 : 1;
+  std::tm parts{};
+  rest >> std::get_time(&parts, "%H");
+  if (rest.peek() == ':') rest.ignore();
+  rest >> std::get_time(&parts, "%M");
+  return std::chrono::minutes(sign * (parts.tm_hour * 60 + parts.tm_min));
+}
+
+}  // namespace
+
 std::optional<std::chrono::sys_seconds> parse_date(std::string_view text) {
   for (const char* format : {"%a, %d %b %Y %H:%M:%S", "%a, %d-%b-%y %H:%M:%S",
                              "%a %b %d %H:%M:%S %Y", "%Y-%m-%dT%H:%M:%S"}) {
@@ -17,7 +33,8 @@ std::optional<std::chrono::sys_seconds> parse_date(std::string_view text) {
     if (!(in >> std::get_time(&parts, format)) || parts.tm_mday == 0) continue;
     const std::chrono::sys_days day =
         std::chrono::year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
-    return day + std::chrono::seconds(parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec);
+    return day + std::chrono::seconds(parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec) -
+           offset_in(in);
   }
   return std::nullopt;
 }

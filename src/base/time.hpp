@@ -19,7 +19,7 @@ inline Clock::time_point after(Clock::time_point start, std::chrono::millisecond
   return span > std::chrono::years(100) ? end_of_time : start + span;
 }
 
-/// Reads a time in UTC, as HTTP or RFC 3339 writes it.
+/// Reads a time as HTTP or RFC 3339 writes it. Without an offset it is in UTC.
 std::optional<std::chrono::sys_seconds> parse_date(std::string_view text);
 
 /// A time as RFC 3339 writes it, moved into the years 1970 to 9999.

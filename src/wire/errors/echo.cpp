@@ -2,6 +2,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 
 namespace cochat::wire {
@@ -23,7 +24,10 @@ std::vector<std::string_view> texts_that_open_in(std::string_view message, std::
     while (at < json.size() && json[at] != '"') at += json[at] == '\\' ? 2 : 1;
     if (at + 1 >= json.size()) break;
     const std::string_view text = json.substr(start, at - start);
-    const bool is_name = json[at + 1] == ':';
+    // A server's own sentences are made of the dialects' words too.
+    const bool is_name =
+        json[at + 1] == ':' || is_one_of(text, {"thinking", "adaptive", "disabled", "reasoning",
+                                                "reasoning.encrypted_content"});
     if (!is_name && openings.contains(text.substr(0, opening_size)) &&
         std::ranges::count(texts, text) == 0) {
       texts.push_back(text);

@@ -86,6 +86,9 @@ void read_report(const json::value* value, ErrorReport& found, int depth) {
   };
   fill(details.provider_type, "type");
   fill(details.provider_type, "error_type");  // Hugging Face's TGI.
+  if (const json::value* code = member(member(value, "details"), "error_code")) {  // Anthropic.
+    details.provider_code = label_of(code);
+  }
   fill(details.provider_code, "code");
   fill(details.param, "param");
   fill(details.request_id, "request_id");

@@ -26,21 +26,40 @@ ErrorKind kind_of_labels(std::string_view labels) {
   if (contains_any(labels, {"rate_limit", "ratelimit", "too_many_requests"}))
     return ErrorKind::rate_limit;
   if (contains_any(labels, {"invalid_request", "bad_request", "badrequest", "validation",
-                            "invalid_prompt", "invalid_image", "request_too_large"})) {
+                            "invalid_prompt", "request_too_large"})) {
     return ErrorKind::invalid_request;
   }
   return ErrorKind::server;
+}
+
+/// For a report that has neither a status nor a label.
+ErrorKind kind_of_words(std::string_view message) {
+  return contains_any(message, {"rate limit", "too many requests"}) ? ErrorKind::rate_limit
+                                                                    : ErrorKind::server;
+}
+
+/// llama.cpp and Responses report such input as a failure of their own.
+bool is_about_input(std::string_view labels, std::string_view message) {
+  return contains_any(labels, {"invalid_image", "invalid_base64_image", "image_too_",
+                               "image_parse_error", "image_file_", "unsupported_image",
+                               "empty_image", "failed_to_download_image"}) ||
+         contains_any(message, {"input is not supported", "is too large to process",
+                                "failed to load image", "failed to download image"});
 }
 
 constexpr std::array<std::string_view, 8> key_phrases{
     "api key not valid",  "invalid api-key", "incorrect api key", "api key not found",
     "api key is invalid", "api key expired", "invalid x-api-key", "valid api key"};
 
-constexpr std::array<std::string_view, 8> balance_phrases{
-    "insufficient balance", "insufficient credit",
-    "insufficient funds",   "insufficient account balance",
-    "balance is too low",   "balance is insufficient",
-    "out of credits",       "余额不足"};
+constexpr std::array<std::string_view, 9> balance_phrases{"insufficient balance",
+                                                          "insufficient credit",
+                                                          "insufficient funds",
+                                                          "insufficient account balance",
+                                                          "balance is too low",
+                                                          "balance is insufficient",
+                                                          "out of credits",
+                                                          "余额不足",
+                                                          "you have reached your specified"};
 
 bool is_about_key(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"invalid_api_key", "api_key_invalid", "invalidapikey"}) ||
@@ -48,16 +67,34 @@ bool is_about_key(std::string_view labels, std::string_view message) {
 }
 
 bool is_about_balance(std::string_view labels, std::string_view message) {
-  return contains_any(labels, {"insufficient_quota", "insufficient_credit", "insufficient_balance",
-                               "insufficient_funds", "billing_", "exceeded_current_quota",
-                               "credit_limit", "arrearage"}) ||
+  return contains_any(labels,
+                      {"insufficient_quota", "insufficient_credit", "insufficient_balance",
+                       "insufficient_funds", "billing_", "exceeded_current_quota", "credit_limit",
+                       "arrearage", "spend_limit_reached", "spend_limit_exceeded",
+                       "usage_limit_exceeded", "credit_balance_exhausted"}) ||
          contains_any(message, balance_phrases);
 }
 
-/// DeepSeek, Mistral, OpenRouter and LiteLLM say so with a 400.
+/// DeepSeek, Mistral, OpenAI, OpenRouter, xAI and LiteLLM say so with a 400.
 bool is_about_unknown_model(std::string_view labels, std::string_view message) {
-  return contains_any(labels, {"model_not_found", "invalid_model"}) ||
-         contains_any(message, {"model not exist", "invalid model name", "not a valid model"});
+  if (contains_any(labels, {"model_not_found", "invalid_model", "unknown_model"}) ||
+      contains_any(message,
+                   {"invalid model name", "invalid model id", "invalid model:", "not a valid model",
+                    "unknown model", "no such model", "model identifier is invalid"})) {
+    return true;
+  }
+  // As in "model not found" and "the model `x` does not exist".
+  for (const std::string_view verdict : {" not found", " was not found", " is not found",
+                                         " not exist", " does not exist", " doesn't exist"}) {
+    const std::string_view subject = message.substr(0, message.find(verdict));
+    const std::string_view without_name = subject.substr(0, subject.rfind(' '));
+    const auto is_model = [](std::string_view words) {
+      return words.ends_with("model") || words.ends_with("model:");
+    };
+    if (subject.size() < message.size() && (is_model(subject) || is_model(without_name)))
+      return true;
+  }
+  return false;
 }
 
 /// Such a limit passes, whatever else its message speaks of.
@@ -104,15 +141,18 @@ bool is_about_moderation(std::string_view labels, std::string_view message, Erro
 ErrorKind error_kind(std::string_view message, const ErrorDetails& details) {
   const std::string labels = lower_case(details.provider_type + ' ' + details.provider_code);
   const std::string words = lower_case(message);
-  const ErrorKind general =
-      details.status != 0 ? kind_of_status(details.status) : kind_of_labels(labels);
+  const bool is_bare = details.status == 0 && labels == " ";
+  ErrorKind general = is_bare ? kind_of_words(words) : kind_of_labels(labels);
+  if (details.status != 0) general = kind_of_status(details.status);
+  if (general == ErrorKind::server && is_about_input(labels, words))
+    general = ErrorKind::invalid_request;
   if (is_about_rate(words)) return general;
   if (is_about_balance(labels, words)) return ErrorKind::quota;
   if (general == ErrorKind::authentication || is_about_key(labels, words)) {
     return ErrorKind::authentication;
   }
   if (general == ErrorKind::quota) return general;
-  if (general == ErrorKind::invalid_request && is_about_unknown_model(labels, words)) {
+  if ((general == ErrorKind::invalid_request || is_bare) && is_about_unknown_model(labels, words)) {
     return ErrorKind::not_found;
   }
   if (is_about_context(labels, words, general)) return ErrorKind::context_length;

@@ -111,7 +111,8 @@ Error with_response(const Error& error, const ResponseInfo& response,
   if (!response.request_id.empty()) details.request_id = response.request_id;
   if (const auto delay = requested_delay(response, now)) details.retry_after = delay;
   const std::string verdict = lower_case(response.header("x-should-retry").value_or(""));
-  if (verdict == "true" || verdict == "false") details.retryable = verdict == "true";
+  if (verdict == "false") details.retryable = false;
+  if (verdict == "true" && error.kind() != ErrorKind::quota) details.retryable = true;
   return {error.kind(), error.what(), std::move(details)};
 }
 

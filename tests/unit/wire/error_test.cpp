@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "base/time.hpp"
 #include "events.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/response_info.hpp"
@@ -43,6 +44,16 @@ TEST(ErrorKinds, FollowTheStatusAndWhatTheServerSays) {
            {400, R"({"message":"The prompt is too long"})", context_length, false},
            {400, R"({"code":"cyber_policy"})", content_filter, false},
            {403, R"({"type":"content_policy_violation"})", content_filter, false},
+           {429, R"({"details":{"error_code":"contract_spend_limit_reached"}})", quota, false},
+           {429, R"({"details":{"error_code":"ramp_limit_exceeded"}})", rate_limit, true},
+           {400, R"({"message":"You have reached your specified API usage limits"})", quota, false},
+           {429, R"({"code":"organization_usage_limit_exceeded"})", quota, false},
+           {429, R"({"code":"credit_balance_exhausted"})", quota, false},
+           {500, R"({"message":"audio input is not supported - hint"})", invalid_request, false},
+           {500, R"({"message":"input is too large to process"})", invalid_request, false},
+           {400, R"({"message":"The model `x` does not exist"})", not_found, false},
+           {400, R"({"message":"Unknown model: x"})", not_found, false},
+           {400, R"({"message":"For this model, tool x was not found"})", invalid_request, false},
        }) {
     const Error error =
         decode_http_error(each.status, std::string("{\"error\":") + each.error + '}');
@@ -62,6 +73,7 @@ TEST(ErrorKinds, InAStreamANumberIsAStatusAndOtherwiseTheTypeDecides) {
   EXPECT_EQ(kind(R"("status_code":400)"), invalid_request);
   EXPECT_EQ(kind(R"("code":1000,"type":"rate_limit_error")"), rate_limit);
   EXPECT_EQ(kind(R"("type":"odd")"), server);
+  EXPECT_EQ(kind(R"("code":"image_too_large")"), invalid_request);
 }
 
 TEST(ErrorShapes, EachGivesItsMessage) {
@@ -138,6 +150,16 @@ TEST(ResponseInfo, ReadsTheRequestIdAndRateLimits) {
   EXPECT_EQ(info.tokens.reset, 360500ms);
   EXPECT_EQ(info.requests.remaining, 0);
   EXPECT_EQ(info.requests.reset, 20ms);
+}
+
+TEST(Dates, HaveTheirOffsetsApplied) {
+  const std::chrono::sys_seconds instant(1770163200s);
+  for (const char* text :
+       {"2026-02-04T00:00:00", "2026-02-04T00:00:00.5Z", "2026-02-04T02:00:00+02:00",
+        "2026-02-03T18:30:00.25-05:30", "Wed, 04 Feb 2026 00:00:00 GMT",
+        "Wed, 04 Feb 2026 01:30:00 +0130", "Wed Feb 04 00:00:00 2026"}) {
+    EXPECT_EQ(parse_date(text), instant) << text;
+  }
 }
 
 }  // namespace cochat::test::errors

@@ -40,6 +40,10 @@ std::string error_body(const Error& error) {
   inner.add("type", type_of_status(status_of(error)));
   inner.add("message", error.what());
   inner.add("code", code_of(error.kind()));
+  if (const std::string& code = error.details().provider_code;
+      code.ends_with("spend_limit_reached")) {
+    inner.add("details", json::object{{"error_code", code}});
+  }
   inner.close();
   body.close();
   return out;
