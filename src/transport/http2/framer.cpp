@@ -302,6 +302,10 @@ void Framer::note_error(std::uint32_t code) noexcept {
 
 void Framer::ping() { nghttp2_submit_ping(session_.get(), NGHTTP2_FLAG_NONE, nullptr); }
 
+void Framer::go_away() noexcept {
+  nghttp2_session_terminate_session(session_.get(), NGHTTP2_NO_ERROR);
+}
+
 void Framer::receive(std::string_view bytes) {
   if (bytes.empty()) return;
   // This answers the first bytes of the connection, so it says nothing of a later request.

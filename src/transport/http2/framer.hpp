@@ -79,6 +79,8 @@ class Framer {
   void drop(const Stream& stream, bool may_finish);
 
   void ping();
+  /// Says GOAWAY, before an orderly close.
+  void go_away() noexcept;
   /// Takes no more requests. Those that it has go on.
   void retire() noexcept { takes_requests_ = false; }
 

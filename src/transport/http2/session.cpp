@@ -63,6 +63,13 @@ Session::Session(const asio::any_io_executor& executor, std::unique_ptr<Connecti
 Session::~Session() {
   const auto guard = lock();  // Another thread may be in the timer's handler.
   silence_.reset();
+  if (has_failed_ || is_writing_) return;
+  framer_.go_away();
+  try {
+    connection_->write_now(framer_.take_output());
+  } catch (const std::exception&) {
+    return;  // The connection closes all the same.
+  }
 }
 
 void Session::catch_up() {

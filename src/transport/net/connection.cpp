@@ -44,7 +44,12 @@ Error connection_lost(const std::string& what, const error_code& cause) {
 
 Connection::Connection(Socket socket) : socket_(std::move(socket)) { socket_.non_blocking(true); }
 
-Connection::~Connection() = default;
+Connection::~Connection() {
+  if (!tls_ || is_in_handshake_ || is_in_record_ || failure_) return;
+  tls_->shut_down();
+  error_code ignored;  // The peer is never waited for.
+  socket_.write_some(asio::buffer(tls_->outgoing), ignored);
+}
 
 asio::awaitable<void> Connection::start_tls(std::shared_ptr<TlsContext> context, const Url& server,
                                             bool offers_http2) {
@@ -85,7 +90,9 @@ asio::awaitable<bool> Connection::write_tls(std::string_view head, std::string_v
 
 asio::awaitable<bool> Connection::flush_tls() {
   const std::string records = std::exchange(tls_->outgoing, {});
-  co_return co_await send(records, "");
+  is_in_record_ = true;
+  is_in_record_ = !co_await send(records, "");
+  co_return !is_in_record_;
 }
 
 asio::awaitable<bool> Connection::send(std::string_view first, std::string_view second) {

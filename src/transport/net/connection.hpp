@@ -117,6 +117,7 @@ class Connection {
   std::size_t read_size_ = min_read_size;
   unsigned small_reads_ = 0;
   bool is_in_handshake_ = false;
+  bool is_in_record_ = false;  // A write was left unfinished, so nothing can follow it.
   bool has_backlog_ = false;
   bool has_ended_ = false;
   std::optional<Error> failure_;

@@ -113,6 +113,11 @@ void TlsEngine::encrypt(std::string_view plain) {
     throw failure("TLS failed");
 }
 
+void TlsEngine::shut_down() noexcept {
+  SSL_shutdown(tls_.get());
+  ERR_clear_error();
+}
+
 bool TlsEngine::decrypt(ReadBuffer& plain, std::size_t room) {
   plain.prepare(room);
   while (!plain.room().empty() && has_backlog()) {

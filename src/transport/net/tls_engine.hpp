@@ -29,6 +29,9 @@ class TlsEngine {
 
   /// Appends the records for `plain` to `outgoing`.
   void encrypt(std::string_view plain);
+  /// Appends close_notify to `outgoing`.
+  void shut_down() noexcept;
+
   /// Moves as much of `incoming` into `plain` as fits in about `room` bytes. False if the server
   /// has closed the session.
   bool decrypt(ReadBuffer& plain, std::size_t room);
