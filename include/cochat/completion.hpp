@@ -26,7 +26,9 @@ struct Choice {
   boost::json::object extra;                 ///< Members that cochat does not model.
 
   /// The message to append to the conversation for the next turn. It keeps the finished items of
-  /// the turn, and of the members that cochat does not model only the thought signatures.
+  /// the turn, and of the members that cochat does not model only the thought signatures. If the
+  /// answer broke off or ended early, it lacks the calls that are not whole, so give results to its
+  /// own `tool_calls`.
   Message to_message() const;
 
   bool operator==(const Choice&) const = default;

@@ -109,11 +109,14 @@ struct ClientConfig {
   /// When reasoning is sent back.
   ReasoningReplay reasoning_replay = ReasoningReplay::with_tool_calls;
   /// The members of a request, such as "seed", to leave out if the dialect cannot express them.
-  /// Anything else that it cannot express is an `Error` of kind `invalid_request`.
+  /// Anything else that it cannot express is an `Error` of kind `invalid_request`. With
+  /// "cache_control", cochat adds no cache marks of its own.
   std::vector<std::string> drop_unsupported;
-  /// The token limit of a request that sets none, for `Api::messages`, which demands one.
-  int default_max_tokens = 8192;
-  /// Whether `Api::messages` sends `reasoning_effort` as a budget, as Claude before 4.6 needs it.
+  /// The token limit of a request that sets none, for `Api::messages`, which demands one. Thinking
+  /// counts toward it. If a server refuses it, cochat adapts.
+  int default_max_tokens = 64000;
+  /// Whether `Api::messages` first tries `reasoning_effort` as a budget, which Claude before 4.6
+  /// needs.
   bool use_thinking_budget = false;
   /// Whether to reword a request and send it again when the server refuses only its form, such as
   /// the name of the token limit. The client remembers the new form. docs/providers.md lists the

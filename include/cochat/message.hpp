@@ -134,7 +134,8 @@ struct Message {
   std::vector<ContentPart> parts;  ///< Content that is more than one text.
   std::string name;                ///< Tells apart speakers of one role.
   std::string tool_call_id;        ///< In a tool message: the call that it answers.
-  /// In a tool message: whether the call failed. Only `Api::messages` can tell the model so.
+  /// In a tool message: whether the call failed. In a dialect that lacks the flag, the text says
+  /// so.
   bool is_error = false;
   std::vector<ToolCall> tool_calls;  ///< In an assistant message: the calls that it asks for.
   std::string refusal;               ///< Why the model declined.

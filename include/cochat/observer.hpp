@@ -114,7 +114,9 @@ struct CallEnd {
 
   Outcome outcome = Outcome::finished;  ///< Leaving a stream early counts as `cancelled`.
   std::optional<Error> error;           ///< Set if it `failed`.
-  std::optional<Usage> usage;           ///< The last report, if one came.
+  /// The last report, if one came. A `Client`'s call that broke off or was cancelled after the
+  /// server took it has an estimate: see `Usage::is_estimated`.
+  std::optional<Usage> usage;
 
   std::uint64_t id = 0;        ///< The `id` of its `CallStart`.
   std::string model;           ///< The model that answered, or empty.
@@ -126,6 +128,7 @@ struct CallEnd {
   std::chrono::system_clock::time_point started_at;     ///< The wall clock at the start.
   std::optional<std::chrono::nanoseconds> first_token;  ///< The time to a stream's first output.
   std::chrono::nanoseconds duration{};  ///< The time to the end, on the steady clock.
+  std::vector<std::string> dropped;     ///< All that `on_drop` was told, each name once.
 };
 
 struct CallStart;
@@ -149,6 +152,9 @@ struct Observer {
   std::function<void(const RetryInfo&)> on_retry;
   /// Is called when a refused request is reworded, before it is sent again.
   std::function<void(const AdaptInfo&)> on_adapt;
+  /// Is given the names of the members, tools and items that an attempt's request goes without,
+  /// since its dialect or server lacks them.
+  std::function<void(const std::vector<std::string>&)> on_drop;
   /// Is given the first chunk that has output.
   std::function<void(const ChatChunk&)> on_first_output;
   /// Is given each report of usage, which is a running total.

@@ -50,6 +50,10 @@ struct CallOptions {
   /// is the request's fault, and counts against no server.
   Timeouts timeouts;
   std::optional<int> max_retries;  ///< If it is set, it replaces the client's.
+  /// Whether a later call will go on from this one's conversation. `Api::messages` then asks for
+  /// the prompt to be cached, which costs a quarter more once and a tenth from then on. A tool loop
+  /// sets it.
+  bool cache_prompt = false;
   /// A label, such as a conversation's id. A `Router` keeps calls that have the same label on one
   /// upstream. It is not sent.
   std::string affinity;

@@ -27,6 +27,9 @@ struct TurnItem {
   std::size_t position = 0;  ///< Its place in the turn. A gap shows that an item is missing.
   /// False for a server tool that has only begun. The same position comes again when it ends.
   bool is_finished = true;
+  /// True if the provider takes back the text or call that it has just streamed, as when another
+  /// model takes over. An `Accumulator` removes that, and the next call gets its index.
+  bool is_withdrawn = false;
   std::size_t begin = 0;  ///< Where a text starts in `content`, in bytes.
   std::size_t end = 0;    ///< Where that text ends.
   std::string id;         ///< The id of a call, whoever runs it.
@@ -34,6 +37,9 @@ struct TurnItem {
   /// What the provider wants back, in its own form: ids, signatures, encrypted content and results.
   /// It lacks a text's content and a call's arguments, which the message has.
   boost::json::object native;
+  /// A hash of the conversation that reasoning is bound to, or empty. After a change to what
+  /// precedes it, the item is not sent back.
+  std::string binding;
 
   bool operator==(const TurnItem&) const = default;
 };

@@ -19,13 +19,16 @@ struct Usage {
   std::optional<std::int64_t> total_tokens;             ///< Input and output.
   std::optional<std::int64_t> cached_tokens;            ///< Input that came from a cache.
   std::optional<std::int64_t> cache_write_tokens;       ///< Input that was put in a cache.
+  std::optional<std::int64_t> long_cache_write_tokens;  ///< Of that, what is kept for hours.
   std::optional<std::int64_t> reasoning_tokens;         ///< Output spent on thinking.
   std::optional<std::int64_t> prompt_audio_tokens;      ///< Input that was sound.
   std::optional<std::int64_t> completion_audio_tokens;  ///< Output that was sound.
   std::optional<double> cost;  ///< Dollars, if the provider says so itself, as OpenRouter does.
   /// Dollars that another provider bills besides, as when OpenRouter calls it with your own key.
   std::optional<double> upstream_cost;
-  std::string service_tier;   ///< The tier that served the call, such as "flex", or empty.
+  std::string service_tier;  ///< The tier that served the call, such as "flex", or empty.
+  /// Whether cochat has estimated what the provider did not report, since the answer never ended.
+  bool is_estimated = false;
   boost::json::object extra;  ///< Members that cochat does not model.
 
   /// The output tokens, with reasoning counted exactly once. It is
@@ -35,7 +38,8 @@ struct Usage {
   /// Applies a later report on the same call. The members that `later` has replace these, and the
   /// others stay as they are.
   void update(const Usage& later);
-  /// Adds the counts and cost of another call. `service_tier` and `extra` are left as they are.
+  /// Adds the counts and cost of another call. The sum is an estimate if either is. `service_tier`
+  /// and `extra` are left as they are.
   Usage& operator+=(const Usage& other);
 
   bool operator==(const Usage&) const = default;

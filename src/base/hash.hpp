@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/fwd.hpp>
 #include <cstdint>
 #include <string_view>
 
@@ -13,5 +14,25 @@ constexpr std::uint64_t stable_hash(std::string_view bytes,
   for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return hash;
 }
+
+/// A hash of texts and JSON in which the order and spelling of an object's members do not count. It
+/// takes eight bytes at a time. Stored turns depend on it.
+class ContentHash {
+ public:
+  ContentHash& add_number(std::uint64_t number) noexcept {
+    value_ = (value_ ^ number) * 0x9e3779b97f4a7c15;
+    value_ ^= value_ >> 32;
+    return *this;
+  }
+  ContentHash& add_text(std::string_view text) noexcept;
+  ContentHash& add_json(const boost::json::value& value) noexcept;
+  ContentHash& add_members(const boost::json::object& members,
+                           std::string_view ignored = "") noexcept;
+
+  std::uint64_t value() const noexcept { return value_; }
+
+ private:
+  std::uint64_t value_ = empty_hash;
+};
 
 }  // namespace cochat::inline base

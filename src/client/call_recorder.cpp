@@ -39,6 +39,8 @@ void CallRecorder::begin(CallStart& start) {
     observer->on_start(start);
     added_.push_back(std::exchange(start.observer, Observer()));
   }
+  if (start.request != nullptr && is_heard(&Observer::on_end))
+    estimate_.emplace(values::estimate_input_tokens(*start.request));
 }
 
 Observer CallRecorder::backend_observer(const std::shared_ptr<CallRecorder>& self) {
@@ -46,7 +48,10 @@ Observer CallRecorder::backend_observer(const std::shared_ptr<CallRecorder>& sel
   const bool is_end_heard = self->is_heard(&Observer::on_end);
   if (is_end_heard || self->is_heard(&Observer::on_attempt)) {
     observer.on_attempt = [self](const AttemptInfo& attempt) {
-      if (attempt.is_new) ++self->end_.attempts;
+      if (attempt.is_new) {
+        ++self->end_.attempts;
+        self->is_accepted_ = false;
+      }
       self->end_.upstream = attempt.upstream;
       self->end_.request_id = attempt.request_id;
       self->tell(&Observer::on_attempt, attempt);
@@ -55,7 +60,16 @@ Observer CallRecorder::backend_observer(const std::shared_ptr<CallRecorder>& sel
   if (is_end_heard || self->is_heard(&Observer::on_response)) {
     observer.on_response = [self](const ResponseInfo& response) {
       self->end_.request_id = response.request_id;
+      self->is_accepted_ = response.status / 100 == 2;
       self->tell(&Observer::on_response, response);
+    };
+  }
+  if (is_end_heard || self->is_heard(&Observer::on_drop)) {
+    observer.on_drop = [self](const std::vector<std::string>& names) {
+      for (const std::string& name : names) {
+        if (std::ranges::count(self->end_.dropped, name) == 0) self->end_.dropped.push_back(name);
+      }
+      self->tell(&Observer::on_drop, names);
     };
   }
   if (self->is_heard(&Observer::on_wire)) {
@@ -101,6 +115,7 @@ void CallRecorder::see(const Embeddings& embeddings) {
 }
 
 void CallRecorder::follow_output(const ChatChunk& chunk) {
+  if (estimate_) estimate_->see(chunk);
   if (!has_output_ && chunk.has_output()) {
     has_output_ = true;
     tell(&Observer::on_first_output, chunk);
@@ -120,8 +135,17 @@ void CallRecorder::fail(const Error& error) {
   if (has_begun() && !request_id.empty()) end_.request_id = request_id;
 }
 
+/// A model may think in silence, but a failure that the server reports before any output is free.
+bool CallRecorder::may_be_billed() const noexcept {
+  if (has_output_ || !is_accepted_) return has_output_;
+  const ErrorKind kind = end_.error ? end_.error->kind() : ErrorKind::cancelled;
+  return kind == ErrorKind::cancelled || kind == ErrorKind::timeout || kind == ErrorKind::truncated;
+}
+
 void CallRecorder::report_end() {
   if (std::exchange(has_ended_, true)) return;
+  if (estimate_ && end_.outcome != Outcome::finished && may_be_billed())
+    end_.usage = estimate_->complete(end_.usage);
   if (has_begun()) end_.duration = Clock::now() - start_;
   for_each_observer([this](const Observer& observer) {
     if (observer.on_end) observer.on_end(end_);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat::client {
 
@@ -61,9 +62,12 @@ class CallRecorder {
   void tell(Callback<Event> callback, const Event& event) const;
 
   void follow_output(const ChatChunk& chunk);
+  bool may_be_billed() const noexcept;
 
   bool has_output_ = false;
   bool has_ended_ = false;
+  bool is_accepted_ = false;                       // The latest attempt has a status of 2xx.
+  std::optional<values::UsageEstimate> estimate_;  // For a chat call whose end is heard.
   CallEnd end_;
   Clock::time_point start_;
   std::shared_ptr<const Observer> of_client_;

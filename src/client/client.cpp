@@ -4,8 +4,8 @@
 #include "async/reader.hpp"
 #include "async/single.hpp"
 #include "client/call_recorder.hpp"
-#include "policy/token_estimate.hpp"
 #include "values/embed_batches.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat {
 namespace {
@@ -14,8 +14,8 @@ namespace asio = boost::asio;
 
 bool has_callback(const Observer& observer) noexcept {
   return observer.on_start || observer.on_attempt || observer.on_wire || observer.on_response ||
-         observer.on_retry || observer.on_adapt || observer.on_first_output || observer.on_usage ||
-         observer.on_end;
+         observer.on_retry || observer.on_adapt || observer.on_drop || observer.on_first_output ||
+         observer.on_usage || observer.on_end;
 }
 
 /// Awaits a function of `backend`, and holds that meanwhile.
@@ -152,7 +152,7 @@ asio::awaitable<Embeddings> Backend::embed(EmbedRequest, CallOptions) {
 }
 
 asio::awaitable<std::int64_t> Backend::count_tokens(ChatRequest request, CallOptions) {
-  co_return policy::estimate_input_tokens(request);
+  co_return values::estimate_input_tokens(request);
 }
 
 Client::Client(std::shared_ptr<Backend> backend, Observer observer)

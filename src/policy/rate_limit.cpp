@@ -8,9 +8,9 @@
 #include "base/time.hpp"
 #include "policy/deadlines.hpp"
 #include "policy/token_bucket.hpp"
-#include "policy/token_estimate.hpp"
 #include "policy/usage_meter.hpp"
 #include "policy/wrapper.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat {
 namespace policy {
@@ -29,7 +29,7 @@ struct Budget {
       : requests(limit.requests_per_minute, limit.burst, Clock::now()),
         tokens(limit.tokens_per_minute, limit.burst, Clock::now()),
         max_estimate(max_estimate_of(limit)),
-        estimate(limit.estimate_tokens ? limit.estimate_tokens : estimate_tokens) {}
+        estimate(limit.estimate_tokens ? limit.estimate_tokens : values::estimate_tokens) {}
 
   UsageMeter meter_for(const ChatRequest& request) const { return {estimate(request), request}; }
   static UsageMeter meter_for(const EmbedRequest& request) { return UsageMeter(request); }

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "policy/token_estimate.hpp"
 #include "values/embed_batches.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat::policy {
 
@@ -18,10 +18,10 @@ class UsageMeter {
  public:
   UsageMeter(std::int64_t estimate, const ChatRequest& request)
       : estimate_(estimate),
-        input_(std::max<std::int64_t>(estimate - token_limit_of(request), 0)) {}
+        input_(std::max<std::int64_t>(estimate - values::token_limit_of(request), 0)) {}
 
   explicit UsageMeter(const EmbedRequest& request)
-      : estimate_(tokens_in(values::text_bytes(request))),
+      : estimate_(values::tokens_in(values::text_bytes(request))),
         input_(estimate_),
         requests_(values::batches_of(request).size()) {}
 
@@ -30,11 +30,7 @@ class UsageMeter {
 
   void see(const ChatChunk& chunk) {
     has_begun_ = true;
-    for (const ChoiceDelta& choice : chunk.choices()) {
-      output_bytes_ +=
-          choice.content().size() + choice.reasoning().size() + choice.refusal().size();
-      for (const ToolCallDelta& call : choice.tool_calls()) output_bytes_ += call.arguments.size();
-    }
+    output_bytes_ += values::output_bytes(chunk);
     see(chunk.usage());
   }
 
@@ -64,7 +60,7 @@ class UsageMeter {
   std::int64_t tokens() const noexcept {
     if (!was_run_) return 0;
     if (is_finished_ && reported_) return *reported_;
-    return std::max(input_ + tokens_in(output_bytes_),
+    return std::max(input_ + values::tokens_in(output_bytes_),
                     is_finished_ ? estimate_ : reported_.value_or(0));
   }
 

@@ -165,7 +165,7 @@ asio::awaitable<void> answer_chat(Exchange& exchange) {
   const OpenStream open(exchange.service);
   AnswerResult result = co_await std::move(writing);
   exchange.settle(result.status, result.end.outcome, std::move(result.end.error));
-  exchange.call.end.usage = std::move(result.end.usage);
+  if (!exchange.call.end.usage) exchange.call.end.usage = std::move(result.end.usage);
   exchange.call.chunks = result.chunks;
   exchange.keep_alive = result.keep_alive;
 }

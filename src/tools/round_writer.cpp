@@ -83,6 +83,18 @@ void RoundWriter::add(const ChatChunk& chunk) {
   for (const ChoiceDelta& choice : chunk.choices()) {
     if (choice.index() == 0) add_text(choice.content());
   }
+  if (const std::size_t size = accumulator_.completion().text().size(); size < text_size_)
+    cut_text(size);
+}
+
+/// The provider has taken the rest back.
+void RoundWriter::cut_text(std::size_t size) {
+  std::vector<Message>& messages = chat_->messages;
+  if (messages.size() != expected_.size()) refuse_change();
+  messages.back().content.resize(text_size_ = size);
+  if (size > 0) return;
+  messages.pop_back();
+  expected_.pop_back();
 }
 
 void RoundWriter::add_text(std::string_view text) {
@@ -119,7 +131,10 @@ void RoundWriter::finish() {
   check();
   const FinishReason reason = accumulator_.completion().finish_reason();
   values::check_finish_reason(reason.name(), true);
-  Message message = accumulator_.completion().to_message();
+  const std::vector<Choice>& choices = accumulator_.completion().choices;
+  Choice choice = choices.empty() ? Choice() : choices.front();
+  if (!reason) choice.finish_reason = FinishReason::stop;  // The stream has ended well.
+  Message message = choice.to_message();
   if (ended_early(reason) && !is_paused()) message.tool_calls.clear();
   // Servers refuse an assistant message that says nothing.
   const bool is_silent =

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "values/finish_reasons.hpp"
+
 namespace cochat::tools {
 
 /// Writes one answer and its results into a transcript, which can be sent after each function.
@@ -27,10 +29,9 @@ class RoundWriter {
 
   /// The calls to run, each with an id of its own.
   const std::vector<ToolCall>& calls() const { return calls_; }
-  /// Whether the server wants the answer back as it is, to go on with its own tools.
-  bool is_paused() const {
-    return accumulator_.completion().finish_reason().name() == "pause_turn";
-  }
+  /// Whether the server wants the answer back as it is, to go on with its own tools or after a
+  /// compaction.
+  bool is_paused() const { return values::is_pause(accumulator_.completion().finish_reason()); }
 
   /// @name Each replaces the result of a call.
   /// @{
@@ -46,6 +47,7 @@ class RoundWriter {
   };
 
   void add_text(std::string_view text);
+  void cut_text(std::size_t size);
   void append(Message message);
   void write(std::size_t call, Message result, bool is_error);
   void give_ids(std::vector<ToolCall>& calls) const;

@@ -74,6 +74,7 @@ async_generator<ChatChunk> ask(const Client& client, ChatRequest request,
 async_generator<ToolEvent> loop(Client client, std::shared_ptr<ChatRequest> chat,
                                 std::vector<Tool> tools, ToolLoopOptions options) {
   check(chat.get(), tools, options);
+  options.call.cache_prompt = true;
   StopFlag stop(std::exchange(options.call.stop_token, {}));
   const GeneratorControl self = co_await this_generator;
   self.on_cancel([&stop] { stop.cancel(); });

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "policy/token_estimate.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat {
 namespace {
@@ -45,7 +45,7 @@ std::vector<std::size_t> drop_groups(const std::vector<Message>& messages) {
 bool trim_chat(ChatRequest& chat, std::int64_t tokens,
                const std::function<std::int64_t(const ChatRequest&)>& estimate_tokens) {
   const auto fits = [&](const ChatRequest& request) {
-    return (estimate_tokens ? estimate_tokens(request) : policy::estimate_tokens(request)) <=
+    return (estimate_tokens ? estimate_tokens(request) : values::estimate_tokens(request)) <=
            tokens;
   };
   if (fits(chat)) return true;

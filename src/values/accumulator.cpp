@@ -91,11 +91,26 @@ void merge_logprobs(Logprobs& held, const Logprobs& later) {
   merge_members(held.extra, later.extra);
 }
 
-void merge_turn(Turn& held, const Turn& later) {
-  if (later.items.empty()) return;
-  held.api = later.api;
-  held.host = later.host;
+void withdraw(Message& message, const TurnItem& item) {
+  if (item.kind == TurnItem::Kind::call && !message.tool_calls.empty())
+    message.tool_calls.pop_back();
+  if (item.kind == TurnItem::Kind::text && item.begin < item.end &&
+      item.end == message.content.size()) {
+    message.content.resize(item.begin);
+  }
+  std::erase_if(message.turn.items,
+                [&](const TurnItem& each) { return each.position == item.position; });
+}
+
+void merge_turn(Message& message, const Turn& later) {
+  Turn& held = message.turn;
   for (const TurnItem& item : later.items) {
+    if (item.is_withdrawn) {
+      withdraw(message, item);
+      continue;
+    }
+    held.api = later.api;
+    held.host = later.host;
     const auto place = std::ranges::upper_bound(held.items, item.position, {}, &TurnItem::position);
     TurnItem* before = place != held.items.begin() ? &place[-1] : nullptr;
     if (before != nullptr && before->position == item.position && !before->is_finished) {
@@ -116,14 +131,15 @@ void merge_choice(Choice& choice, const ChoiceDelta& delta) {
   }
   message.reasoning += delta.reasoning();
   for (const ToolCallDelta& piece : delta.tool_calls()) {
-    if (piece.index == std::ssize(message.tool_calls)) message.tool_calls.emplace_back();
+    // A withdrawal in the same chunk may have left a gap.
+    if (piece.index >= std::ssize(message.tool_calls)) message.tool_calls.resize(piece.index + 1);
     ToolCall& call = message.tool_calls[piece.index];
     if (call.id.empty()) call.id = piece.id;
     call.name += piece.name;
     call.arguments += piece.arguments;
     merge_members(call.extra, piece.extra);
   }
-  merge_turn(message.turn, delta.turn());
+  merge_turn(message, delta.turn());
   merge_members(message.extra, delta.message_extra());
   if (!message.reasoning.empty()) values::erase_blank_reasoning(message.extra);
   merge_logprobs(choice.logprobs, delta.logprobs());

@@ -1,5 +1,7 @@
 #include <cochat/completion.hpp>
 
+#include "base/json_depth.hpp"
+#include "base/text.hpp"
 #include "values/members.hpp"
 
 namespace cochat {
@@ -32,13 +34,30 @@ ChoiceDelta as_delta(const Choice& choice) {
   return delta;
 }
 
+/// How many of the calls, from the first, the model has written to their end.
+std::size_t count_whole_calls(const std::vector<ToolCall>& calls, const FinishReason& reason) {
+  if (reason && (!ended_early(reason) || reason.name() == "pause_turn")) return calls.size();
+  if (reason == FinishReason::other) return 0;  // The provider does not stand by them.
+  const auto is_cut = [&](const ToolCall& call) {
+    const JsonDepth depth = JsonDepth().add(call.arguments);
+    return &call == &calls.back() ? !depth.is_whole() : depth.is_open();
+  };
+  return std::ranges::find_if(calls, is_cut) - calls.begin();
+}
+
 }  // namespace
 
 Message Choice::to_message() const {
   Message next = message;
   next.extra = values::signatures_in(message.extra);
+  next.tool_calls.resize(count_whole_calls(message.tool_calls, finish_reason));
   for (ToolCall& call : next.tool_calls) call.extra = values::signatures_in(call.extra);
-  std::erase_if(next.turn.items, [](const TurnItem& item) { return !item.is_finished; });
+  std::size_t calls = 0;
+  const bool has_all_calls = next.tool_calls.size() == message.tool_calls.size();
+  std::erase_if(next.turn.items, [&](const TurnItem& item) {
+    return !item.is_finished || (!has_all_calls && item.kind == TurnItem::Kind::call &&
+                                 ++calls > next.tool_calls.size());
+  });
   return next;
 }
 

@@ -41,7 +41,8 @@ FinishClass finish_class(std::string_view reason) noexcept {
       is_botched(reason)) {
     return FinishClass::failed;
   }
-  if (is({"incomplete", "max_messages", "max_tool_calls", "pause_turn"})) {
+  if (is({"incomplete", "max_messages", "max_tool_calls", "steered", "reasoning_deadline_exceeded",
+          "pause_turn", "compaction", "server_timeout", "schema_enforcement_failed"})) {
     return FinishClass::unfinished;
   }
   return FinishClass::ordinary;
@@ -53,6 +54,10 @@ FinishReason read_finish_reason(std::string_view reason) {
   if (kind == FinishClass::cut) return FinishReason::length;
   if (kind == FinishClass::filtered) return FinishReason::content_filter;
   return FinishReason(reason);
+}
+
+std::string_view as_early_end(std::string_view reason) noexcept {
+  return finish_class(reason) == FinishClass::ordinary ? "incomplete" : reason;
 }
 
 std::optional<Error> finish_error(std::string_view reason, bool has_output) {

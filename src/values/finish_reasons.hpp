@@ -22,6 +22,14 @@ FinishClass finish_class(std::string_view reason) noexcept;
 /// `length` for a cut answer, `content_filter` for a filtered one, and any other reason as it is.
 FinishReason read_finish_reason(std::string_view reason);
 
+/// For an answer that is known not to be whole: `reason` if that says so, or else "incomplete".
+std::string_view as_early_end(std::string_view reason) noexcept;
+
+/// Whether the server wants the answer back as it is, to go on with it.
+inline bool is_pause(const FinishReason& reason) noexcept {
+  return reason.name() == "pause_turn" || reason.name() == "compaction";
+}
+
 /// The `Error` that `reason` stands for, if any: `server` for a failed answer, and
 /// `context_length` for a full context that left room for no output.
 std::optional<Error> finish_error(std::string_view reason, bool has_output);

@@ -43,7 +43,8 @@ std::size_t weight_of(const detail::Source& source) noexcept {
 std::size_t weight_of(const Turn& turn) noexcept {
   std::size_t bytes = 0;
   for (const TurnItem& item : turn.items)
-    bytes += sizeof item + item.id.size() + item.name.size() + base::weight_of(item.native);
+    bytes += sizeof item + item.id.size() + item.name.size() + item.binding.size() +
+             base::weight_of(item.native);
   return bytes;
 }
 

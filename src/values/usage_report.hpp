@@ -7,9 +7,9 @@
 namespace cochat::values {
 
 inline constexpr std::array usage_counts{
-    &Usage::prompt_tokens,       &Usage::completion_tokens,      &Usage::total_tokens,
-    &Usage::cached_tokens,       &Usage::cache_write_tokens,     &Usage::reasoning_tokens,
-    &Usage::prompt_audio_tokens, &Usage::completion_audio_tokens};
+    &Usage::prompt_tokens,    &Usage::completion_tokens,   &Usage::total_tokens,
+    &Usage::cached_tokens,    &Usage::cache_write_tokens,  &Usage::long_cache_write_tokens,
+    &Usage::reasoning_tokens, &Usage::prompt_audio_tokens, &Usage::completion_audio_tokens};
 
 /// `Usage::update()` for all but the other members.
 void take_figures(Usage& known, const Usage& later);

@@ -36,8 +36,14 @@ std::string_view Dialect::path_of(Operation operation) const {
 
 EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
                                Operation operation) const {
-  translate(request, *this, style);
-  return encode_request(request, style, operation);
+  Translation translation(request, *this, style);
+  translation.run();
+  EncodedRequest encoded = encode_request(request, style, operation);
+  for (const std::string& name : encoded.dropped) translation.leave_out(name);
+  encoded.dropped = translation.take_dropped();
+  if (translation.mends() != AnswerMends())
+    encoded.expected.mends = std::make_shared<AnswerMends>(std::move(translation.mends()));
+  return encoded;
 }
 
 const Dialect& dialect_of(Api api) {

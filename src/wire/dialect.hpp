@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/json/value.hpp>
 #include <cochat/api.hpp>
@@ -16,47 +17,48 @@
 
 #include "base/namespaces.hpp"
 #include "wire/reply/answer_decoder.hpp"
+#include "wire/request/adaptations.hpp"
 #include "wire/request/translation_rule.hpp"
 
 namespace cochat::wire {
 
-/// What a server has said about the reasoning of earlier turns.
-enum class ReasoningDemand { unknown, none_at_all, every_turn };
+struct AnswerMends;
 
 /// How one server wants its requests.
 struct RequestStyle {
   std::string_view token_limit_member = "max_tokens";
   bool insists_on_token_limit_member = false;  ///< Even if the request has the other name.
-  bool takes_stream_options = true;
-  bool takes_cache_marks = true;                         ///< In chat completions.
-  ReasoningDemand reasoning = ReasoningDemand::unknown;  ///< It outranks the next two.
   bool sends_reasoning_with_calls = true;
   bool sends_other_reasoning = true;
   bool asks_for_usage = true;
   json::object extra_body;
-
   std::string host;  ///< A turn goes back only to the host that it came from.
   bool sends_turns = true;
   std::size_t max_call_id_size = std::string::npos;  ///< In chat completions.
-  bool takes_written_call_ids = true;  ///< Those of messages that could go as they came.
   std::vector<std::string> drop_unsupported;
-  int default_max_tokens = 8192;
+  int default_max_tokens = 64000;
   bool uses_thinking_budget = false;
-  bool asks_for_summary = true;  ///< Of the reasoning, in Responses.
+  bool caches_prompt = false;  ///< As `CallOptions::cache_prompt`.
+  Adaptations changes;         ///< They outrank all of the above.
+
+  bool drops(std::string_view name) const { return std::ranges::count(drop_unsupported, name) > 0; }
 };
 
 /// What a decoder has to know of the request whose answer it reads.
 struct Expectation {
   std::size_t choices = 1;
   std::string host = {};
-  std::optional<std::int64_t> max_tokens = {};
-  bool is_json = false;  ///< Whether the content must parse.
+  std::optional<std::int64_t> max_tokens = {};    ///< In Messages, only one that cochat chose.
+  bool is_json = false;                           ///< Whether the content must parse.
+  std::string binding = {};                       ///< That of its reasoning.
+  std::shared_ptr<const AnswerMends> mends = {};  ///< Null if there are none.
 };
 
 /// A request as it is sent.
 struct EncodedRequest {
   std::string body;
   Expectation expected;
+  std::vector<std::string> dropped = {};  ///< The names of what it goes without.
 };
 
 /// What a call asks of a server.
@@ -96,10 +98,14 @@ struct Dialect {
   /// What it takes besides text, images, files, functions, sampling and an answer's schema. These
   /// rules come before those of `translate()`, which refuses what no rule names.
   std::span<const TranslationRule> rules = {};
-  /// The dialect that its servers may send a request to, and what gives that one the request.
+  /// Whether it takes a stop text after `count` others. cochat applies those that it does not.
+  bool (*takes_stop)(std::string_view text, std::size_t count) = nullptr;
+  std::size_t max_tool_name_size = 64;
+  /// The dialect that its servers may send a request to, and what gives that one the request and
+  /// its defaults.
   struct {
     Api api;
-    ChatRequest (*hand_over)(ChatRequest request, const RequestStyle& style) = nullptr;
+    ChatRequest (*hand_over)(ChatRequest request, RequestStyle& style) = nullptr;
   } successor = {};
 
   /// The second half of `encode()`, for a request that is translated.

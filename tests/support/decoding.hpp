@@ -12,7 +12,7 @@
 
 #include "values/chunk_access.hpp"
 #include "wire/chat/dialect.hpp"
-#include "wire/reply/reply_decoder.hpp"
+#include "wire/reply/mended_reply.hpp"
 
 namespace cochat::test {
 
@@ -39,6 +39,7 @@ struct Delivery {
   std::size_t choices = 1;
   /// Makes the decoder of another dialect than chat completions.
   std::function<std::unique_ptr<wire::AnswerDecoder>(const Limits&)> make_decoder;
+  std::shared_ptr<const wire::AnswerMends> mends;
   std::optional<Error> failure;  ///< How the body ends, if not properly.
 };
 
@@ -52,10 +53,10 @@ inline ChatChunk unshared(ChatChunk chunk) {
 
 inline Decoded decode(std::string_view body, const Delivery& delivery = {}) {
   const wire::Expectation expected{.choices = delivery.choices};
-  wire::ReplyDecoder decoder(delivery.make_decoder
-                                 ? delivery.make_decoder(delivery.limits)
-                                 : wire::chat::make_decoder(delivery.limits, expected),
-                             delivery.patterns.get(), delivery.limits);
+  wire::MendedReply decoder(delivery.make_decoder
+                                ? delivery.make_decoder(delivery.limits)
+                                : wire::chat::make_decoder(delivery.limits, expected),
+                            delivery.mends, delivery.patterns.get(), delivery.limits);
   Decoded decoded;
   const auto feed = [&](std::string_view bytes) {
     // A copy of the exact size, so that ASan sees a read past its end or after its time.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 
 namespace cochat::backends {
 namespace {
-
-// A refusal's `words` are its message, param and code, in lower case.
 
 /// Whether `words` have one of `names`, and not as a part of a longer name.
 bool mentions(std::string_view words, Names names) {
@@ -54,101 +53,240 @@ bool may_reject_cache_marks(std::string_view words) {
               "unrecognized key", "unexpected field", "unexpected propert", "match any variant"});
 }
 
+/// Whether it tells the caller to use Responses, or that chat completions does not serve the model.
+bool sends_to_responses(std::string_view words) {
+  if (contains_any(words, {"not accessible via the /chat/completions",
+                           "chatcompletion operation does not work"}))
+    return true;
+  for (const std::string_view name : {" /responses", "v1/responses", "'/responses", "`/responses",
+                                      "responses api", "responses endpoint"}) {
+    for (std::size_t at = 0; (at = words.find(name, at)) != words.npos; ++at) {
+      const std::string_view before = words.substr(0, at);
+      const std::size_t stop = before.rfind(". ");
+      const std::string_view clause =
+          before.substr(std::max(stop == before.npos ? 0 : stop, before.find_last_of(",;:") + 1));
+      const bool is_order =
+          mentions(clause, {"use", "using", "try", "switch", "migrate", "requires"}) &&
+          !mentions(clause, {"not", "cannot", "t"});
+      if (is_order || mentions(clause, {"only"})) return true;
+    }
+  }
+  return false;
+}
+
+/// The member itself, and not its value or its use beside another.
+bool rejects_effort(std::string_view words) {
+  return rejects(words, {"reasoning_effort", "reasoning", "effort", "thinking"}) &&
+         !contains_any(words, {"value", "effort level", "disabled", "summar", "temperature",
+                               "top_p", "tool"});
+}
+
+/// The whole numbers in `words` that are no part of a name.
+std::vector<std::int64_t> numbers_in(std::string words) {
+  const auto is_digit = [&](std::size_t at) {
+    return at < words.size() && words[at] >= '0' && words[at] <= '9';
+  };
+  const auto is_in_name = [&](std::size_t at) {
+    return at < words.size() &&
+           (is_letter_or_digit(words[at]) || words[at] == '-' || words[at] == '_');
+  };
+  for (std::size_t at = 1; (at = words.find(',', at)) != words.npos; ++at) {
+    if (is_digit(at - 1) && is_digit(at + 1)) words.erase(at, 1);
+  }
+  std::vector<std::int64_t> numbers;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (!is_digit(at) || is_in_name(at - 1)) continue;
+    std::int64_t number = 0;
+    const char* end = std::from_chars(&words[at], words.data() + words.size(), number).ptr;
+    if (!is_in_name(end - words.data())) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+/// Sets the lower limit of a refusal, if `limit` is what it refuses.
+void read_lower_limit(Refusal& refusal, const Error& error, std::int64_t limit) {
+  constexpr std::int64_t usual = 8192;
+  const std::string_view words = refusal.words;
+  std::vector<std::int64_t> numbers = numbers_in(refusal.words);
+  const bool is_over_allowance =
+      error.kind() == ErrorKind::rate_limit && error.fault() == Fault::request;
+  const bool is_named = error.status() < 500 && error.fault() == Fault::request &&
+                        mentions(words, {"max_tokens", "max_output_tokens", "maximum tokens"});
+  if (std::erase(numbers, limit) == 0 && !is_named && !is_over_allowance) return;
+
+  std::int64_t lower = usual;
+  if (contains_any(words, {"context", "max_model_len"})) {
+    // The prompt needs room too, and only a small context refuses the limit with any prompt.
+    const std::size_t at = std::min(words.find("context length"), words.find("max_model_len"));
+    numbers = numbers_in(std::string(words.substr(std::min(at, words.size()))));
+    refusal.holds_for_model = !numbers.empty() && numbers.front() <= limit;
+    if (refusal.holds_for_model) lower = std::min(usual, numbers.front() / 2);
+  } else if (!is_over_allowance) {
+    std::erase_if(numbers, [&](std::int64_t each) { return each >= limit || each < 1000; });
+    if (!numbers.empty()) lower = std::ranges::max(numbers);
+    refusal.holds_for_model = error.kind() != ErrorKind::quota;
+  }
+  if (lower > 0) refusal.lower_limit = static_cast<int>(std::min<std::int64_t>(lower, INT32_MAX));
+}
+
+template <bool (*Test)(std::string_view)>
+bool says(const Refusal& refusal) {
+  return Test(refusal.words);
+}
+
+template <auto Member, auto Value = true>
+void set(Adaptations& changes, const Refusal&) {
+  changes.*Member = Value;
+}
+
+void lower_limit(Adaptations& changes, const Refusal& refusal) {
+  changes.most_tokens =
+      std::min(changes.most_tokens, refusal.lower_limit.value_or(changes.most_tokens));
+}
+
+using Said = const Refusal&;
+
 constexpr std::array adapt_rules{
     // It comes first, since its refusal also says what chat completions does not support.
-    AdaptRule{
-        "dialect",
-        [](std::string_view words) { return contains_any(words, {"/responses", "responses api"}); },
-        [](Adaptations& next) { next.moves_to_responses = true; }, "to /responses"},
-    AdaptRule{"token limit",
-              [](std::string_view words) { return rejects_limit_name(words, "max_tokens"); },
-              [](Adaptations& next) { next.token_limit_member = "max_completion_tokens"; },
+    AdaptRule{"dialect", says<sends_to_responses>, set<&Adaptations::moves_to_responses>,
+              "to /responses"},
+    AdaptRule{"token limit", [](Said said) { return rejects_limit_name(said.words, "max_tokens"); },
+              [](Adaptations& next, Said) { next.token_limit_member = "max_completion_tokens"; },
               "with max_completion_tokens"},
-    AdaptRule{
-        "token limit",
-        [](std::string_view words) { return rejects_limit_name(words, "max_completion_tokens"); },
-        [](Adaptations& next) { next.token_limit_member = "max_tokens"; }, "with max_tokens"},
-    AdaptRule{
-        "stream_options",
-        [](std::string_view words) { return rejects(words, {"stream_options", "include_usage"}); },
-        [](Adaptations& next) { next.omits_stream_options = true; }, "without stream_options"},
+    AdaptRule{"token limit",
+              [](Said said) { return rejects_limit_name(said.words, "max_completion_tokens"); },
+              [](Adaptations& next, Said) { next.token_limit_member = "max_tokens"; },
+              "with max_tokens"},
+    AdaptRule{"the model's limit",
+              [](Said said) { return said.lower_limit && said.holds_for_model; }, lower_limit,
+              "with a lower token limit"},
+    AdaptRule{"the call's limit",
+              [](Said said) { return said.lower_limit && !said.holds_for_model; }, lower_limit,
+              "with a lower token limit", false},
+    AdaptRule{"stream_options",
+              [](Said said) { return rejects(said.words, {"stream_options", "include_usage"}); },
+              set<&Adaptations::omits_stream_options>, "without stream_options"},
     AdaptRule{"stream",
-              [](std::string_view words) {
-                return rejects(words, {"stream", "streaming"}) &&
-                       mentions(words, {"n", "logprobs", "top_logprobs", "best_of", "tools", "tool",
-                                        "functions", "response_format", "json", "json_schema",
-                                        "json_object", "audio"});
+              [](Said said) {
+                return rejects(said.words, {"stream", "streaming"}) &&
+                       mentions(said.words, {"n", "logprobs", "top_logprobs", "best_of", "tools",
+                                             "tool", "functions", "response_format", "json",
+                                             "json_schema", "json_object", "audio"});
               },
-              [](Adaptations& next) { next.asks_for_whole = true; }, "without streaming", false},
-    AdaptRule{"stream",
-              [](std::string_view words) { return rejects(words, {"stream", "streaming"}); },
-              [](Adaptations& next) { next.asks_for_whole = true; }, "without streaming"},
+              set<&Adaptations::asks_for_whole>, "without streaming", false},
+    AdaptRule{"stream", [](Said said) { return rejects(said.words, {"stream", "streaming"}); },
+              set<&Adaptations::asks_for_whole>, "without streaming"},
     AdaptRule{"summary",
-              [](std::string_view words) {
-                return contains_any(words, {"reasoning.summary", "reasoning summar"});
+              [](Said said) {
+                return contains_any(said.words, {"reasoning.summary", "reasoning summar"});
               },
-              [](Adaptations& next) { next.omits_summary = true; },
-              "without a summary of the reasoning"},
+              set<&Adaptations::omits_summary>, "without a summary of the reasoning"},
     AdaptRule{"cache marks",
-              [](std::string_view words) { return rejects(words, {"cache_control"}); },
-              [](Adaptations& next) { next.omits_cache_marks = true; }, "without cache marks"},
-    AdaptRule{"reasoning refused", rejects_reasoning,
-              [](Adaptations& next) { next.reasoning = wire::ReasoningDemand::none_at_all; },
+              [](Said said) { return rejects(said.words, {"cache_control", "prompt caching"}); },
+              set<&Adaptations::omits_cache_marks>, "without cache marks"},
+    AdaptRule{"reasoning refused", says<rejects_reasoning>,
+              set<&Adaptations::reasoning, wire::ReasoningDemand::none_at_all>,
               "without reasoning"},
     AdaptRule{"reasoning missed",
-              [](std::string_view words) {
-                return mentions(words, {"reasoning_content"}) &&
-                       contains_any(words, {"passed back", "pass back", "missing", "required"});
+              [](Said said) {
+                return mentions(said.words, {"reasoning_content"}) &&
+                       contains_any(said.words,
+                                    {"passed back", "pass back", "missing", "required"});
               },
-              [](Adaptations& next) { next.reasoning = wire::ReasoningDemand::every_turn; },
+              set<&Adaptations::reasoning, wire::ReasoningDemand::every_turn>,
               "with reasoning_content in every assistant message"},
+    // Servers of other models bind no thinking, and may want all of it.
+    AdaptRule{"reasoning missed",
+              [](Said said) {
+                return mentions(said.words, {"thinking"}) &&
+                       contains_any(said.words, {"passed back", "expected `thinking`"});
+              },
+              set<&Adaptations::reasoning, wire::ReasoningDemand::every_turn>,
+              "with all its thinking"},
+    AdaptRule{"stale thinking",
+              [](Said said) {
+                return contains_any(said.words, {"bound to a different conversation",
+                                                 "invalid `signature` in `thinking`"});
+              },
+              set<&Adaptations::omits_thinking>, "without earlier thinking", false},
+    AdaptRule{"thinking", [](Said said) { return rejects(said.words, {"thinking.type.enabled"}); },
+              set<&Adaptations::thinking, wire::ThinkingDemand::adaptive>,
+              "with adaptive thinking"},
+    AdaptRule{"thinking",
+              [](Said said) {
+                return !mentions(said.words, {"thinking.type.disabled"}) &&
+                       (rejects(said.words,
+                                {"adaptive", "effort parameter", "output_config.effort"}) ||
+                        contains_any(said.words, {"input tag 'adaptive'"}));
+              },
+              set<&Adaptations::thinking, wire::ThinkingDemand::budget>, "with a thinking budget"},
+    AdaptRule{"effort", says<rejects_effort>, set<&Adaptations::omits_effort>,
+              "without a reasoning effort"},
+    AdaptRule{"strict",
+              [](Said said) {
+                return contains_any(said.words,
+                                    {"compiled grammar is too large", "too complex for compilation",
+                                     "too many strict tools", "schemas contains too many"});
+              },
+              set<&Adaptations::omits_strict>, "with no strict tools", false},
+    AdaptRule{"instructions", [](Said said) { return rejects(said.words, {"system messages"}); },
+              set<&Adaptations::uses_instructions>, "with its system messages as instructions"},
+    AdaptRule{"signatures", [](Said said) { return rejects(said.words, {"extra_content"}); },
+              set<&Adaptations::signatures, wire::SignatureDemand::none_at_all>,
+              "without Gemini's signatures"},
+    AdaptRule{"signatures",
+              [](Said said) {
+                return mentions(said.words, {"thought_signature"}) &&
+                       mentions(said.words, {"missing"});
+              },
+              set<&Adaptations::signatures, wire::SignatureDemand::every_step>,
+              "with a stand-in for Gemini's signatures"},
+    AdaptRule{"short ids",
+              [](Said said) { return contains_any(said.words, {"with a length of 9"}); },
+              set<&Adaptations::call_ids, wire::CallIdDemand::nine_characters>,
+              "with ids of nine characters for its calls"},
     // A caller may have its ids from another provider.
     AdaptRule{"call ids",
-              [](std::string_view words) {
-                return mentions(words, {"id", "ids", "call_id", "tool_call_id", "tool_use_id"}) &&
-                       contains_any(words, {"pattern", "too long", "unique"});
+              [](Said said) {
+                return mentions(said.words,
+                                {"id", "ids", "call_id", "tool_call_id", "tool_use_id"}) &&
+                       contains_any(said.words, {"pattern", "too long", "unique", "duplicate"});
               },
-              [](Adaptations& next) { next.replaces_call_ids = true; },
+              set<&Adaptations::call_ids, wire::CallIdDemand::none_as_written>,
               "with other ids for its calls", false},
     // Some strict servers do not say which member they mean, so this guess comes last.
-    AdaptRule{"cache marks", may_reject_cache_marks,
-              [](Adaptations& next) { next.omits_cache_marks = true; }, "without cache marks",
-              false},
+    AdaptRule{"cache marks", says<may_reject_cache_marks>, set<&Adaptations::omits_cache_marks>,
+              "without cache marks", false},
 };
 
 }  // namespace
 
-wire::RequestStyle adapted(wire::RequestStyle style, const Adaptations& changes) {
-  if (!changes.token_limit_member.empty()) {
-    style.token_limit_member = changes.token_limit_member;
-    style.insists_on_token_limit_member = true;
-  }
-  style.takes_stream_options = !changes.omits_stream_options;
-  style.asks_for_summary = !changes.omits_summary;
-  style.takes_cache_marks = !changes.omits_cache_marks;
-  style.takes_written_call_ids = !changes.replaces_call_ids;
-  style.reasoning = changes.reasoning;
-  return style;
-}
-
-std::vector<const AdaptRule*> rules_for(const Error& refusal, std::string_view request) {
-  std::vector<const AdaptRule*> rules;
-  const int status = refusal.status();
-  const bool is_about_form =
-      refusal.kind() == ErrorKind::invalid_request || refusal.kind() == ErrorKind::not_found;
-  if (!is_about_form || refusal.details().is_local ||
-      (status != 400 && status != 404 && status != 422))
-    return rules;
-  const ErrorDetails& details = refusal.details();
+Refusal::Refusal(const Error& error, std::string_view request, std::optional<std::int64_t> limit)
+    : is_about_form(
+          (error.kind() == ErrorKind::invalid_request || error.kind() == ErrorKind::not_found) &&
+          (error.status() == 400 || error.status() == 404 || error.status() == 422)) {
+  const ErrorDetails& details = error.details();
+  if (details.is_local || error.status() < 400) return;
   // Servers send "unknown_error" and the like for any refusal.
   const bool is_telling = contains_any(details.provider_code, {"unsupported", "parameter"});
-  const std::string words =
-      lower_case(wire::own_words(refusal.what(), request) + ' ' + details.param + ' ' +
-                 (is_telling ? details.provider_code : ""));
+  words = lower_case(wire::own_words(error.what(), request) + ' ' + details.param + ' ' +
+                     (is_telling ? details.provider_code : ""));
+  if (limit) read_lower_limit(*this, error, *limit);
+}
+
+std::vector<const AdaptRule*> rules_for(const Refusal& refusal) {
+  std::vector<const AdaptRule*> rules;
   for (const AdaptRule& rule : adapt_rules) {
-    if (rule.is_asked_by(words)) rules.push_back(&rule);
+    // Servers refuse a limit with any status.
+    if ((refusal.is_about_form || rule.apply == lower_limit) && rule.is_asked_by(refusal))
+      rules.push_back(&rule);
   }
   return rules;
+}
+
+bool asks_for_smaller_batch(const Refusal& refusal) {
+  return contains_any(refusal.words, {"more batches", "maximum allowed batch size", "in one batch",
+                                      "batch size is invalid"});
 }
 
 auto AdaptationMemory::find(std::uint64_t account, std::string_view model) const

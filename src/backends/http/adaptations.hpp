@@ -13,35 +13,34 @@
 
 namespace cochat::backends {
 
-/// How the requests for one model differ in spelling from what the client would send.
-struct Adaptations {
-  std::string_view token_limit_member;  ///< Empty: as it is.
-  bool omits_stream_options = false;
-  bool omits_summary = false;
-  bool omits_cache_marks = false;
-  bool replaces_call_ids = false;
-  bool asks_for_whole = false;
-  bool moves_to_responses = false;  ///< Each request that loses nothing by it.
-  wire::ReasoningDemand reasoning = wire::ReasoningDemand::unknown;
+using wire::Adaptations;
 
-  bool operator==(const Adaptations&) const = default;
+/// What a server has said of a request.
+struct Refusal {
+  /// `limit` is the token limit that `request` had, if cochat chose it.
+  Refusal(const Error& error, std::string_view request, std::optional<std::int64_t> limit = {});
+
+  std::string words;   ///< Its message, param and code, in lower case.
+  bool is_about_form;  ///< By its status and kind.
+  /// If it refuses that limit, one that the server may take.
+  std::optional<int> lower_limit;
+  bool holds_for_model = true;  ///< That limit does.
 };
-
-/// `style` with the changes that concern it.
-wire::RequestStyle adapted(wire::RequestStyle style, const Adaptations& changes);
 
 /// One row of the table of refusals.
 struct AdaptRule {
   std::string_view subject;  ///< A call adapts once for each.
-  bool (*is_asked_by)(std::string_view words);
-  void (*apply)(Adaptations& changes);
+  bool (*is_asked_by)(const Refusal& refusal);
+  void (*apply)(Adaptations& changes, const Refusal& refusal);
   std::string_view change;   ///< For people: the request is sent again so.
   bool is_for_model = true;  ///< Or for this request only, so that it is not remembered.
 };
 
-/// The rows that the `refusal` of `request` may ask for. Which one it means shows in what they
-/// would change.
-std::vector<const AdaptRule*> rules_for(const Error& refusal, std::string_view request);
+/// The rows that `refusal` may ask for. Which one it means shows in what they would change.
+std::vector<const AdaptRule*> rules_for(const Refusal& refusal);
+
+/// Whether it says that a request for embeddings has too many texts.
+bool asks_for_smaller_batch(const Refusal& refusal);
 
 /// The adaptations that a server has lately accepted. Each holds for one model and one account,
 /// since a server may refuse to one key what it allows another. Thread-safe.

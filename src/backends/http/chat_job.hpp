@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "backends/http/upstream.hpp"
+#include "base/callbacks.hpp"
 #include "values/request_weight.hpp"
+#include "wire/reply/mended_reply.hpp"
 #include "wire/reply/reply_decoder.hpp"
 
 namespace cochat::backends {
@@ -33,10 +35,7 @@ class ChatJob {
         upstream.adaptations.recall(policy::account_of(options), request_->model);
     ChatRequest request = upstream.config.adapt ? ChatRequest(*request_)
                                                 : std::move(*std::exchange(request_, nullptr));
-    ChatExchange exchange = encode(std::move(request), changes_);
-    dialect_ = exchange.dialect;
-    expected_ = std::move(exchange.expected);
-    return std::move(exchange.request);
+    return take(encode(std::move(request), changes_));
   }
 
   /// Whether another request follows the one that was answered.
@@ -45,10 +44,11 @@ class ChatJob {
   /// If `refusal` asks for another spelling of `sent`, puts that in its place and says so.
   std::optional<AdaptInfo> adapt(const Error& refusal, transport::Request& sent) {
     if (!request_) return std::nullopt;
-    for (const AdaptRule* rule : rules_for(refusal, sent.body)) {
+    const Refusal said(refusal, sent.body, expected_.max_tokens);
+    for (const AdaptRule* rule : rules_for(said)) {
       if (std::ranges::count(adapted_subjects_, rule->subject) > 0) continue;
       Adaptations next = changes_;
-      rule->apply(next);
+      rule->apply(next, said);
       ChatExchange exchange = encode(ChatRequest(*request_), next);
       if (exchange.request.body == sent.body) {
         if (rule->subject == "dialect" && !exchange.why_not_moved.empty()) {
@@ -58,13 +58,11 @@ class ChatJob {
         continue;
       }
       changes_ = next;
-      if (rule->is_for_model) rule->apply(model_changes_);
+      if (rule->is_for_model) rule->apply(model_changes_, said);
       adapted_subjects_.push_back(rule->subject);
       refusals_.append(" (sent ").append(rule->change).append(" after ").append(refusal.what()) +=
           ')';
-      dialect_ = exchange.dialect;
-      expected_ = std::move(exchange.expected);
-      sent = std::move(exchange.request);
+      sent = take(std::move(exchange));
       return AdaptInfo(std::string(rule->change), refusal);
     }
     return std::nullopt;
@@ -89,18 +87,25 @@ class ChatJob {
   /// About how much the request takes while it is kept.
   std::size_t held_bytes() const { return request_ ? values::weight_of(*request_) : 0; }
 
-  wire::ReplyDecoder make_decoder(Upstream& upstream,
-                                  const std::shared_ptr<MemoryAccount>& memory) const {
+  wire::MendedReply make_decoder(Upstream& upstream,
+                                 const std::shared_ptr<MemoryAccount>& memory) const {
     const Limits& limits = upstream.config.limits;
     wire::PatternCache& patterns =
         dialect_ == &upstream.dialect ? upstream.patterns : upstream.successor_patterns;
-    return {dialect_->make_decoder(limits, expected_), &patterns, limits, memory};
+    return {dialect_->make_decoder(limits, expected_), expected_.mends, &patterns, limits, memory};
   }
 
  private:
   ChatExchange encode(ChatRequest&& request, const Adaptations& changes) const {
     return upstream_->endpoint_for(*options_).chat(std::move(request), options_->headers,
-                                                   operation_, changes);
+                                                   operation_, changes, options_->cache_prompt);
+  }
+
+  transport::Request take(ChatExchange exchange) {
+    dialect_ = exchange.dialect;
+    expected_ = std::move(exchange.expected);
+    if (!exchange.dropped.empty()) call_back(options_->observer.on_drop, exchange.dropped);
+    return std::move(exchange.request);
   }
 
   Upstream* upstream_ = nullptr;

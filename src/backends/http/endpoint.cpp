@@ -171,20 +171,27 @@ Headers Endpoint::with_callers_headers(const ChatRequest& request, Headers heade
 }
 
 ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
-                            wire::Operation operation, const Adaptations& changes) const {
+                            wire::Operation operation, const Adaptations& changes,
+                            bool caches_prompt) const {
   if (request.model.empty()) request.model = model_;
   if (changes.asks_for_whole) operation = wire::Operation::complete;
+  std::optional<wire::RequestStyle> own;  // Most calls need no copy.
+  if (caches_prompt || changes != Adaptations()) {
+    own.emplace(style_).changes = changes;
+    own->caches_prompt = caches_prompt;
+  }
   std::string why_not_moved;
   if (changes.moves_to_responses && dialect_->successor.hand_over != nullptr) {
     try {
       const wire::Dialect& next = wire::dialect_of(dialect_->successor.api);
-      wire::RequestStyle style = adapted(style_, changes);
+      wire::RequestStyle style = own.value_or(style_);
       ChatRequest handed = dialect_->successor.hand_over(request, style);
-      style.extra_body.clear();  // The request has them now.
+
       wire::EncodedRequest moved = next.encode(std::move(handed), style, operation);
       return {{target_for(next, operation, request.model, headers), std::move(moved.body)},
               &next,
-              moved.expected};
+              std::move(moved.expected),
+              std::move(moved.dropped)};
     } catch (const Error& error) {
       why_not_moved = error.what();
     }
@@ -192,12 +199,11 @@ ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
   std::shared_ptr<const transport::Target> target =
       target_for(*dialect_, operation, request.model, with_callers_headers(request, headers));
   wire::EncodedRequest encoded =
-      changes == Adaptations()
-          ? dialect_->encode(std::move(request), style_, operation)
-          : dialect_->encode(std::move(request), adapted(style_, changes), operation);
+      dialect_->encode(std::move(request), own ? *own : style_, operation);
   return {{std::move(target), std::move(encoded.body)},
           dialect_,
-          encoded.expected,
+          std::move(encoded.expected),
+          std::move(encoded.dropped),
           std::move(why_not_moved)};
 }
 

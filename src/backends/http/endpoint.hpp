@@ -21,6 +21,7 @@ struct ChatExchange {
   transport::Request request;
   const wire::Dialect* dialect;
   wire::Expectation expected;
+  std::vector<std::string> dropped;
   std::string why_not_moved = {};  ///< To the dialect's successor, if that was asked for.
 };
 
@@ -37,7 +38,7 @@ class Endpoint {
   const transport::Target& usual() const noexcept { return *usual_; }
   /// `operation` is `stream`, `complete` or `count`.
   ChatExchange chat(ChatRequest&& request, const Headers& headers, wire::Operation operation,
-                    const Adaptations& changes = {}) const;
+                    const Adaptations& changes = {}, bool caches_prompt = false) const;
   /// Where an operation that the dialect has goes, with a call's `headers`.
   std::shared_ptr<const transport::Target> target_for(const wire::Dialect& dialect,
                                                       wire::Operation operation,

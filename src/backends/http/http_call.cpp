@@ -93,6 +93,17 @@ const std::optional<Error>& HttpCall::cut_of_body() const {
   return failure;
 }
 
+void HttpCall::await_cause(const Error& failure) {
+  if (!pending_)
+    pending_ = std::make_unique<Pending>(Pending{failure, Clock::now() + std::chrono::seconds(1)});
+}
+
+void HttpCall::limit_wait() const {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(pending_->deadline - Clock::now());
+  if (left.count() <= 0) throw Error(pending_->failure);
+  timer_.shorten(left);
+}
+
 void HttpCall::hand_over(ChatChunk& chunk, const wire::ReplyDecoder& decoder) {
   chunk.set_received_at(read_at_);
   if (!attempts_.is_committed()) {
@@ -109,7 +120,8 @@ void HttpCall::hand_over(ChatChunk& chunk, const wire::ReplyDecoder& decoder) {
 }
 
 void HttpCall::finish(const asio::any_io_executor& executor) {
-  std::exchange(response_, nullptr)->discard(executor);
+  if (!is_cut_) response_->discard(executor);
+  response_.reset();
 }
 
 void HttpCall::go_on(transport::Request request) {
@@ -120,6 +132,8 @@ void HttpCall::go_on(transport::Request request) {
 
 Error HttpCall::end_attempt(const std::exception_ptr& failure) {
   Error error = timer_.explain(failure);
+  if (const auto pending = std::move(pending_); pending && error.kind() == ErrorKind::cancelled)
+    error = pending->failure;
   if (const auto response = std::move(response_); response && !error.details().is_local) {
     error = wire::assign_blame(error, {request_.body, &request_.target->headers,
                                        response->status() / 100 == 2, attempts_.is_committed()});

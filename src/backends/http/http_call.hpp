@@ -9,6 +9,7 @@
 #include "base/callbacks.hpp"
 #include "policy/attempts.hpp"
 #include "policy/call_timer.hpp"
+#include "wire/reply/mended_reply.hpp"
 #include "wire/reply/reply_decoder.hpp"
 
 namespace cochat::backends {
@@ -54,11 +55,19 @@ class HttpCall {
       unread_ = response_->next_piece();
 
       if (!unread_.empty()) continue;
-      if (!response_->has_ended()) return false;
+      if (!response_->has_ended()) {
+        if constexpr (std::is_same_v<Item, ChatChunk>) {
+          if (const Error* failure = decoder.reply().pending_failure()) await_cause(*failure);
+        }
+        return false;
+      }
       decoder.end(cut_of_body());
     }
 
-    if constexpr (std::is_same_v<Item, ChatChunk>) hand_over(item, decoder);
+    if constexpr (std::is_same_v<Item, ChatChunk>) {
+      hand_over(item, decoder.reply());
+      if (decoder.is_cut()) is_cut_ = true;
+    }
     if (memory_) memory_->catch_up();
     return true;
   }
@@ -66,6 +75,7 @@ class HttpCall {
   auto async_wait() {
     if (memory_) memory_->catch_up();
     timer_.begin_wait();
+    if (pending_) limit_wait();
     return response_->async_wait();
   }
 
@@ -74,7 +84,7 @@ class HttpCall {
   /// Where a decoder charges what it holds, or null.
   std::shared_ptr<MemoryAccount> memory() const { return memory_; }
 
-  /// Lets the connection serve another call.
+  /// Lets the connection serve another call, or stops an answer that cochat has cut short.
   void finish(const asio::any_io_executor& executor);
 
   /// Goes on, after `finish()`, to another request, which has its own retries.
@@ -101,13 +111,22 @@ class HttpCall {
   asio::awaitable<void> send_tapped();
   asio::awaitable<void> read_error_body();
   const std::optional<Error>& cut_of_body() const;
+  void await_cause(const Error& failure);
+  void limit_wait() const;
   void hand_over(ChatChunk& chunk, const wire::ReplyDecoder& decoder);
+
+  /// A failure whose cause the server may yet send, and until when.
+  struct Pending {
+    Error failure;
+    Clock::time_point deadline;
+  };
 
   // What each chunk touches comes first.
   std::string_view unread_;
   Clock::time_point read_at_;
   std::unique_ptr<transport::Response> response_;
   std::shared_ptr<BufferAccount> memory_;  // Null if nobody asks.
+  std::unique_ptr<Pending> pending_;
   policy::Attempts attempts_;
   PhaseTimer timer_;
 
@@ -116,6 +135,7 @@ class HttpCall {
   Reservation request_memory_;
   std::string error_body_;
   const CallOptions* options_;
+  bool is_cut_ = false;
 };
 
 }  // namespace cochat::backends

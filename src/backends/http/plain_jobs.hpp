@@ -13,7 +13,8 @@
 
 namespace cochat::backends {
 
-/// The base of what `ChatJob` is for a chat call, for a request that has only one spelling.
+/// The base of what `ChatJob` is for a chat call, for a request that is seldom refused for its
+/// form.
 struct PlainJob {
   static std::optional<AdaptInfo> adapt(const Error&, transport::Request&) { return std::nullopt; }
   static Error with_refusals(const Error& error) { return error; }
@@ -55,6 +56,7 @@ class EmbedJob : public PlainJob {
 
   /// The request of the next batch.
   transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    upstream_ = &upstream;
     if (request_.model.empty()) request_.model = upstream.config.model;
     if (batches_.empty()) batches_ = values::batches_of(request_);
     const wire::Dialect& dialect = upstream.dialect;
@@ -65,6 +67,22 @@ class EmbedJob : public PlainJob {
     return {upstream.endpoint_for(options).target_for(dialect, wire::Operation::embed,
                                                       request_.model, options.headers),
             dialect.encode_embed(request_, batches_[taken_++])};
+  }
+
+  /// If `refusal` asks for fewer texts, halves the batch in `sent` and all that follow it.
+  std::optional<AdaptInfo> adapt(const Error& refusal, transport::Request& sent) {
+    const std::size_t size = (batches_[taken_ - 1].size() + 1) / 2;
+    if (!upstream_->config.adapt || batches_[taken_ - 1].size() == 1 ||
+        !asks_for_smaller_batch(Refusal(refusal, sent.body)))
+      return std::nullopt;
+    const auto before = std::exchange(batches_, {});
+    for (std::span<const std::string> rest : std::span(before).subspan(taken_ - 1)) {
+      for (; !rest.empty(); rest = rest.subspan(batches_.back().size()))
+        batches_.push_back(rest.first(std::min(size, rest.size())));
+    }
+    taken_ = 1;
+    sent.body = upstream_->dialect.encode_embed(request_, batches_.front());
+    return AdaptInfo("in batches of " + std::to_string(size), refusal);
   }
 
   bool has_more() const noexcept { return taken_ < batches_.size(); }
@@ -99,6 +117,7 @@ class EmbedJob : public PlainJob {
     }
   }
 
+  const Upstream* upstream_ = nullptr;
   EmbedRequest request_;
   std::size_t request_bytes_;
   std::vector<std::span<const std::string>> batches_;

@@ -60,6 +60,10 @@ bool Normalizer::clean(ChoiceDelta& choice) {
     choice.set_role(Role::none);
   }
   if (!choice.tool_calls().empty()) number_calls(choice, state);
+  for (const TurnItem& item : choice.turn().items) {
+    if (item.is_withdrawn && item.kind == TurnItem::Kind::call && !state.call_indexes.empty())
+      state.call_indexes.pop_back();
+  }
   if (choice.finish_reason() != FinishReason::none) hold_ending(choice, state);
   return choice.has_output() || is_first || !choice.logprobs().empty() || !choice.extra().empty() ||
          !choice.message_extra().empty() || !choice.turn().items.empty();
@@ -83,6 +87,11 @@ void Normalizer::number_calls(ChoiceDelta& choice, ChoiceState& state) {
 }
 
 void Normalizer::hold_ending(ChoiceDelta& choice, ChoiceState& state) {
+  if (!can_disown_calls_ && !state.call_indexes.empty() &&
+      choice.finish_reason().name() == "schema_enforcement_failed") {
+    throw Error(ErrorKind::server,
+                "the provider could not make a tool call fit its schema: do not run it");
+  }
   ChoiceDelta& ending = state.ending;
   FinishReason reason = ending.finish_reason();
   values::take_reason(reason, choice.finish_reason());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cochat/chunk.hpp>
+#include <cochat/error.hpp>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,6 +23,11 @@ struct Identity {
   std::string model;
 };
 
+/// For a caller who has been sent a call that the provider takes back, and has no sign for that.
+inline Error withdrawn_call_error() {
+  return {ErrorKind::server, "the provider took back a tool call that it had begun: do not run it"};
+}
+
 /// Joins `piece` to the one of its call in `calls`, or else appends it.
 void add_piece(std::vector<ToolCallDelta>& calls, ToolCallDelta piece);
 
@@ -30,6 +36,11 @@ void add_piece(std::vector<ToolCallDelta>& calls, ToolCallDelta piece);
 /// are held to the end, since some providers send text after one, and callers stop reading there.
 class Normalizer {
  public:
+  /// Unless callers know the sign for it, `clean()` throws at the end of calls that broke their
+  /// schema, since they look like good ones.
+  explicit Normalizer(bool can_disown_calls = false) noexcept
+      : can_disown_calls_(can_disown_calls) {}
+
   /// Changes `choice` in place, and returns whether it has anything left to say.
   bool clean(ChoiceDelta& choice);
   /// Whether a finish reason is held.
@@ -51,6 +62,7 @@ class Normalizer {
 
   std::vector<ChoiceState> choices_;
   std::size_t held_bytes_ = 0;
+  bool can_disown_calls_;
 };
 
 }  // namespace cochat::wire

@@ -116,7 +116,8 @@ void RequestReader::end_turn() {
   const json::object call_extras = std::exchange(call_extras_, {});
   for (ToolCall& call : message.tool_calls) {
     const json::value* extra = call_extras.if_contains(call.id);
-    if (extra != nullptr && extra->is_object()) call.extra = extra->get_object();
+    if (extra != nullptr && extra->is_object())
+      values::merge_members(call.extra, extra->get_object());
   }
   // Beside wrapped items the others have lost the provider's ids, and a gap at the start says that
   // the turn is not whole.

@@ -60,7 +60,8 @@ void TurnEncoder::finish(const std::optional<Usage>& usage, std::string& out) {
     close_last();
   }
   for (ServedItem* call : calls_) {
-    if (call->said.empty() && !ended_early(finish_reason_)) append(*call, "{}");
+    if (call->said.empty() && call->tool != ServedItem::custom && !ended_early(finish_reason_))
+      append(*call, "{}");
     call->is_closed = true;
   }
   write_due();
@@ -76,7 +77,11 @@ void TurnEncoder::take(const ChoiceDelta& choice) {
   }
   if (!choice.message_extra().empty()) take_signatures(choice.message_extra());
   for (const TurnItem& item : choice.turn().items) {
-    if (item.is_finished) take_item(item, choice.turn());
+    if (item.is_withdrawn) {
+      withdraw(item);
+    } else if (item.is_finished) {
+      take_item(item, choice.turn());
+    }
   }
   take_text(ServedItem::text, choice.content(), choice.logprobs().content);
   take_text(ServedItem::refusal, choice.refusal());
@@ -104,17 +109,44 @@ void TurnEncoder::take_text(ServedItem::Kind kind, std::string_view piece,
 void TurnEncoder::take_call(const ToolCallDelta& piece) {
   const auto index = static_cast<std::size_t>(piece.index);
   const bool is_new = index == calls_.size();
-  if (json::object signatures = values::signatures_in(piece.extra); !signatures.empty()) {
+  const json::value* custom = rules_.has_other_tools ? member(piece.extra, "custom") : nullptr;
+  json::object signatures = values::signatures_in(piece.extra);
+  if (rules_.has_other_tools) signatures = other_members(signatures, {"type", "custom"});
+  if (!signatures.empty()) {
     json::object by_id;
     by_id[is_new ? piece.id : calls_[index]->call_id] = std::move(signatures);
     keep_for_wrapper("calls", std::move(by_id));
   }
   if (is_new) calls_.push_back(&open(ServedItem::call));
   ServedItem& call = *calls_[index];
-  hold(escaped_size(piece.id) + escaped_size(piece.name));
+  if (custom != nullptr) call.tool = ServedItem::custom;
+  if (rules_.has_other_tools && text_of(member(piece.extra, "type")) == "tool_search")
+    call.tool = ServedItem::tool_search;
+  const std::string_view name = custom != nullptr ? text_of(member(custom, "name")) : piece.name;
+  const std::string_view said =
+      custom != nullptr ? text_of(member(custom, "input")) : piece.arguments;
+  hold(escaped_size(piece.id) + escaped_size(name));
   call.call_id += piece.id;
-  call.name += piece.name;
-  if (!piece.arguments.empty()) append(call, piece.arguments);
+  if (custom == nullptr || call.name.empty()) call.name += name;
+  if (!said.empty()) append(call, said);
+}
+
+void TurnEncoder::withdraw(const TurnItem& withdrawn) {
+  ServedItem* item = nullptr;
+  if (withdrawn.kind == TurnItem::Kind::reasoning) item = open_of(ServedItem::reasoning);
+  if (withdrawn.kind == TurnItem::Kind::text && withdrawn.begin < withdrawn.end) {
+    item = open_of(ServedItem::text);
+    content_size_ = withdrawn.begin;
+  }
+  if (withdrawn.kind == TurnItem::Kind::call && !calls_.empty()) {
+    item = calls_.back();
+    calls_.pop_back();
+  }
+  if (item == nullptr) return;
+  if (item->is_started && !rules_.can_withdraw) {
+    return item->kind == ServedItem::call ? throw withdrawn_call_error() : close_last();
+  }
+  item->is_withdrawn = item->is_closed = true;
 }
 
 void TurnEncoder::take_annotation(json::object annotation) {
@@ -189,7 +221,7 @@ ServedItem& TurnEncoder::open(ServedItem::Kind kind) {
   }
   hold(sizeof(ServedItem));
   ends_in_text_ = kind == ServedItem::text || kind == ServedItem::refusal;
-  return items_.emplace_back(ServedItem{kind, item_count_++});
+  return items_.emplace_back(ServedItem{kind});
 }
 
 void TurnEncoder::append(ServedItem& item, std::string_view piece,
@@ -220,18 +252,21 @@ void TurnEncoder::close_last() {
 void TurnEncoder::write_due() {
   while (!items_.empty()) {
     ServedItem& item = items_.front();
+    item.index = written_count_;
+    const bool has_events = is_streamed() && (!item.is_withdrawn || rules_.can_withdraw);
     // A call's name may come in pieces before its arguments, or whole after some of them.
     const bool is_ready = item.kind != ServedItem::call || item.is_closed ||
                           (!item.name.empty() && !item.said.empty());
-    if (is_streamed() && !item.is_started && is_ready) {
+    if (has_events && !item.is_started && is_ready) {
       item.is_started = true;
       write_item_start(item);
       if (!item.said.empty()) write_piece(item, item.said, item.logprobs);
       for (std::size_t i = 0; i < item.annotations.size(); ++i) write_annotation(item, i);
     }
     if (!item.is_closed) return;
-    if (is_streamed()) write_item_end(item);
-    if (keeps_output()) {
+    if (has_events) write_item_end(item);
+    if (!item.is_withdrawn) ++written_count_;
+    if (keeps_output() && !item.is_withdrawn) {
       append_item(output_.empty() ? output_ : output_ += ',', item);
     } else {
       held_ -= item.bytes + sizeof item;

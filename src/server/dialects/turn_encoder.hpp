@@ -20,8 +20,12 @@ namespace cochat::wire {
 struct ServedItem {
   enum Kind { text, refusal, reasoning, call, other };
 
+  /// What a call is of, in a dialect that has more than functions.
+  enum Tool { function, custom, tool_search };
+
   Kind kind;
-  std::size_t index;
+  Tool tool = function;
+  std::size_t index = 0;  ///< It is set when the item is next to be written.
   std::string said = {};  ///< Its text or arguments, as far as they are kept.
   std::string call_id = {};
   std::string name = {};
@@ -32,6 +36,7 @@ struct ServedItem {
   std::size_t bytes = 0;
   bool is_started = false;
   bool is_closed = false;
+  bool is_withdrawn = false;
 };
 
 /// Turns the first choice of an answer into items that never overlap, for a dialect that has such.
@@ -50,11 +55,14 @@ class TurnEncoder : public AnswerEncoder {
   struct Rules {
     Api api;
     std::string_view id_prefix;
-    bool repeats_output;  ///< Whether a stream ends with all of its items.
-    bool parts_texts;     ///< Whether its readers put a blank line between two texts.
+    bool repeats_output = false;   ///< Whether a stream ends with all of its items.
+    bool parts_texts = false;      ///< Whether its readers put a blank line between two texts.
+    bool has_other_tools = false;  ///< Than functions.
+    bool can_withdraw = false;     ///< Whether it can take back an item, or all calls.
   };
 
-  TurnEncoder(const Rules& rules, const AnswerForm& form) : rules_(rules), form_(form) {}
+  TurnEncoder(const Rules& rules, const AnswerForm& form)
+      : rules_(rules), form_(form), normalizer_(rules.can_withdraw) {}
 
   /// Whether the dialect's readers know this annotation, which it may first reshape.
   virtual bool takes_annotation(json::object& annotation) const = 0;
@@ -87,7 +95,7 @@ class TurnEncoder : public AnswerEncoder {
   const FinishReason& finish_reason() const noexcept { return finish_reason_; }
   /// The unmodelled members of the chunk that had the finish reason.
   const json::object& ending() const noexcept { return ending_; }
-  bool is_last(const ServedItem& item) const noexcept { return item.index + 1 == item_count_; }
+  bool is_last(const ServedItem& item) const noexcept { return &item == &items_.back(); }
   bool has_calls() const noexcept { return !calls_.empty(); }
 
  private:
@@ -98,6 +106,7 @@ class TurnEncoder : public AnswerEncoder {
   void take_annotation(json::object annotation);
   void take_signatures(const json::object& extra);
   void take_item(const TurnItem& finished, const Turn& turn);
+  void withdraw(const TurnItem& withdrawn);
   void keep_for_wrapper(std::string_view name, json::object members);
 
   bool needs_wrapper() const noexcept { return !wrapper_.empty() || !wrapped_turn_.items.empty(); }
@@ -118,7 +127,7 @@ class TurnEncoder : public AnswerEncoder {
   Normalizer normalizer_;
   std::deque<ServedItem> items_;  // Those that are not yet written to their end.
   std::vector<ServedItem*> calls_;
-  std::size_t item_count_ = 0;
+  std::size_t written_count_ = 0;
   std::size_t content_size_ = 0;
   bool has_reasoning_ = false;
   bool ends_in_text_ = false;

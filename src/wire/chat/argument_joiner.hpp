@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "wire/reply/json_depth.hpp"
+#include "base/json_depth.hpp"
 #include "wire/reply/piece_joiner.hpp"
 
 namespace cochat::wire::chat {

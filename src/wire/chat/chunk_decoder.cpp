@@ -187,7 +187,11 @@ void ChunkDecoder::flush(std::vector<ChatChunk>& out) {
   for (std::size_t i = 0; i < choices_.size(); ++i) {
     ChoiceDelta delta(static_cast<int>(i));
     delta.set_tool_calls(choices_[i].calls.finish(limits_));
-    if (delta.has_output()) out.emplace_back(envelope_).add_choice(std::move(delta));
+    // Nothing else would tell such a call from one that broke off after its name.
+    if (!choices_[i].finish_reason && choices_[i].calls.ends_without_arguments())
+      delta.set_finish_reason(FinishReason::tool_calls);
+    if (delta.has_output() || delta.finish_reason())
+      out.emplace_back(envelope_).add_choice(std::move(delta));
   }
 }
 

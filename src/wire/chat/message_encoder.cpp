@@ -53,7 +53,7 @@ void add_content(JsonWriter& object, const Message& message) {
   parts.close();
 }
 
-void append_message(std::string& out, const Message& message, bool says_if_failed = false) {
+void append_message(std::string& out, const Message& message) {
   std::optional<json::object> extra;
   if (message.extra.contains(thinking_signature) || !message.turn.items.empty()) {
     extra.emplace(with_stored_turn(message.extra, message.turn)).erase(thinking_signature);
@@ -68,7 +68,7 @@ void append_message(std::string& out, const Message& message, bool says_if_faile
   if (!is_one_of(message.reasoning_member, {thinking_part, reasoning_details})) {
     object.add_text(message.reasoning_member, message.reasoning);
   }
-  if (says_if_failed && message.is_error) object.add("is_error", true);
+  if (message.is_error) object.add("is_error", true);
   object.close();
 }
 
@@ -77,13 +77,14 @@ bool came_as_chat(const Message& message) { return message.source.api() == diale
 /// Leaves in `message` the reasoning that the server is to get.
 void choose_reasoning(Message& message, const RequestStyle& style) {
   const std::string_view name = reasoning_members[0];
-  if (style.reasoning == ReasoningDemand::none_at_all) {
+  if (style.changes.reasoning == ReasoningDemand::none_at_all) {
     message.reasoning.clear();
     for (const std::string_view each : reasoning_members) message.extra.erase(each);
     for (const std::string_view each : {reasoning_details, {"thinking_blocks"}}) {
       message.extra.erase(each);
     }
-  } else if (style.reasoning == ReasoningDemand::every_turn && message.role == Role::assistant) {
+  } else if (style.changes.reasoning == ReasoningDemand::every_turn &&
+             message.role == Role::assistant) {
     message.reasoning_member = name;
     if (message.reasoning.empty()) message.extra.emplace(name, "");
   } else if (!(message.tool_calls.empty() && !came_as_chat(message)
@@ -128,6 +129,19 @@ void move_tool_media(std::vector<Message>& messages) {
   add_moved();
 }
 
+/// Gemini wants a signature on the first call of each step, and names a stand-in for the calls of
+/// other models. Strict servers refuse the member.
+void fit_signatures(Message& message, SignatureDemand demand) {
+  constexpr std::string_view holder = "extra_content";
+  if (demand == SignatureDemand::none_at_all) {
+    message.extra.erase(holder);
+    for (ToolCall& call : message.tool_calls) call.extra.erase(holder);
+  } else if (demand == SignatureDemand::every_step && !message.tool_calls.empty()) {
+    json::object& google = object_in(object_in(message.tool_calls.front().extra[holder])["google"]);
+    set_default(google, "thought_signature", "skip_thought_signature_validator");
+  }
+}
+
 /// Those of `cached()`, and those that a caller wrote.
 void remove_cache_marks(Message& message) {
   constexpr std::string_view mark = "cache_control";
@@ -139,10 +153,11 @@ void remove_cache_marks(Message& message) {
 }  // namespace
 
 void fit_messages(std::vector<Message>& messages, const RequestStyle& style) {
-  fit_call_ids(messages, dialect.api, style, style.max_call_id_size, false);
+  fit_call_ids(messages, dialect.api, style, {.max_size = style.max_call_id_size});
   for (Message& message : messages) {
     choose_reasoning(message, style);
-    if (!style.takes_cache_marks) remove_cache_marks(message);
+    if (style.changes.omits_cache_marks) remove_cache_marks(message);
+    fit_signatures(message, style.changes.signatures);
   }
   move_tool_media(messages);
 }
@@ -162,7 +177,7 @@ std::string to_json(const Message& message) {
   const detail::Source* source = wire::unchanged_source({&message, 1}, 0, Api::chat_completions);
   if (source != nullptr) return to_json(source->json.front());
   std::string out;
-  wire::chat::append_message(out, message, true);
+  wire::chat::append_message(out, message);
   return out;
 }
 

@@ -109,6 +109,7 @@ void append_usage(std::string& out, const Usage& usage) {
     JsonWriter details = object.open("prompt_tokens_details");
     details.add("cached_tokens", usage.cached_tokens);
     details.add("cache_write_tokens", usage.cache_write_tokens);
+    details.add("long_cache_write_tokens", usage.long_cache_write_tokens);
     details.add("audio_tokens", usage.prompt_audio_tokens);
     details.close();
   }
@@ -118,6 +119,7 @@ void append_usage(std::string& out, const Usage& usage) {
     details.add("audio_tokens", usage.completion_audio_tokens);
     details.close();
   }
+  if (usage.is_estimated) object.add("estimated", true);
   object.add("cost", usage.cost);
   if (usage.upstream_cost) {
     object.add("is_byok", true);

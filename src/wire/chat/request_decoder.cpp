@@ -176,6 +176,9 @@ Message read_message(const json::value& wire, std::optional<std::size_t> index) 
     message.extra.erase(reasoning.member);
   }
   message.turn = take_stored_turn(message.extra);
+  const json::value* flag = member(message.extra, "is_error");
+  message.is_error = flag != nullptr && *flag == true;
+  if (message.is_error) message.extra.erase("is_error");
   return message;
 }
 
@@ -245,9 +248,6 @@ Message message_from_json(const json::value& json) {
                                        {"tool_calls", "an array of tool calls"}}) {
     if (message.extra.contains(name)) wire::refuse_member(name, expected);
   }
-  const json::value* flag = member(message.extra, "is_error");
-  message.is_error = flag != nullptr && *flag == true;
-  if (message.is_error) message.extra.erase("is_error");
   return message;
 }
 

@@ -152,7 +152,10 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
   fit_messages(request.messages, style);
 
   const bool has_own_options = request.extra.contains("stream_options");
-  json::object body = settings_of(request, style.token_limit_member);
+  const std::string_view adapted_name = style.changes.token_limit_member;
+  const std::string_view limit_name =
+      adapted_name.empty() ? style.token_limit_member : adapted_name;
+  json::object body = settings_of(request, limit_name);
   const bool has_written_options = !has_own_options && member(body, "stream_options") != nullptr;
   if (has_written_options && !style.asks_for_usage) body.erase("stream_options");
   const bool sets_limit = has_limit(body);
@@ -160,11 +163,11 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
     if (!sets_limit || !is_one_of(name, {old_limit_name, new_limit_name}))
       set_default(body, name, value);
   }
-  if (!style.takes_cache_marks) remove_cache_marks(body);
-  if (style.insists_on_token_limit_member) rename_limit(body, style.token_limit_member);
+  if (style.changes.omits_cache_marks) remove_cache_marks(body);
+  if (style.insists_on_token_limit_member || !adapted_name.empty()) rename_limit(body, limit_name);
   body.erase("stream");
 
-  const bool has_options = operation == Operation::stream && style.takes_stream_options;
+  const bool has_options = operation == Operation::stream && !style.changes.omits_stream_options;
   if (!has_options || member(body, "stream_options") == nullptr) body.erase("stream_options");
   const bool adds_usage = has_options && style.asks_for_usage && !has_written_options;
   json::value* options = body.if_contains("stream_options");

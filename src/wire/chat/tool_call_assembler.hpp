@@ -26,6 +26,9 @@ class ToolCallAssembler {
   /// Whether any call's arguments have begun and not ended.
   bool is_open() const noexcept;
 
+  bool ends_without_arguments() const noexcept {
+    return !calls_.empty() && calls_.back().arguments.is_empty();
+  }
   /// Whether `finish()` has anything to give.
   bool is_holding() const noexcept { return held_bytes_ > 0; }
   std::size_t held_bytes() const noexcept { return held_bytes_ + label_bytes_; }

@@ -53,7 +53,7 @@ void BlockReader::start(Index index, const json::value* wire) {
   } else if (block.kind == Kind::thinking) {
     turn_->add_reasoning(block.position, text_of(member(wire, "thinking")));
   } else if (block.kind == Kind::call) {
-    block.call_index = turn_->number_call();
+    block.call_index = last_call_ = turn_->number_call();
     turn_->name_call(block.call_index, text_of(member(wire, "id")), text_of(member(wire, "name")));
   } else {
     turn_->begin_item(block.position, block.members);
@@ -62,6 +62,7 @@ void BlockReader::start(Index index, const json::value* wire) {
 
 BlockReader::Block& BlockReader::open(std::int64_t index, json::object members) {
   stop(index);
+  if (auto earlier = stopped_calls_.extract(index)) end_call(earlier.mapped());
   latest_ = index;
   Block& block = open_[index];
   block.position = next_position_++;
@@ -103,7 +104,11 @@ void BlockReader::add_piece(Index index, PieceKind kind, std::string_view piece)
 
 /// The block for a piece whose own was never started, if it can have one.
 BlockReader::Block* BlockReader::open_for(Index index, PieceKind kind, std::string_view piece) {
-  if (kind == PieceKind::input && !piece.empty()) throw_stray_arguments();
+  if (kind == PieceKind::input && !piece.empty()) {
+    const auto call = stopped_calls_.find(index.value_or(latest_));
+    if (call == stopped_calls_.end()) throw_stray_arguments();
+    return &call->second;
+  }
   if (kind != PieceKind::text && kind != PieceKind::thinking) return nullptr;
   return &open(index.value_or(latest_), {{"type", piece_member(kind)}});
 }
@@ -156,15 +161,41 @@ void BlockReader::append(Block& block, std::string_view name, std::string_view p
 }
 
 void BlockReader::stop(Index index) {
-  if (auto node = open_.extract(index.value_or(latest_))) close(node.mapped());
+  auto node = open_.extract(index.value_or(latest_));
+  if (!node) return;
+  close(node.mapped());
+  if (node.mapped().kind == Kind::call) stopped_calls_.insert(std::move(node));
+}
+
+void BlockReader::withdraw(Index index) {
+  auto node = open_.extract(index.value_or(latest_));
+  if (!node) return;
+  Block& block = node.mapped();
+  const bool is_last = block.kind == Kind::call
+                           ? block.call_index == last_call_
+                           : block.begin == block.end || block.end == turn_->content_size();
+  if (!is_last) throw reply_error("the reply takes back a block that others have followed");
+  turn_->release(block.held_bytes);
+  TurnItem item = item_in(turn_->dialect(), std::move(block.members), block.position);
+  item.native.erase("text");
+  item.begin = block.begin;
+  item.end = block.end;
+  if (block.position + 1 == next_position_) --next_position_;
+  turn_->withdraw(std::move(item));
 }
 
 void BlockReader::stop_all() {
   while (!open_.empty()) stop(open_.begin()->first);
+  for (auto& [index, call] : std::exchange(stopped_calls_, {})) end_call(call);
+}
+
+void BlockReader::end_call(Block& block) {
+  give(block, PieceKind::input, block.joiner.flush());
+  if (!block.has_input) add_input(block, "{}");
 }
 
 void BlockReader::close(Block& block) {
-  give(block, block.joined, block.joiner.flush());
+  if (block.kind != Kind::call) give(block, block.joined, block.joiner.flush());
   turn_->release(block.held_bytes);
   json::object& members = block.members;
   bool is_bare = false;
@@ -174,7 +205,8 @@ void BlockReader::close(Block& block) {
     if (is_bare) members.erase("citations");
   } else if (block.kind == Kind::call) {
     const json::value* input = member(members, "input");
-    if (!block.has_input) add_input(block, input != nullptr ? to_json(*input) : "{}");
+    if (!block.has_input && input != nullptr && *input != json::object())
+      add_input(block, to_json(*input));
     members = other_members(members, {"input"});
     is_bare = is_plain_call(members);
   } else if (block.kind == Kind::thinking) {

@@ -36,6 +36,9 @@ class BlockReader {
   /// Does that for a delta with nothing but `piece`.
   void add_piece(Index index, PieceKind kind, std::string_view piece);
   void stop(Index index);
+  /// Stops a block that is no part of the answer.
+  void withdraw(Index index);
+  /// Ends the message. Until then, input may still come for a call that has stopped.
   void stop_all();
 
  private:
@@ -65,9 +68,12 @@ class BlockReader {
   void add_member(Block& block, std::string_view name, const json::value& value);
   void append(Block& block, std::string_view name, std::string_view piece);
   void close(Block& block);
+  void end_call(Block& block);
 
   TurnBuilder* turn_;
   std::map<std::int64_t, Block> open_;
+  std::map<std::int64_t, Block> stopped_calls_;
+  int last_call_ = 0;
   std::int64_t latest_ = 0;
   std::size_t next_position_ = 0;
   std::string buffer_;

@@ -26,7 +26,8 @@ struct Run {
 
 class ConversationEncoder {
  public:
-  explicit ConversationEncoder(const RequestStyle& style) : style_(&style) {}
+  ConversationEncoder(const RequestStyle& style, Dropped& dropped)
+      : style_(&style), dropped_(&dropped) {}
 
   void add(const Message& message) {
     const bool is_assistant = message.role == Role::assistant;
@@ -40,8 +41,7 @@ class ConversationEncoder {
       blocks.back().members["cache_control"] = *mark;
     if (!is_assistant) end_turn();
     // Later instructions stay in place, since moving them would spoil the cache.
-    if (runs_.empty() && has_only_role &&
-        (message.role == Role::system || message.role == Role::developer)) {
+    if (runs_.empty() && has_only_role && is_instruction(message)) {
       for (BorrowedJson& block : blocks) add_to_system(std::move(block));
       return;
     }
@@ -66,6 +66,7 @@ class ConversationEncoder {
 
   BorrowedJson take(json::object members) {
     end_turn();
+    trim_prefill();
     if (!system_.is_null() && member(members, "system") == nullptr) {
       members["system"] = std::move(system_);
     }
@@ -98,9 +99,20 @@ class ConversationEncoder {
     if (blocks.empty()) runs_.pop_back();
   }
 
+  /// Anthropic refuses white space at the end of what the model is to continue.
+  void trim_prefill() {
+    if (runs_.empty() || text_of(member(runs_.back().members, "role")) != "assistant" ||
+        runs_.back().blocks.empty())
+      return;
+    BorrowedJson& last = runs_.back().blocks.back();
+    auto* text = last.name == "text" ? std::get_if<std::string_view>(&last.large) : nullptr;
+    if (text != nullptr) *text = text->substr(0, text->find_last_not_of(" \t\r\n") + 1);
+  }
+
   void add_to_system(BorrowedJson block) {
     if (type_of(block) != "text")
-      return refuse_by_name("system." + std::string(type_of(block)), dialect, *style_);
+      return refuse_by_name(dropped_->emplace_back("system." + std::string(type_of(block))),
+                            dialect, *style_);
     if (!text_of(&system_).empty()) {
       system_ = json::array(1, json::object{{"type", "text"}, {"text", system_}});
     }
@@ -159,6 +171,7 @@ class ConversationEncoder {
   }
 
   const RequestStyle* style_;
+  Dropped* dropped_;
   json::value system_;
   std::vector<Run> runs_;
 };
@@ -176,8 +189,8 @@ BorrowedJson with_input(json::object call, std::string_view arguments) {
 }
 
 BorrowedJson with_conversation(json::object members, std::span<const Message> messages,
-                               const RequestStyle& style) {
-  ConversationEncoder conversation(style);
+                               const RequestStyle& style, Dropped& dropped) {
+  ConversationEncoder conversation(style, dropped);
   for (std::size_t i = 0; i < messages.size();) {
     const detail::Source* source = unchanged_source(messages, i, dialect.api);
     if (source != nullptr && conversation.add_as_it_came(*source)) {

@@ -5,8 +5,10 @@
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "wire/errors/errors.hpp"
+#include "wire/messages/request.hpp"
 #include "wire/operations/operations.hpp"
 #include "wire/reply/usage_decoder.hpp"
+#include "wire/request/translation.hpp"
 
 namespace cochat::wire::messages {
 namespace {
@@ -16,9 +18,35 @@ constexpr Provider anthropic{"https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL
 
 using Rule = TranslationRule;
 
+/// Messages has no such mode, so the instructions end by asking for it.
+Treatment ask_for_json(const json::value&, Translation& translation) {
+  std::vector<Message>& messages = translation.request().messages;
+  messages.insert(std::ranges::find_if_not(messages, is_instruction),
+                  Message::system("Answer with one JSON object, and no other text."));
+  translation.mends().unwraps_json = true;
+  return Treatment::translated;
+}
+
+Treatment fit_answer_schema(const json::value&, Translation& translation) {
+  std::optional<ResponseFormat>& format = translation.request().response_format;
+  if (!format) return Treatment::refuse;
+  json::value original = format->schema;
+  if (fit_to_strict_mode(format->schema) && format->strict != false)
+    translation.mends().schema = std::move(original);
+  return Treatment::translated;
+}
+
+Treatment take_file_id(const json::value& id, Translation&) {
+  return text_of(&id).starts_with("file-") ? Treatment::refuse : Treatment::keep;  // OpenAI's.
+}
+
 constexpr std::array rules{
-    Rule{Rule::member, "stop *.cache_control tool_result.is_error", Treatment::keep,
+    Rule{Rule::member, "*.cache_control tool_result.is_error", Treatment::keep,
          Api::chat_completions},
+    Rule{Rule::member, "top_k cache_control", Treatment::keep},
+    Rule{Rule::format, "json_object", Treatment::refuse, {}, ask_for_json},
+    Rule{Rule::format, "json_schema", Treatment::refuse, {}, fit_answer_schema},
+    Rule{Rule::part, "file_id", Treatment::refuse, {}, take_file_id},
     Rule{Rule::part, "image document search_result container_upload tool_reference refusal",
          Treatment::keep, Api::chat_completions},
 };
@@ -59,6 +87,8 @@ constinit const Dialect dialect{
     .version_header = {"anthropic-version", "2023-06-01"},
     .event_prefixes = {"message_", "content_block_"},
     .rules = rules,
+    .takes_stop = [](std::string_view text, std::size_t) { return !trimmed(text).empty(); },
+    .max_tool_name_size = 128,
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,

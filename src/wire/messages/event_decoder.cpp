@@ -1,5 +1,6 @@
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
+#include "values/finish_reasons.hpp"
 #include "wire/messages/block_reader.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/reply/reply_json.hpp"
@@ -45,7 +46,9 @@ class EventDecoder final : public TurnDecoder {
     } else if (event.type == "content_block_start") {
       blocks_.start(index, member(event.value, "content_block"));
     } else if (event.type == "content_block_stop") {
-      blocks_.stop(index);
+      const json::value* is_incomplete = member(event.value, "incomplete");
+      is_incomplete != nullptr && *is_incomplete == true ? blocks_.withdraw(index)
+                                                         : blocks_.stop(index);
     } else if (event.type == "message_start") {
       read_start(member(event.value, "message"));
     } else if (event.type == "message_delta") {
@@ -130,6 +133,8 @@ class EventDecoder final : public TurnDecoder {
     if (usage.prompt_tokens && output_) usage.total_tokens = *usage.prompt_tokens + *output_;
     usage.reasoning_tokens =
         count_in({member(member(wire, "output_tokens_details"), "thinking_tokens")});
+    is_fast_ = is_fast_ || usage.service_tier == "fast";  // Only the first report may say so.
+    if (is_fast_) usage.service_tier = "fast";
     if (usage != Usage()) turn().report(usage);
   }
 
@@ -141,10 +146,19 @@ class EventDecoder final : public TurnDecoder {
     }
     blocks_.stop_all();
     turn().add_refusal(refusal_);
-    turn().envelope().set_extra(std::move(notes_));
+    // Gateways also send the reasons of chat completions. One that is not known finishes nothing.
     std::string_view reason = stop_reason_;
-    if (is_one_of(reason, {"end_turn", "stop_sequence"})) reason = "stop";
-    turn().finish(reason == "tool_use" ? "tool_calls" : reason);
+    if (is_one_of(reason, {"tool_use", "tool_calls"})) {
+      reason = "tool_calls";
+    } else if (is_one_of_in_any_case(reason, {"end_turn", "stop_sequence", "stop"})) {
+      reason = "stop";
+    } else if (!reason.empty()) {
+      if (!is_one_of(reason, {"max_tokens", "length", "refusal", "content_filter", "pause_turn"}))
+        notes_["stop_reason"] = reason;
+      reason = values::as_early_end(reason);
+    }
+    turn().envelope().set_extra(std::move(notes_));
+    turn().finish(reason);
   }
 
   BlockReader blocks_;
@@ -154,6 +168,7 @@ class EventDecoder final : public TurnDecoder {
   // The prompt is the sum of three counts, each of which a report may lack.
   std::array<std::optional<std::int64_t>, 3> inputs_;
   std::optional<std::int64_t> output_;
+  bool is_fast_ = false;
 };
 
 }  // namespace

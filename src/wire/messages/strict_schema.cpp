@@ -1,12 +1,60 @@
 #include <algorithm>
-#include <boost/system/error_code.hpp>
-#include <string_view>
+#include <cochat/json.hpp>
 
 #include "base/json_access.hpp"
+#include "values/json_schema.hpp"
 #include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
 namespace {
+
+/// Whether Anthropic's strict mode refuses a keyword that has no schema in it, or none that it
+/// follows.
+bool is_refused(std::string_view keyword, const json::value& value) {
+  if (keyword == "minItems") return number_of(&value).value_or(0) > 1;
+  if (keyword == "format") {
+    return !is_one_of(text_of(&value), {"date-time", "time", "date", "duration", "email",
+                                        "hostname", "uri", "ipv4", "ipv6", "uuid"});
+  }
+  return is_one_of(keyword, {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+                             "multipleOf", "minLength", "maxLength", "maxItems", "uniqueItems",
+                             "minProperties", "maxProperties", "not", "discriminator"});
+}
+
+/// Calls `visit` with each schema directly inside `schema`, which may be const.
+template <class Object, class Visit>
+void visit_parts(Object& schema, Visit visit) {
+  for (auto& each : schema) {
+    auto& value = each.value();
+    if (each.key() == "items") visit(value);
+    if (value.is_array() && is_one_of(each.key(), {"anyOf", "oneOf", "allOf"}))
+      std::ranges::for_each(value.get_array(), visit);
+    if (value.is_object() && is_one_of(each.key(), {"properties", "$defs", "definitions"})) {
+      for (auto& named : value.get_object()) visit(named.value());
+    }
+  }
+}
+
+/// What Anthropic limits in all the strict schemas of a request together.
+struct StrictTotals {
+  bool is_allowed() const noexcept { return tools <= 20 && optionals <= 24 && unions <= 16; }
+
+  void add(const json::value& schema) {
+    if (!schema.is_object()) return;
+    const json::value* type = member(&schema, "type");
+    const json::value* listed = member(&schema, "properties");
+    if (member(&schema, "anyOf") != nullptr || !items_of(type).empty()) ++unions;
+    if (listed != nullptr && listed->is_object())
+      optionals +=
+          listed->get_object().size() -
+          std::min(listed->get_object().size(), items_of(member(&schema, "required")).size());
+    visit_parts(schema.get_object(), [this](const json::value& part) { add(part); });
+  }
+
+  std::size_t tools = 0;
+  std::size_t optionals = 0;
+  std::size_t unions = 0;
+};
 
 /// Walks a schema through its references. A recursive one ends at the bound on depth.
 class SchemaWalk {
@@ -16,42 +64,74 @@ class SchemaWalk {
   bool fits(const json::value& schema, int depth) {
     if (depth > 64 || --steps_left_ < 0) return false;
     if (!schema.is_object()) return true;
-    return std::ranges::all_of(schema.get_object(), [&](const json::key_value_pair& each) {
-      return keyword_fits(each.key(), each.value(), depth + 1);
-    });
+    const json::object& keywords = schema.get_object();
+    const json::value* others = member(keywords, "additionalProperties");
+    const bool is_open = others != nullptr ? *others != false : keywords.contains("properties");
+    bool does_fit = !is_open && !keywords.contains("oneOf") &&
+                    std::ranges::none_of(keywords, [](const auto& each) {
+                      return is_refused(each.key(), each.value());
+                    });
+    if (does_fit && keywords.contains("$ref")) {
+      const json::value* target = values::referred_schema(schema, *root_);
+      does_fit = target != nullptr && fits(*target, depth + 1);
+    }
+    visit_parts(keywords,
+                [&](const json::value& part) { does_fit = does_fit && fits(part, depth + 1); });
+    return does_fit;
   }
 
  private:
-  bool keyword_fits(std::string_view keyword, const json::value& value, int depth) {
-    const auto part_fits = [&](const json::value& part) { return fits(part, depth); };
-    if (keyword == "minItems") return number_of(&value).value_or(0) <= 1;
-    if (keyword == "items") return part_fits(value);
-    if (keyword == "$ref") {
-      const std::string_view target = text_of(&value);
-      if (!target.starts_with('#')) return false;
-      boost::system::error_code missing;
-      const json::value* found = root_->find_pointer(target.substr(1), missing);
-      return found != nullptr && part_fits(*found);
-    }
-    if (is_one_of(keyword, {"anyOf", "allOf"})) {
-      return std::ranges::all_of(items_of(&value), part_fits);
-    }
-    if (is_one_of(keyword, {"properties", "$defs", "definitions"}) && value.is_object()) {
-      return std::ranges::all_of(value.get_object(), [&](const json::key_value_pair& each) {
-        return part_fits(each.value());
-      });
-    }
-    return !is_one_of(keyword,
-                      {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-                       "minLength", "maxLength", "maxItems", "oneOf", "not"});
-  }
-
   const json::value* root_;
   int steps_left_ = 100'000;  // References that share targets can multiply the work at each level.
 };
 
 }  // namespace
 
-bool fits_strict_mode(const json::value& schema) { return SchemaWalk(schema).fits(schema, 0); }
+bool fit_strict_tools(ChatRequest& request, bool allows_any) {
+  if (std::ranges::count(request.tools, true, &ToolDefinition::strict) == 0) return true;
+  StrictTotals totals;
+  if (request.response_format) totals.add(request.response_format->schema);
+  bool has_all = true;
+  for (ToolDefinition& tool : request.tools) {
+    if (tool.strict != true) continue;
+    const json::value schema = tool.parameters.value_or(json::object());
+    StrictTotals with_tool = totals;
+    ++with_tool.tools;
+    with_tool.add(schema);
+    // A `Tool` asks for it by OpenAI's rules, and checks its arguments itself.
+    if (allows_any && with_tool.is_allowed() && SchemaWalk(schema).fits(schema, 0)) {
+      totals = with_tool;
+    } else {
+      tool.strict.reset();
+      has_all = false;
+    }
+  }
+  return has_all;
+}
+
+bool fit_to_strict_mode(json::object& schema) {
+  json::object moved;
+  for (const auto& [keyword, value] : schema) {
+    if (is_refused(keyword, value)) moved[keyword] = value;
+  }
+  for (const auto& each : moved) schema.erase(each.key());
+  bool is_looser = !moved.empty();
+  if (is_looser) {
+    const std::string own(text_of(member(schema, "description")));
+    schema["description"] = own + (own.empty() ? "" : "\n\n") + "It must also fit " +
+                            to_json(json::value(std::move(moved)));
+  }
+  if (schema.contains("oneOf") && !schema.contains("anyOf")) {
+    json::value branches = std::move(schema.at("oneOf"));
+    schema.erase("oneOf");
+    schema["anyOf"] = std::move(branches);
+    is_looser = true;
+  }
+  if (schema.contains("properties")) schema["additionalProperties"] = false;
+  visit_parts(schema, [&](json::value& part) {
+    if (part.is_object() && fit_to_strict_mode(part.get_object())) is_looser = true;
+  });
+  return is_looser;
+}
 
 }  // namespace cochat::wire::messages

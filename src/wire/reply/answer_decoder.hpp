@@ -2,6 +2,8 @@
 
 #include <boost/json/value.hpp>
 #include <cochat/chunk.hpp>
+#include <cochat/error.hpp>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -52,6 +54,9 @@ class AnswerDecoder {
   /// About how many bytes it keeps from one event to the next. It takes constant time.
   virtual std::size_t held_bytes() const noexcept { return 0; }
 
+  /// The error of an answer that is known to have failed, while its cause may still come, or null.
+  const Error* pending_failure() const noexcept { return pending_failure_.get(); }
+
   /// Sets where the chunks of each event are charged before they are made.
   void charge_to(Reservation& memory) noexcept { memory_ = &memory; }
 
@@ -59,8 +64,11 @@ class AnswerDecoder {
   /// For `ReplyJson`.
   Reservation* memory() const noexcept { return memory_; }
 
+  void await_cause(const Error& failure) { pending_failure_ = std::make_unique<Error>(failure); }
+
  private:
   Reservation* memory_ = nullptr;
+  std::unique_ptr<Error> pending_failure_;
 };
 
 }  // namespace cochat::wire

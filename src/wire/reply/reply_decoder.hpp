@@ -31,8 +31,13 @@ class ReplyDecoder {
   void end(const std::optional<Error>& failure = std::nullopt);
   /// Whether the answer is complete, and all of it has been given out.
   bool is_complete() const noexcept { return state_ == State::complete && queue_.empty(); }
+  /// Whether the answer is complete, though some of it may wait to be given out.
+  bool has_concluded() const noexcept { return state_ == State::complete; }
+
   /// The error that `next()` will throw before it gives any more output, if that is known already.
   const Error* failure_before_output() const noexcept;
+
+  const Error* pending_failure() const noexcept { return answer_->pending_failure(); }
 
  private:
   enum class State : unsigned char { undecided, events, json, complete, failed };

@@ -19,6 +19,19 @@ std::string substitute_call_id(std::string_view id, std::size_t max_size, std::s
   return prefix + '_' + std::to_string(stable_hash(id, stable_hash(std::to_string(repeat) + ' ')));
 }
 
+/// The same for Mistral.
+std::string nine_character_id(std::string_view id, std::size_t repeat) {
+  constexpr std::string_view digits =
+      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  if (repeat == 0 && id.size() == 9 && std::ranges::all_of(id, is_letter_or_digit))
+    return std::string(id);
+  std::string made;
+  for (std::uint64_t hash = ContentHash().add_text(id).add_number(repeat).value(); made.size() < 9;
+       hash /= digits.size())
+    made += digits[hash % digits.size()];
+  return made;
+}
+
 /// The calls that had one id.
 struct IdUses {
   std::vector<std::string> sent;
@@ -29,18 +42,23 @@ struct IdUses {
 }  // namespace
 
 void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style,
-                  std::size_t max_size, bool is_strict) {
-  if (max_size == std::string::npos && !is_strict) return;
+                  CallIdForm form) {
+  const CallIdDemand demand = style.changes.call_ids;
+  if (form.max_size == std::string::npos && !form.is_clean &&
+      demand != CallIdDemand::nine_characters)
+    return;
   std::map<std::string, IdUses> all;
   const detail::Source* as_it_came = nullptr;
   const auto fitted = [&](const std::string& id, std::size_t repeat) {
-    const bool is_clean = !is_strict || (repeat == 0 && std::ranges::all_of(id, fits_call_id));
-    const bool is_taken = is_clean && !id.empty() && id.size() <= max_size;
-    return is_taken || as_it_came != nullptr ? id : substitute_call_id(id, max_size, repeat);
+    if (demand == CallIdDemand::nine_characters) return nine_character_id(id, repeat);
+    const bool is_taken = !id.empty() && id.size() <= form.max_size &&
+                          (repeat == 0 || !form.is_unique) &&
+                          (!form.is_clean || std::ranges::all_of(id, fits_call_id));
+    return is_taken || as_it_came != nullptr ? id : substitute_call_id(id, form.max_size, repeat);
   };
   for (std::size_t i = 0; i < messages.size(); ++i) {
     Message& message = messages[i];
-    if (style.takes_written_call_ids && message.source.get() != as_it_came) {
+    if (demand == CallIdDemand::unknown && message.source.get() != as_it_came) {
       as_it_came = unchanged_source(messages, i, api);
     }
     auto item = message.turn.items.begin();

@@ -45,11 +45,16 @@ void add_extra(json::object& body, json::object&& extra, Names merged) {
 void add_defaults(json::object& body, const Dialect& dialect, const RequestStyle& style,
                   Names merged) {
   for (const auto& [name, value] : style.extra_body) {
-    if (!sends_own_member(name, value, dialect, style)) continue;
+    if (!sends_default(name, value, dialect, style)) continue;
     if (!is_one_of(name, merged) || !merge_extra(body[name], value, false)) {
       set_default(body, name, value);
     }
   }
+}
+
+std::string_view nearest_effort(std::int64_t budget) noexcept {
+  const auto distance = [&](const BudgetStep& step) { return std::abs(step.tokens - budget); };
+  return std::ranges::min_element(budget_steps, {}, distance)->effort;
 }
 
 }  // namespace cochat::wire

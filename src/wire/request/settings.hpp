@@ -34,6 +34,21 @@ inline bool is_web_url(std::string_view data) noexcept {
   return data.starts_with("https://") || data.starts_with("http://");
 }
 
+/// Whether `value` is false or empty.
+inline bool is_off(const json::value& value) noexcept {
+  return value == false || value == "" || value == json::array() || value == json::object();
+}
+
+/// The thinking budget that stands for a `reasoning_effort`.
+struct BudgetStep {
+  std::string_view effort;
+  int tokens;
+};
+inline constexpr std::array<BudgetStep, 3> budget_steps{
+    {{"low", 1024}, {"medium", 4096}, {"high", 16384}}};
+
+std::string_view nearest_effort(std::int64_t budget) noexcept;
+
 /// Takes the schema of the arguments out of `tool`. One that has none takes no arguments.
 json::object take_schema(ToolDefinition& tool);
 
@@ -45,11 +60,15 @@ void add_extra(json::object& body, json::object&& extra, Names merged = {});
 void add_defaults(json::object& body, const Dialect& dialect, const RequestStyle& style,
                   Names merged = {});
 
-/// Gives the calls and results of `messages` ids that a service takes: of at most `max_size`
-/// characters, and if `is_strict` unique and made of letters, digits, `_` and `-`. An id depends
-/// only on the messages before it, so it is the same on every turn. A message that `api` sends as
-/// it came keeps its own.
-void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style,
-                  std::size_t max_size, bool is_strict);
+/// The ids of calls that a service takes.
+struct CallIdForm {
+  std::size_t max_size = std::string::npos;
+  bool is_unique = false;
+  bool is_clean = false;  ///< Of letters, digits, `_` and `-`.
+};
+
+/// Gives the calls and results of `messages` such ids. An id depends only on the messages before
+/// it, so it is the same on every turn. A message that `api` sends as it came keeps its own.
+void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style, CallIdForm form);
 
 }  // namespace cochat::wire

@@ -1,12 +1,14 @@
 #include "wire/request/translation.hpp"
 
 #include <algorithm>
-#include <array>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "values/content_part.hpp"
 #include "values/source.hpp"
+#include "wire/request/part_forms.hpp"
+#include "wire/request/settings.hpp"
+#include "wire/request/tool_forms.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
@@ -16,34 +18,6 @@ using Rule = TranslationRule;
 
 /// The terms that cochat's values are in.
 constexpr Api own_terms = Api::chat_completions;
-
-Treatment leave_out_only_text(const json::value& modalities, ChatRequest&) {
-  return modalities == json::array(1, "text") ? Treatment::leave_out : Treatment::refuse;
-}
-
-/// For any target, after its own rules. The first row that fits counts.
-constexpr std::array translation_table{
-    Rule{Rule::member,
-         "metadata client_metadata store include service_tier truncation verbosity user "
-         "prompt_cache_key prompt_cache_retention cache_control context_management "
-         "safety_identifier stream_options",
-         Treatment::leave_out},
-    Rule{Rule::member, "modalities", Treatment::refuse, {}, leave_out_only_text},
-    Rule{Rule::member, "*.cache_control *.is_error", Treatment::leave_out},
-    // The rest of an assistant's members are one provider's notes on its own answer.
-    Rule{Rule::member, "assistant.audio assistant.function_call", Treatment::refuse},
-    Rule{Rule::member, "assistant.*", Treatment::leave_out},
-    // Mistral's and Databricks' reasoning.
-    Rule{Rule::part, "thinking reasoning", Treatment::leave_out, Api::chat_completions},
-
-    Rule{Rule::member, "tools text reasoning", Treatment::look_inside, Api::responses},
-    Rule{Rule::member, "text.verbosity reasoning.* message.* tool_result.*", Treatment::leave_out,
-         Api::responses},
-
-    Rule{Rule::member, "tools output_config", Treatment::look_inside, Api::messages},
-    Rule{Rule::member, "tool_result.status", Treatment::refuse, Api::messages},
-    Rule{Rule::member, "tool_result.*", Treatment::leave_out, Api::messages},
-};
 
 bool fits_one_of(std::string_view name, std::string_view patterns) {
   const std::size_t dot = std::min(name.find('.'), name.size());
@@ -58,13 +32,6 @@ bool fits_one_of(std::string_view name, std::string_view patterns) {
   return false;
 }
 
-/// The type of a server tool may change with its version, and its name does not.
-std::string_view name_of_tool(const json::value& tool) {
-  const std::string_view type = text_of(member(&tool, "type"));
-  const std::string_view name = text_of(member(&tool, "name"));
-  return type.find_first_of("0123456789") != type.npos && !name.empty() ? name : type;
-}
-
 /// It says where the data of an image or document is, since that is what cochat cannot read.
 std::string name_of_part(const ContentPart& part, Api from) {
   std::string type(text_of(member(part.attributes(), "type")));
@@ -74,222 +41,321 @@ std::string name_of_part(const ContentPart& part, Api from) {
   return source.empty() ? type : type.append(".").append(source);
 }
 
-/// Leaves `part` the members that chat completions has.
-void make_plain(ContentPart& part) {
-  json::object& members = detail::PartAccess::attributes(part);
-  const std::string_view type = values::layout_of(part.kind()).type;
-  json::object plain{{"type", type}};
-  if (json::value* nested = members.if_contains(type)) plain[type] = std::move(*nested);
-  if (type == "file" && !part.data().empty()) {  // OpenAI demands a name.
-    const bool is_text = part.data().starts_with("data:text/");
-    plain[type].get_object().emplace("filename", is_text ? "document.txt" : "document.pdf");
-  }
-  members = std::move(plain);
+bool is_silent(const Message& message) {
+  return (message.role == Role::system || message.role == Role::assistant) &&
+         message.content.empty() && message.parts.empty() && message.tool_calls.empty() &&
+         message.refusal.empty() && message.reasoning.empty() && message.turn.items.empty();
 }
-
-void make_plain(Message& message) {
-  // Few servers but OpenAI's know this role, and those take the other too.
-  if (message.role == Role::developer) message.role = Role::system;
-  std::erase_if(message.parts, [&](const ContentPart& part) {
-    return message.role == Role::system && part.data().starts_with("x-anthropic-billing-header");
-  });
-  // Many servers take only a string, above all for instructions and results.
-  if (std::ranges::count(message.parts, ContentPart::Kind::text, &ContentPart::kind) ==
-      std::ssize(message.parts)) {
-    for (const ContentPart& part : std::exchange(message.parts, {})) {
-      message.content.append(message.content.empty() ? "" : blank_line).append(part.data());
-    }
-  }
-  for (ContentPart& part : message.parts) {
-    if (part.kind() != ContentPart::Kind::other) make_plain(part);
-  }
-}
-
-class Translation {
- public:
-  Translation(ChatRequest& request, const Dialect& target, const RequestStyle& style)
-      : request_(&request), target_(&target), style_(&style) {}
-
-  void run() {
-    const detail::Source* source = request_->source.get();
-    const bool is_served = source != nullptr && source->is_served;
-    if (target_->api != own_terms) check_settings(is_served ? source : nullptr);
-    for (Message& message : request_->messages) translate(message);
-    std::erase_if(request_->messages, [&](const Message& message) {
-      return message.role == Role::system && message.content.empty() && message.parts.empty() &&
-             is_foreign(message);
-    });
-    for (auto& [name, value] : std::exchange(request_->extra, {})) {
-      const bool is_callers = is_served && source->as_read.extra.contains(name);
-      if (is_callers ? keeps(Rule::member, name, source->api, value) : keeps_own(name, value)) {
-        request_->extra[name] = std::move(value);
-      }
-    }
-    if (is_served && source->api != target_->api) mend_tool_choice(source->api);
-  }
-
-  bool keeps_own(std::string_view name, const json::value& value) {
-    if (target_->api == own_terms) return true;
-    const auto is_chat_tool = [](const json::value& tool) { return member(&tool, "function"); };
-    const bool is_chats = is_one_of(name, {"audio", "modalities", "response_format"}) ||
-                          (name == "tools" && std::ranges::any_of(items_of(&value), is_chat_tool));
-    return !is_dropped(name) && (!is_chats || keeps(Rule::member, name, own_terms, value));
-  }
-
- private:
-  /// The one look-up. Returns whether the target gets `name`, which is in the terms of `from`.
-  bool keeps(Rule::Subject subject, std::string_view name, Api from,
-             const json::value& value = nullptr) {
-    if (from == target_->api) return true;
-    const Rule rule = rule_for(subject, name, from);
-    const Treatment treatment = rule.translate ? rule.translate(value, *request_) : rule.treatment;
-    if (treatment == Treatment::refuse) refuse(name);
-    if (treatment == Treatment::look_inside) {
-      for (const json::value& tool : items_of(&value)) keeps(Rule::tool, name_of_tool(tool), from);
-      if (const json::object* members = value.if_object()) look_up(*members, name, from);
-    }
-    return treatment == Treatment::keep;
-  }
-
-  Rule rule_for(Rule::Subject subject, std::string_view name, Api from) const {
-    for (const std::span<const Rule> rules :
-         {target_->rules, std::span<const Rule>(translation_table)}) {
-      for (const Rule& rule : rules) {
-        const bool applies = rule.subject == subject && rule.from.value_or(from) == from;
-        if (applies && fits_one_of(name, rule.names)) return rule;
-      }
-    }
-    return {subject, name, Treatment::refuse};
-  }
-
-  /// Returns the members of the object `owner` that are kept.
-  json::object look_up(const json::object& members, std::string_view owner, Api from) {
-    json::object kept;
-    for (const auto& [name, value] : members) {
-      const std::string path = std::string(owner).append(".").append(name);
-      if (!value.is_null() && keeps(Rule::member, path, from, value)) kept[name] = value;
-    }
-    return kept;
-  }
-
-  bool is_dropped(std::string_view name) const {
-    return std::ranges::count(style_->drop_unsupported, name) > 0;
-  }
-
-  void refuse(std::string_view name) {
-    if (name == "stop" && !stop_name_.empty() && !is_dropped(name)) name = stop_name_;
-    refuse_by_name(name, *target_, *style_);
-    has_dropped_ = true;
-  }
-
-  /// The members that cochat models, and not every dialect has. An encoder ignores those it lacks.
-  void check_settings(const detail::Source* callers) {
-    const ChatRequest& request = *request_;
-    if (callers != nullptr && member(callers->body(), "stop_sequences") != nullptr) {
-      stop_name_ = "stop_sequences";
-    }
-    const auto check = [&](std::string_view name, bool is_set) {
-      if (is_set) keeps(Rule::member, name, own_terms);
-    };
-    check("n", request.n.value_or(1) != 1);
-    check("seed", request.seed.has_value());
-    check("presence_penalty", request.presence_penalty.value_or(0) != 0);
-    check("frequency_penalty", request.frequency_penalty.value_or(0) != 0);
-    check("logit_bias", !request.logit_bias.empty());
-    check("stop", !request.stop.empty());
-    check("logprobs", request.logprobs == true);
-    check("top_logprobs", request.top_logprobs > 0);
-    check("json_object", request.response_format == ResponseFormat(ResponseFormat::json_object));
-  }
-
-  bool is_foreign(const Message& message) const {
-    const Api from = message.source.api().value_or(own_terms);
-    return from != own_terms && from != target_->api;
-  }
-
-  void translate(Message& message) {
-    const Api from = message.source.api().value_or(own_terms);
-    translate_turn(message, from);
-    if (from == target_->api) return;
-    if (message.role == Role::other || message.role == Role::none) refuse(message.role.name());
-    std::erase_if(message.parts, [&](const ContentPart& part) {
-      using enum ContentPart::Kind;
-      return (part.kind() == other || part.kind() == audio) &&
-             !keeps(Rule::part, name_of_part(part, from), from);
-    });
-    // Whatever else an assistant's message has, it has from a wrapper, as chat completions gave it.
-    if (message.role != Role::assistant) {
-      message.extra =
-          look_up(message.extra, message.role == Role::tool ? "tool_result" : "message", from);
-    } else if (target_->api != own_terms) {
-      message.extra = look_up(message.extra, "assistant", own_terms);
-    }
-    for (const ToolCall& call : message.tool_calls) {
-      const std::string_view type = text_of(member(call.extra, "type"));
-      if (!is_one_of(type, {"", "function"})) keeps(Rule::tool, type, own_terms);
-    }
-    if (from != own_terms) make_plain(message);
-  }
-
-  /// A turn goes back only where it came from. Elsewhere, the items that a caller wrote are looked
-  /// up, and a provider's own are left out with the reasoning that they stand for.
-  void translate_turn(Message& message, Api from) {
-    Turn& turn = message.turn;
-    if (turn.items.empty()) return;
-    if (style_->sends_turns && turn.api == target_->api &&
-        (turn.host.empty() || turn.host == style_->host)) {
-      std::erase_if(turn.items, [](const TurnItem& item) { return !item.is_finished; });
-      return;
-    }
-    for (const TurnItem& item : turn.items) {
-      if (is_opaque(item)) message.reasoning.clear();
-      if (turn.api != from || item.kind == TurnItem::Kind::reasoning) continue;
-      if (is_opaque(item)) keeps(Rule::item, text_of(member(item.native, "type")), from);
-      if (member(item.native, "namespace") != nullptr) keeps(Rule::tool, "namespace", from);
-    }
-    turn = Turn();
-  }
-
-  /// The tools that a caller's choice is about may be gone.
-  void mend_tool_choice(Api from) {
-    std::optional<ToolChoice>& choice = request_->tool_choice;
-    const std::vector<ToolDefinition>& tools = request_->tools;
-    const ToolChoice::Mode mode = choice.value_or(ToolChoice()).mode;
-    const bool demands_missing_tool =
-        mode == ToolChoice::named
-            ? std::ranges::count(tools, choice->name, &ToolDefinition::name) == 0
-            : mode == ToolChoice::required && tools.empty();
-    if (has_dropped_ && demands_missing_tool && !keeps(Rule::member, "tool_choice", from)) {
-      choice.reset();
-    }
-    if (!tools.empty()) return;
-    request_->parallel_tool_calls.reset();  // OpenAI refuses these without tools.
-    if (mode <= ToolChoice::none) choice.reset();
-  }
-
-  ChatRequest* request_;
-  const Dialect* target_;
-  const RequestStyle* style_;
-  std::string_view stop_name_;  // If the caller has another for it.
-  bool has_dropped_ = false;
-};
 
 }  // namespace
 
-void translate(ChatRequest& request, const Dialect& target, const RequestStyle& style) {
-  Translation(request, target, style).run();
+Translation::Translation(ChatRequest& request, const Dialect& target, const RequestStyle& style)
+    : request_(&request),
+      target_(&target),
+      style_(&style),
+      callers_(request.source.get()),
+      from_(own_terms) {
+  if (callers_ != nullptr && !callers_->is_served) callers_ = nullptr;
 }
 
-bool sends_own_member(std::string_view name, const json::value& value, const Dialect& target,
-                      const RequestStyle& style) {
-  ChatRequest none;
-  return Translation(none, target, style).keeps_own(name, value);
+void Translation::run() {
+  const bool is_foreign = (is_served() ? callers_->api : own_terms) != target_->api;
+  translate_messages();
+  translate_members();
+  if (asks_to_think_) suggest_effort("medium");
+  from_ = own_terms;
+  if (target_->api != own_terms) check_settings();
+  if (!is_foreign) return;
+
+  // After a move, a program's own request looks like a caller's.
+  if (is_served() && style_->changes.omits_effort && !style_->changes.moves_to_responses &&
+      !std::exchange(request_->reasoning_effort, {}).empty()) {
+    leave_out("reasoning_effort");
+  }
+  if (auto& format = request_->response_format;
+      format && format->type == ResponseFormat::json_schema && format->name.empty())
+    format->name = "response";
+  if (is_served()) settle_tools();
+  fit_tools(*this);
+  move_results_to_calls(request_->messages);
+  divide_stop();
+}
+
+bool Translation::keeps(Rule::Subject subject, std::string_view name, const json::value& value) {
+  if (from_ == target_->api) return true;
+  const Rule rule = rule_for(subject, name);
+  const bool has_no_effect = subject == Rule::member && !value.is_null() && is_off(value);
+  if (rule.names.empty() && has_no_effect) return false;
+  const Treatment treatment = rule.translate ? rule.translate(value, *this) : rule.treatment;
+  if (treatment == Treatment::refuse) refuse(name);
+  if (treatment == Treatment::leave_out && !has_no_effect) leave_out(name);
+  if (treatment == Treatment::optional && std::ranges::count(optional_tools_, name) == 0 &&
+      optional_tools_.size() < 64)
+    optional_tools_.emplace_back(name);
+  if (treatment == Treatment::look_inside) {
+    value.is_object() ? (void)look_up(value.get_object(), name) : refuse(name);
+  }
+  has_lost_tools_ = has_lost_tools_ || (subject == Rule::tool && treatment != Treatment::keep &&
+                                        treatment != Treatment::translated);
+  return treatment == Treatment::keep;
+}
+
+bool Translation::keeps_own(std::string_view name, const json::value& value) {
+  if (target_->api == own_terms) return true;
+  if (style_->drops(name)) {
+    leave_out(name);
+    return false;
+  }
+  const auto is_chat_tool = [](const json::value& tool) { return member(&tool, "function"); };
+  const bool is_chats = is_one_of(name, {"audio", "modalities", "response_format"}) ||
+                        (name == "tools" && std::ranges::any_of(items_of(&value), is_chat_tool));
+  from_ = own_terms;
+  return !is_chats || keeps(Rule::member, name, value);
+}
+
+/// One that is not known has no names.
+Rule Translation::rule_for(Rule::Subject subject, std::string_view name) const {
+  for (const std::span<const Rule> rules : {target_->rules, common_rules()}) {
+    for (const Rule& rule : rules) {
+      const bool applies = rule.subject == subject && rule.from.value_or(from_) == from_;
+      if (applies && fits_one_of(name, rule.names)) return rule;
+    }
+  }
+  return {subject, "", Treatment::refuse};
+}
+
+/// Returns the members of the object `owner` that are kept.
+json::object Translation::look_up(const json::object& members, std::string_view owner) {
+  json::object kept;
+  for (const auto& [name, value] : members) {
+    const std::string path = std::string(owner).append(".").append(name);
+    if (!value.is_null() && keeps(Rule::member, path, value)) kept[name] = value;
+  }
+  return kept;
+}
+
+void Translation::leave_out(std::string_view name) {
+  constexpr std::size_t most = 64;  // Of names, and of their bytes. Callers choose them.
+  if (dropped_.size() == most || std::ranges::count(dropped_, name) > 0) return;
+  if (std::string shown = excerpt(name, most); std::ranges::count(dropped_, shown) == 0)
+    dropped_.push_back(std::move(shown));
+}
+
+void Translation::refuse(std::string_view name) {
+  refuse_by_name(name, *target_, *style_);
+  leave_out(name);
+}
+
+void Translation::add_tool(ToolDefinition tool) {
+  if (tool_names_.empty()) {
+    for (const ToolDefinition& each : request_->tools) tool_names_.insert(each.name);
+  }
+  if (tool_names_.insert(tool.name).second) request_->tools.push_back(std::move(tool));
+}
+
+void Translation::suggest_effort(std::string_view effort) {
+  asks_to_think_ = asks_to_think_ || effort.empty();
+  if (request_->reasoning_effort.empty()) request_->reasoning_effort = effort;
+}
+
+void Translation::translate_messages() {
+  std::vector<Message>& messages = request_->messages;
+  if (target_->api != own_terms) renew_function_calls(messages);
+  std::vector<std::pair<std::size_t, std::vector<Message>>> added;
+  for (Message& message : messages) {
+    translate(message);
+    if (!results_.empty())
+      added.emplace_back(&message - messages.data(), std::exchange(results_, {}));
+  }
+  if (!added.empty()) {
+    std::vector<Message> before = std::exchange(messages, {});
+    auto next = added.begin();
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      messages.push_back(std::move(before[i]));
+      if (next != added.end() && next->first == i)
+        std::ranges::move((next++)->second, std::back_inserter(messages));
+    }
+  }
+  std::erase_if(messages, [&](const Message& message) {
+    const Api from = message.source.api().value_or(own_terms);
+    return from != own_terms && from != target_->api && is_silent(message);
+  });
+}
+
+void Translation::translate(Message& message) {
+  const Api from = from_ = message.source.api().value_or(own_terms);
+  message_ = &message;
+  translate_turn(message);
+  if (from != target_->api) {
+    if (message.role == Role::other || message.role == Role::none) refuse(message.role.name());
+    if (!message.name.empty()) leave_out("message.name");
+    translate_parts(message);
+    if (message.role != Role::assistant) {
+      message.extra =
+          look_up(message.extra, message.role == Role::tool ? "tool_result" : "message");
+    }
+    // Whatever else an assistant's message has, it has from a wrapper, as chat completions gave it.
+    from_ = own_terms;
+    if (message.role == Role::assistant && target_->api != own_terms) {
+      message.extra = look_up(message.extra, "assistant");
+      if (!message.reasoning.empty() && message.turn.items.empty()) leave_out("reasoning");
+    }
+    for (const ToolCall& call : message.tool_calls) {
+      const std::string_view type = text_of(member(call.extra, "type"));
+      if (!is_one_of(type, {"", "function"})) keeps(Rule::tool, type);
+    }
+    if (from != own_terms) make_plain(message);
+  }
+  if (message.is_error) tell_of_failure(message);
+}
+
+/// A turn goes back only where it came from. Elsewhere, the items that a caller wrote are looked
+/// up, and a provider's own are left out with the reasoning that they stand for.
+void Translation::translate_turn(Message& message) {
+  Turn& turn = message.turn;
+  if (turn.items.empty()) return;
+  if (style_->sends_turns && turn.api == target_->api &&
+      (turn.host.empty() || turn.host == style_->host)) {
+    std::erase_if(turn.items, [](const TurnItem& item) { return !item.is_finished; });
+    return;
+  }
+  const bool is_callers = turn.api == from_ && from_ != target_->api;
+  const Turn left = std::exchange(turn, {});
+  for (const TurnItem& item : left.items) {
+    if (member(item.native, "namespace") != nullptr) leave_out("namespace");
+    if (!is_opaque(item)) continue;
+    message.reasoning.clear();
+    const std::string_view type = text_of(member(item.native, "type"));
+    const std::string_view summary =
+        item.kind == TurnItem::Kind::summary ? text_of(member(item.native, "content")) : "";
+    const bool was_run =
+        item.kind == TurnItem::Kind::server_call || item.kind == TurnItem::Kind::server_result;
+    if (!summary.empty()) {
+      message.content.insert(
+          0, std::string(summary).append(message.content.empty() ? "" : blank_line));
+    } else if (!is_callers || item.kind == TurnItem::Kind::reasoning ||
+               (was_run && rule_for(Rule::item, type).names.empty())) {
+      leave_out(type);
+    } else {
+      keeps(Rule::item, type, item.native);
+    }
+  }
+}
+
+void Translation::translate_parts(Message& message) {
+  using enum ContentPart::Kind;
+  for (ContentPart& part : std::exchange(message.parts, {})) {
+    const json::value* id = part.kind() == file && part.data().empty()
+                                ? member(member(part.attributes(), "file"), "file_id")
+                                : nullptr;
+    if (part.kind() == other || part.kind() == audio) {
+      if (keeps(Rule::part, name_of_part(part, from_), part.attributes()))
+        message.parts.push_back(std::move(part));
+    } else if (id == nullptr || keeps(Rule::part, "file_id", *id)) {
+      add_known_part(std::move(part), from_ == own_terms, *this);
+    }
+  }
+}
+
+/// Models act on a failure, so where there is no flag for it the text says so.
+void Translation::tell_of_failure(Message& result) {
+  const detail::Source* source = result.source.get();
+  from_ = own_terms;
+  if (source != nullptr && source->is_served && source->api == target_->api) return;
+  if (rule_for(Rule::member, "tool_result.is_error").treatment == Treatment::keep) return;
+  result.is_error = false;
+  if (!equal_in_any_case(result.content.substr(0, 5), "error")) {
+    result.content.insert(0, result.content.empty() ? "The tool failed." : "The tool failed: ");
+  }
+}
+
+void Translation::translate_members() {
+  json::object members = std::exchange(request_->extra, {});
+  for (const bool is_list : {true, false}) {  // A choice among tools comes after them.
+    for (auto& [name, value] : members) {
+      if (is_list != is_one_of(name, {"tools", "functions"})) continue;
+      const bool is_callers = is_served() && callers_->as_read.extra.contains(name);
+      if (is_callers) from_ = callers_->api;
+      if (is_callers ? keeps(Rule::member, name, value) : keeps_own(name, value))
+        request_->extra[name] = std::move(value);
+    }
+  }
+}
+
+/// The members that cochat models, and not every dialect has. An encoder ignores those it lacks.
+void Translation::check_settings() {
+  const ChatRequest& request = *request_;
+  const auto check = [&](std::string_view name, bool is_set) {
+    if (is_set) keeps(Rule::member, name);
+  };
+  const bool has_own_format = is_served() && callers_->api == target_->api &&
+                              request.response_format == callers_->as_read.response_format;
+  const ResponseFormat::Type format = request.response_format && !has_own_format
+                                          ? request.response_format->type
+                                          : ResponseFormat::text;
+  check("n", request.n.value_or(1) != 1);
+  check("seed", request.seed.has_value());
+  check("presence_penalty", request.presence_penalty.value_or(0) != 0);
+  check("frequency_penalty", request.frequency_penalty.value_or(0) != 0);
+  check("logit_bias", !request.logit_bias.empty());
+  check("logprobs", request.logprobs == true);
+  check("top_logprobs", request.top_logprobs > 0);
+  if (format != ResponseFormat::text) keeps(Rule::format, response_format_types.at(format));
+  // A program may add them to a caller's request in a dialect that has none.
+  if (is_served() && callers_->api == target_->api && target_->takes_stop == nullptr) divide_stop();
+}
+
+/// The server gets the stop texts that it takes. If that is not all, cochat looks for all.
+void Translation::divide_stop() {
+  constexpr std::size_t max_bytes = 4096;  // Each chunk is searched for them.
+  std::vector<std::string> all = std::exchange(request_->stop, {});
+  std::erase(all, "");
+  std::size_t bytes = 0;
+  for (const std::string& text : all) {
+    bytes += text.size();
+    if (target_->takes_stop != nullptr && target_->takes_stop(text, request_->stop.size()))
+      request_->stop.push_back(text);
+  }
+  if (request_->stop.size() == all.size()) return;
+  if (bytes > max_bytes)
+    return refuse(is_served() && callers_->api == Api::messages ? "stop_sequences" : "stop");
+  mends_.stop = std::move(all);
+  mends_.input_tokens = values::estimate_input_tokens(*request_);
+}
+
+/// The tools that a caller's choice is about may be gone.
+void Translation::settle_tools() {
+  std::optional<ToolChoice>& choice = request_->tool_choice;
+  const std::vector<ToolDefinition>& tools = request_->tools;
+  const ToolChoice::Mode mode = choice.value_or(ToolChoice()).mode;
+  const bool has_none = tools.empty() && !request_->extra.contains("tools");
+  for (const std::string& name : optional_tools_) {
+    has_none || (mode == ToolChoice::named && choice->name == name) ? refuse(name)
+                                                                    : leave_out(name);
+  }
+  const bool demands_missing_tool =
+      mode == ToolChoice::named
+          ? std::ranges::count(tools, choice->name, &ToolDefinition::name) == 0
+          : mode == ToolChoice::required && has_none;
+  if (has_lost_tools_ && demands_missing_tool) {
+    refuse("tool_choice");
+    choice.reset();
+  }
+  if (!has_none) return;
+  request_->parallel_tool_calls.reset();  // OpenAI refuses these without tools.
+  if (mode <= ToolChoice::none) choice.reset();
+}
+
+bool sends_default(std::string_view name, const json::value& value, const Dialect& target,
+                   const RequestStyle& style) {
+  ChatRequest made;
+  const bool is_kept = Translation(made, target, style).keeps_own(name, value);
+  if (made != ChatRequest()) refuse_by_name(name, target, style);
+  return is_kept;
 }
 
 void refuse_by_name(std::string_view name, const Dialect& target, const RequestStyle& style) {
-  for (const std::string& dropped : style.drop_unsupported) {
-    if (dropped == name || dropped == name.substr(name.find('.') + 1)) return;
-  }
+  if (style.drops(name) || style.drops(name.substr(name.find('.') + 1))) return;
   throw param_error(excerpt(name),
                     "the dialect \"" + std::string(target.name) + "\" cannot express \"" +
                         excerpt(name) +

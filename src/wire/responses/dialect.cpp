@@ -2,23 +2,50 @@
 
 #include "base/json_access.hpp"
 #include "wire/operations/operations.hpp"
+#include "wire/request/translation.hpp"
 
 namespace cochat::wire::responses {
 namespace {
 
 using Rule = TranslationRule;
 
-Treatment move_verbosity(const json::value& value, ChatRequest& request) {
-  object_in(request.extra["text"])["verbosity"] = value;
-  return Treatment::leave_out;
+Treatment move_verbosity(const json::value& value, Translation& translation) {
+  object_in(translation.request().extra["text"])["verbosity"] = value;
+  return Treatment::translated;
+}
+
+/// A number is how many alternatives to report, as in the older completions API.
+Treatment take_logprobs(const json::value& value, Translation& translation) {
+  if (value.is_null()) return Treatment::keep;
+  const std::int64_t count = integer_of(&value).value_or(-1);
+  if (count < 0 || count > INT32_MAX) return Treatment::refuse;
+  translation.request().logprobs = true;
+  translation.request().top_logprobs = static_cast<int>(count);
+  return Treatment::translated;
+}
+
+/// What chat completions nests is flat here. A call of such a tool has no value.
+Treatment take_custom_tool(const json::value& tool, Translation& translation) {
+  const json::value* custom = member(&tool, "custom");
+  if (custom == nullptr || !custom->is_object())
+    return tool.is_null() ? Treatment::keep : Treatment::refuse;
+  json::object flat = other_members(custom->get_object(), {});
+  flat["type"] = "custom";
+  if (const json::value* grammar = member(member(custom, "format"), "grammar"))
+    object_in(flat["format"] = *grammar)["type"] = "grammar";
+  array_in(translation.request().extra["tools"]).push_back(std::move(flat));
+  return Treatment::translated;
 }
 
 constexpr std::array rules{
     Rule{Rule::member,
-         "logprobs top_logprobs json_object metadata prompt_cache_key prompt_cache_retention "
-         "safety_identifier service_tier store user",
+         "top_logprobs metadata prompt_cache_key prompt_cache_retention "
+         "prompt_cache_options safety_identifier service_tier store user moderation",
          Treatment::keep, Api::chat_completions},
-    Rule{Rule::member, "verbosity", Treatment::leave_out, Api::chat_completions, move_verbosity},
+    Rule{Rule::member, "verbosity", Treatment::refuse, Api::chat_completions, move_verbosity},
+    Rule{Rule::member, "logprobs", Treatment::refuse, Api::chat_completions, take_logprobs},
+    Rule{Rule::format, "json_object", Treatment::keep},
+    Rule{Rule::tool, "custom", Treatment::refuse, Api::chat_completions, take_custom_tool},
     Rule{Rule::part, "input_text input_image input_file output_text refusal", Treatment::keep,
          Api::chat_completions},
 };
@@ -39,7 +66,8 @@ void describe_item(const json::object& native, TurnItem& item) {
   if (type == "message") item.kind = text;
   if (type == "reasoning") item.kind = reasoning;
   if (type == "compaction") item.kind = summary;
-  if (type == "function_call") {
+  // With its input, a custom call is one that was stored with no `ToolCall` beside it.
+  if (type == "function_call" || (type == "custom_tool_call" && !native.contains("input"))) {
     item.kind = call;
     item.id = text_of(member(native, "call_id"));
   } else if (tool != type && runs_at_provider(tool, native)) {

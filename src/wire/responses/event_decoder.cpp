@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cochat/json.hpp>
+#include <set>
 
 #include "base/json_access.hpp"
+#include "values/finish_reasons.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/usage_decoder.hpp"
 #include "wire/responses/dialect.hpp"
@@ -19,9 +21,10 @@ struct TextSubject {
   std::string_view whole = "text";  ///< The member that holds all of it.
 };
 
-constexpr std::array<TextSubject, 7> text_subjects{{
+constexpr std::array<TextSubject, 8> text_subjects{{
     {"output_text", TextKind::content, ItemKind::message},
     {"function_call_arguments", TextKind::arguments, ItemKind::call, "arguments"},
+    {"custom_tool_call_input", TextKind::arguments, ItemKind::call, "input"},
     {"reasoning_summary_text", TextKind::summary, ItemKind::reasoning},
     {"summary_text", TextKind::summary, ItemKind::reasoning},
     {"reasoning_text", TextKind::raw_reasoning, ItemKind::reasoning},
@@ -74,12 +77,9 @@ std::optional<Usage> usage_of_response(const json::value* response) {
   return usage;
 }
 
-Error failure_of_response(const json::value* response, std::string_view status) {
-  if (const json::value* error = member(response, "error")) {
-    if (std::optional<Error> found = find_error(json::object{{"error", *error}})) return *found;
-  }
-  return {ErrorKind::server,
-          "the server ended the answer with the status \"" + std::string(status) + '"'};
+std::optional<Error> cause_of_failure(const json::value* response) {
+  const json::value* error = member(response, "error");
+  return error != nullptr ? find_error(json::object{{"error", *error}}) : std::nullopt;
 }
 
 /// Reads one answer of Responses.
@@ -113,13 +113,17 @@ class EventDecoder final : public TurnDecoder {
   void read_piece(const DecodedEvent& decoded) override {
     const TextSubject& subject = text_subjects[decoded.kind];
     Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
-    if (item.kind == ItemKind::call && !item.call_index) reader_.describe(item, nullptr);
+    if (item.kind == ItemKind::call && !item.call_index) {
+      item.is_custom = subject.whole == "input";
+      reader_.describe(item, nullptr);
+    }
     reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
                       decoded.chunk.choices().front().logprobs());
   }
 
   bool read(const TypedEvent& event) override {
     const std::string_view type = event.type.substr(event.type.find('.') + 1);
+    if (pending_failure() != nullptr && type != "error") throw Error(*pending_failure());
     const std::size_t dot = type.rfind('.');
     if (dot != std::string_view::npos) {
       const std::string_view subject = type.substr(0, dot);
@@ -142,7 +146,7 @@ class EventDecoder final : public TurnDecoder {
     if (status.empty() || is_under_way(status) || type == "failed") status = type;
     read_output(member(response, "output"));
     read_end(response, status == "done" ? "completed" : status);
-    return true;
+    return pending_failure() == nullptr;
   }
 
   bool read_whole(const json::value& body) override {
@@ -156,7 +160,7 @@ class EventDecoder final : public TurnDecoder {
     if (is_under_way(status)) return false;
     const bool has_failed = status.empty() && find_error(body);
     read_end(&body, has_failed ? "failed" : status);
-    return true;
+    return pending_failure() == nullptr;
   }
 
   void identify(const json::value* response) {
@@ -171,11 +175,15 @@ class EventDecoder final : public TurnDecoder {
     if (wire == nullptr || !wire->is_object()) return;
     const ItemName name = name_of_item(wire, integer_of(member(event, "output_index")));
     if (step == "added") {
-      reader_.describe(items_.add(name), wire);
+      reader_.describe(items_.find_to_begin(name, text_of(member(wire, "name"))), wire);
     } else if (step == "done") {
-      Item& item = items_.find_to_finish(name);
-      reader_.complete(item, *wire);
-      reader_.finish(item, wire);
+      Item* item = &items_.find_to_finish(name);
+      // Some servers give all their calls one `call_id`.
+      if (item->call_index && item->is_finished && name.id != item->id &&
+          reader_.contradicts(*item, arguments_in(*wire)))
+        item = &items_.add(name);
+      reader_.complete(*item, *wire);
+      reader_.finish(*item, wire);
     }
   }
 
@@ -203,24 +211,51 @@ class EventDecoder final : public TurnDecoder {
     }
   }
 
+  using CallsByContent = std::multimap<std::pair<std::string, std::uint64_t>, Item*>;
+
+  /// The streamed calls, but for those that `output` has under their own ids.
+  CallsByContent calls_missing_from(const json::value* output) const {
+    std::set<std::string_view> ids;
+    for (const json::value& wire : items_of(output)) ids.insert(text_of(member(&wire, "call_id")));
+    CallsByContent missing;
+    for (Item* call : items_.of_kind(ItemKind::call)) {
+      if (!ids.empty() && !ids.contains(call->call_id))
+        missing.emplace(std::pair(call->name, reader_.hash_of(call->arguments)), call);
+    }
+    return missing;
+  }
+
+  /// The item that `wire` repeats, which is the `number`th of its kind in the last event, or null.
+  Item* streamed_item(const json::value& wire, const ItemName& name, std::size_t number,
+                      CallsByContent& missing) const {
+    Item* item = items_.find_by_id(name);
+    if (name.kind == ItemKind::call && !missing.empty() &&
+        (item == nullptr || item->call_id != name.call_id)) {
+      const std::pair content(std::string(text_of(member(&wire, "name"))),
+                              reader_.hash_of(arguments_in(wire)));
+      if (const auto same = missing.extract(content)) return same.mapped();
+    }
+    const std::vector<Item*>& known = items_.of_kind(name.kind);
+    if (item == nullptr && number < known.size()) item = known[number];
+    return item != nullptr &&
+                   (item->call_id.empty() || is_one_of(name.call_id, {"", item->call_id}))
+               ? item
+               : nullptr;
+  }
+
   /// The items that end an answer may be all of it, a repeat of it under other ids, or none.
   void read_output(const json::value* output) {
     const bool had_text = turn().has_text();
     const bool had_reasoning = turn().has_reasoning();
     const bool had_items = !items_.all().empty();
+    CallsByContent missing = calls_missing_from(output);
     std::map<ItemKind, std::size_t> counts;
     std::size_t position = 0;
     for (const json::value& wire : items_of(output)) {
       if (!wire.is_object()) continue;
       const ItemName name = name_of_item(&wire, std::nullopt);
       const std::size_t number = counts[name.kind]++;
-      const std::vector<Item*>& known = items_.of_kind(name.kind);
-      Item* item = had_items ? items_.find_by_id(name) : nullptr;
-      if (item == nullptr && number < known.size()) item = known[number];
-      if (item != nullptr && !item->call_id.empty() &&
-          !is_one_of(name.call_id, {"", item->call_id})) {
-        item = nullptr;
-      }
+      Item* item = had_items ? streamed_item(wire, name, number, missing) : nullptr;
       const bool is_repeat = (name.kind == ItemKind::message && had_text) ||
                              (name.kind == ItemKind::reasoning && had_reasoning);
       ++position;
@@ -235,7 +270,12 @@ class EventDecoder final : public TurnDecoder {
   }
 
   void read_end(const json::value* response, std::string_view status) {
-    if (is_one_of(status, {"failed", "cancelled"})) throw failure_of_response(response, status);
+    if (is_one_of(status, {"failed", "cancelled"})) {
+      if (const std::optional<Error> cause = cause_of_failure(response)) throw Error(*cause);
+      const Error failure(ErrorKind::server, "the server ended the answer with the status \"" +
+                                                 std::string(status) + '"');
+      return status == "failed" ? await_cause(failure) : throw Error(failure);
+    }
     for (Item& item : items_.all()) reader_.finish(item, nullptr);
     const std::optional<Usage> usage = usage_of_response(response);
     turn().report(usage);
@@ -243,16 +283,15 @@ class EventDecoder final : public TurnDecoder {
       // Only the count shows that llama.cpp has cut an answer.
       const bool is_cut = max_tokens_ && usage && usage->completion_tokens == max_tokens_;
       if (is_cut) return turn().finish("length");
-      const bool has_cut_call =
-          std::ranges::any_of(items_of(member(response, "output")), [](const json::value& item) {
-            return text_of(member(&item, "type")) == "function_call" &&
-                   text_of(member(&item, "status")) == "incomplete";
-          });
+      const bool has_cut_call = std::ranges::any_of(items_.all(), &Item::was_cut);
       return turn().finish(has_cut_call ? "incomplete" : "stop");
     }
-    const std::string_view reason =
-        text_of(member(member(response, "incomplete_details"), "reason"));
-    turn().finish(reason.empty() ? status : reason);
+    const json::value* details = member(response, "incomplete_details");
+    const std::string_view reason = text_of(member(details, "reason"));
+    const std::string_view ending = values::as_early_end(reason);
+    if (!reason.empty() && ending != reason)
+      turn().envelope().set_extra({{"incomplete_details", *details}});
+    turn().finish(ending);
   }
 
   ItemTable items_;

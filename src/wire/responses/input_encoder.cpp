@@ -1,4 +1,5 @@
 #include <ranges>
+#include <set>
 
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
@@ -27,6 +28,8 @@ BorrowedJson media_part(const ContentPart& part) {
     media.members["type"] = "input_file";
     media.name = is_web_url(part.data()) ? "file_url" : "file_data";
   }
+  if (media.name == "file_url")
+    media.members.erase("filename");  // OpenAI refuses the two together.
   media.large = part.data();
   if (part.data().empty()) media.name = "";
   return media;
@@ -61,6 +64,14 @@ void drop_unpaired_ids(std::vector<SentItem>& items) {
 
 class InputEncoder {
  public:
+  explicit InputEncoder(std::span<const Message> messages) {
+    for (const Message& message : messages) {
+      for (const ToolCall& call : message.tool_calls) {
+        if (call.extra.contains("custom")) custom_ids_.insert(call.id);
+      }
+    }
+  }
+
   void add(const Message& message) {
     if (message.role == Role::assistant) return add_turn(message);
     std::vector<BorrowedJson> parts;
@@ -70,7 +81,8 @@ class InputEncoder {
     add_parts(message, parts);
     json::object members = other_members(message.extra, {});
     if (message.role == Role::tool) {
-      members["type"] = "function_call_output";
+      members["type"] = custom_ids_.contains(message.tool_call_id) ? "custom_tool_call_output"
+                                                                   : "function_call_output";
       members["call_id"] = message.tool_call_id;
       BorrowedJson& result =
           items_.emplace_back(BorrowedJson{std::move(members), "output", message.content});
@@ -99,6 +111,8 @@ class InputEncoder {
       } else {
         parts.push_back({other_members(part.attributes(), {"cache_control"})});
       }
+      if (const json::value* mark = member(part.attributes(), "prompt_cache_breakpoint"))
+        parts.back().members["prompt_cache_breakpoint"] = *mark;
       if (message.source.api() != dialect.api) continue;
       for (const auto& [name, value] : other_members(part.attributes(), {"image_url", "file"})) {
         parts.back().members.emplace(name, value);
@@ -140,20 +154,24 @@ class InputEncoder {
   }
 
   void add_call(const ToolCall& call, json::object members) {
-    members["type"] = "function_call";
+    const json::value* custom = member(call.extra, "custom");
+    members["type"] = custom != nullptr ? "custom_tool_call" : "function_call";
     members["call_id"] = call.id;
-    members["name"] = call.name;
+    members["name"] = custom != nullptr ? text_of(member(custom, "name")) : call.name;
+    if (custom != nullptr)
+      return items_.push_back({std::move(members), "input", text_of(member(custom, "input"))});
     items_.push_back({std::move(members), "arguments",
                       call.arguments.empty() ? "{}" : std::string_view(call.arguments)});
   }
 
   std::vector<BorrowedJson> items_;
+  std::set<std::string_view> custom_ids_;
 };
 
 }  // namespace
 
 BorrowedJson with_input(json::object members, std::span<const Message> messages) {
-  InputEncoder input;
+  InputEncoder input(messages);
   for (std::size_t i = 0; i < messages.size();) {
     const detail::Source* source = unchanged_source(messages, i, dialect.api);
     if (source != nullptr && source->json.front().is_object()) {

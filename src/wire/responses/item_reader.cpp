@@ -2,8 +2,11 @@
 
 #include <cochat/json.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/json_depth.hpp"
 #include "wire/reply/logprobs.hpp"
+#include "wire/reply/reply_json.hpp"
 #include "wire/reply/usage_decoder.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
@@ -50,6 +53,41 @@ Logprobs logprobs_in(const json::value* list) {
   return logprobs;
 }
 
+std::string arguments_in(const json::value& wire) {
+  const json::value* arguments = member(&wire, "arguments");
+  if (arguments == nullptr) arguments = member(&wire, "input");
+  return arguments == nullptr || arguments->is_string() ? std::string(text_of(arguments))
+                                                        : to_json(*arguments);
+}
+
+std::uint64_t ItemReader::hash_of(std::string_view arguments) const try {
+  return ContentHash()
+      .add_json(ReplyJson(arguments.empty() ? "{}" : arguments, turn_->limits()).value())
+      .value();
+} catch (const Error&) {
+  return stable_hash(arguments);
+}
+
+bool ItemReader::contradicts(const Item& call, std::string_view whole) const {
+  // Some servers repeat none of them, or a placeholder.
+  return !whole.starts_with(call.arguments) && !call.arguments.starts_with(whole) &&
+         whole != "{}" && hash_of(whole) != hash_of(call.arguments);
+}
+
+void ItemReader::end_arguments(Item& call, std::string_view whole) {
+  if (contradicts(call, whole)) {
+    throw reply_error("the final arguments of the call of \"" + excerpt(call.name) +
+                      "\" differ from those that were streamed");
+  }
+  if (call.has_all_arguments) return;
+  if (whole.size() > call.arguments.size() && whole.starts_with(call.arguments)) {
+    call.text.joiner = {};
+    give(call, TextKind::arguments, whole.substr(call.arguments.size()));
+  }
+  call.has_all_arguments =
+      !whole.empty() && (call.is_custom || JsonDepth().add(call.arguments).is_whole());
+}
+
 void ItemReader::describe(Item& item, const json::value* wire) {
   if (item.kind == ItemKind::message && item.phase.empty() && item.text.whole.empty()) {
     item.phase = excerpt(text_of(member(wire, "phase")), 64);
@@ -58,13 +96,18 @@ void ItemReader::describe(Item& item, const json::value* wire) {
     turn_->begin_item(item.position, wire->get_object());
   }
   if (item.kind != ItemKind::call) return;
+  item.is_custom |=
+      text_of(member(wire, "type")).find("custom_tool_call") != std::string_view::npos;
   const std::string_view id = item.call_id.empty() ? text_of(member(wire, "call_id")) : "";
   const std::string_view name = item.has_name ? "" : text_of(member(wire, "name"));
   if (item.call_index && id.empty() && name.empty()) return;
   if (!item.call_index) item.call_index = turn_->number_call();
   if (!id.empty()) items_->set_call_id(item, id);
   item.has_name = item.has_name || !name.empty();
-  turn_->name_call(*item.call_index, id, name);
+  turn_->hold(name.size());
+  item.name += name;
+  item.is_custom ? turn_->add_to_custom_call(*item.call_index, id, name, "")
+                 : turn_->name_call(*item.call_index, id, name);
 }
 
 void ItemReader::begin_part(Item& item, TextKind kind, PartIndex index) {
@@ -77,7 +120,7 @@ void ItemReader::begin_part(Item& item, TextKind kind, PartIndex index) {
 [[gnu::flatten]] void ItemReader::add_piece(Item& item, TextKind kind, PartIndex index,
                                             std::string_view piece, const Logprobs& logprobs) {
   Item::Text* state = text_in(item, kind);
-  if (state == nullptr) return;
+  if (state == nullptr || item.has_all_arguments) return;
   if (index && state->part_index.value_or(*index) != index) state->part = {};
   if (index) state->part_index = index;
   item.has_logprobs = item.has_logprobs || !logprobs.empty();
@@ -86,6 +129,10 @@ void ItemReader::begin_part(Item& item, TextKind kind, PartIndex index) {
 }
 
 void ItemReader::finish_part(Item& item, TextKind kind, PartIndex index, std::string_view text) {
+  if (item.call_index) {
+    if (!item.is_finished) end_arguments(item, text);
+    return;
+  }
   Item::Text* state = text_in(item, kind);
   if (state == nullptr) return;
   // The text decides before the index does, since Bedrock misnumbers parts.
@@ -105,7 +152,7 @@ void ItemReader::add_to_part(Item& item, TextKind kind, std::string_view text,
   Item::Text& state = kind == TextKind::refusal ? item.refusal : item.text;
   const bool follows_part = !text.empty() && state.part.empty() && !state.whole.empty();
   if (follows_part && item.kind == ItemKind::reasoning) give(item, kind, blank_line);
-  state.part.add(text);
+  if (!item.call_index) state.part.add(text);
   give(item, kind, text, logprobs);
 }
 
@@ -124,10 +171,15 @@ void ItemReader::give(Item& item, TextKind kind, std::string_view text, const Lo
     return turn_->add_refusal(text);
   }
   if (text.empty()) return turn_->add_content("", logprobs);
+  item.source = kind;
+  if (item.call_index) {
+    turn_->hold(text.size());
+    item.arguments += text;
+    return item.is_custom ? turn_->add_to_custom_call(*item.call_index, "", "", text)
+                          : turn_->add_arguments(*item.call_index, text);
+  }
   const bool is_first = item.text.whole.empty();
   item.text.whole.add(text);
-  item.source = kind;
-  if (item.call_index) return turn_->add_arguments(*item.call_index, text);
   if (item.kind == ItemKind::reasoning || is_aside(item)) {
     return turn_->add_reasoning(item.position, text);
   }
@@ -154,10 +206,9 @@ void ItemReader::complete(Item& item, const json::value& wire) {
   } else if (item.kind == ItemKind::reasoning) {
     extend(item, TextKind::raw_reasoning, joined(member(&wire, "content"), "text", blank_line));
     extend(item, TextKind::summary, joined(member(&wire, "summary"), "text", blank_line));
-  } else if (const json::value* arguments = member(&wire, "arguments");
-             arguments && item.call_index) {
-    extend(item, TextKind::arguments,
-           arguments->is_string() ? std::string(text_of(arguments)) : to_json(*arguments));
+  } else if (item.call_index) {
+    item.was_cut |= text_of(member(&wire, "status")) == "incomplete";
+    end_arguments(item, arguments_in(wire));
   }
 }
 
@@ -193,12 +244,12 @@ void ItemReader::finish(Item& item, const json::value* wire) {
   }
   json::object members;
   if (wire != nullptr) {
-    members = other_members(wire->get_object(), {"content", "arguments", "status"});
+    members = other_members(wire->get_object(), {"content", "arguments", "input", "status"});
   } else if (!item.id.empty()) {
     members["id"] = item.id;
   }
   if (is_said) return finish_message(item, wire, std::move(members));
-  members["type"] = "function_call";
+  members["type"] = item.is_custom ? "custom_tool_call" : "function_call";
   members["call_id"] = item.call_id;
   const bool is_bare = other_members(members, {"type", "id", "call_id", "name"}).empty();
   turn_->finish_item(item_in(turn_->dialect(), std::move(members), item.position), is_bare);

@@ -7,6 +7,9 @@ namespace cochat::wire::responses {
 /// The tokens in a member `logprobs`.
 Logprobs logprobs_in(const json::value* list);
 
+/// The arguments of the whole call `wire`, or its input.
+std::string arguments_in(const json::value& wire);
+
 /// Gives out what the events of an item say, each thing once: the same text may come in deltas,
 /// with its part, with its item, and with the response.
 class ItemReader {
@@ -24,12 +27,17 @@ class ItemReader {
   static void begin_part(Item& item, TextKind kind, PartIndex index);
   void add_piece(Item& item, TextKind kind, PartIndex index, std::string_view piece,
                  const Logprobs& logprobs);
-  /// Adds what `text` has beyond the pieces of its part. If it differs from them, they stand.
+  /// Adds what `text` has beyond the pieces of its part. If it differs from them, they stand,
+  /// unless they are a call's.
   void finish_part(Item& item, TextKind kind, PartIndex index, std::string_view text);
   void add_annotation(Item& item, const json::value* annotation);
 
   /// Adds what the whole item `wire` has beyond what was given out, likewise.
   void complete(Item& item, const json::value& wire);
+  /// It is the same for arguments that are equal as JSON.
+  std::uint64_t hash_of(std::string_view arguments) const;
+  /// Whether `whole` neither continues what was given out of `call`, nor means the same.
+  bool contradicts(const Item& call, std::string_view whole) const;
   /// Ends the item as `wire`, which is null if the server never finished it.
   void finish(Item& item, const json::value* wire);
 
@@ -39,6 +47,7 @@ class ItemReader {
                    const Logprobs* logprobs = nullptr);
   void extend(Item& item, TextKind kind, std::string_view whole);
   void give(Item& item, TextKind kind, std::string_view text, const Logprobs* logprobs = nullptr);
+  void end_arguments(Item& call, std::string_view whole);
   void complete_message(Item& item, const json::value& wire);
   void finish_message(const Item& item, const json::value* wire, json::object members);
 

@@ -8,13 +8,11 @@ ItemKind kind_of_item(const json::value* wire) noexcept {
   const std::string_view type = text_of(member(wire, "type"));
   if (type == "message") return ItemKind::message;
   if (type == "reasoning") return ItemKind::reasoning;
-  return type == "function_call" ? ItemKind::call : ItemKind::other;
+  return is_one_of(type, {"function_call", "custom_tool_call"}) ? ItemKind::call : ItemKind::other;
 }
 
 Item& ItemTable::add(const ItemName& name) {
-  constexpr std::size_t map_nodes = 256;
-  turn_->hold(sizeof(Item) + map_nodes + 2 * name.id.size());
-  recent_ = nullptr;
+  turn_->hold(sizeof(Item));
   Item& item = items_.emplace_back();
   item.kind = name.kind;
   item.id = name.id;
@@ -23,11 +21,19 @@ Item& ItemTable::add(const ItemName& name) {
       next_position_, std::clamp<std::int64_t>(name.index.value_or(0), 0, 1 << 30));
   next_position_ = item.position + 1;
 
-  Shelf& place = shelf(name.kind);
-  place.items.push_back(&item);
-  if (!item.id.empty()) place.by_id[item.id] = &item;
-  if (name.index) place.by_index[*name.index] = &item;
+  shelf(name.kind).items.push_back(&item);
+  enter(item, name);
   return item;
+}
+
+/// Makes `item` known by the id and the index in `name`.
+void ItemTable::enter(Item& item, const ItemName& name) {
+  constexpr std::size_t map_nodes = 256;
+  turn_->hold(map_nodes + 2 * name.id.size());
+  recent_ = nullptr;
+  Shelf& place = shelf(name.kind);
+  if (!name.id.empty()) place.by_id[std::string(name.id)] = &item;
+  if (name.index) place.by_index[*name.index] = &item;
 }
 
 void ItemTable::set_call_id(Item& item, std::string_view call_id) {
@@ -39,10 +45,14 @@ void ItemTable::set_call_id(Item& item, std::string_view call_id) {
 
 Item* ItemTable::find_by_id(const ItemName& name) const {
   const auto& by_id = shelf(name.kind).by_id;
-  for (const std::string_view id : {name.call_id, name.id}) {
-    if (const auto found = by_id.find(id); found != by_id.end()) return found->second;
-  }
-  return nullptr;
+  const auto known_as = [&](std::string_view id) {
+    const auto found = by_id.find(id);
+    return found != by_id.end() ? found->second : nullptr;
+  };
+  Item* const item = known_as(name.id);
+  if (name.call_id.empty() || (item != nullptr && item->call_id == name.call_id)) return item;
+  Item* const call = known_as(name.call_id);
+  return call != nullptr ? call : item;
 }
 
 Item* ItemTable::find_by_place(const ItemName& name) const {
@@ -57,6 +67,23 @@ Item& ItemTable::search(const ItemName& name) {
   if (item != nullptr && name.call_id.empty() && item->id == name.id) recent_ = item;
   if (item == nullptr) item = find_by_place(name);
   return item != nullptr ? *item : add(name);
+}
+
+Item& ItemTable::find_to_begin(const ItemName& name, std::string_view tool) {
+  Item* item = find_by_id(name);
+  if (item == nullptr && name.index) item = find_by_place(name);
+  const bool is_known =
+      item != nullptr &&
+      (item->call_id.empty()
+           ? !item->was_added && !item->is_finished
+           : item->call_id == name.call_id && (tool.empty() || is_one_of(item->name, {"", tool})));
+  if (is_known) {
+    enter(*item, name);
+  } else {
+    item = &add(name);
+  }
+  item->was_added = true;
+  return *item;
 }
 
 Item& ItemTable::find_to_finish(const ItemName& name) {

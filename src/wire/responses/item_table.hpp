@@ -35,6 +35,7 @@ struct Item {
   std::size_t position = 0;
   std::string id;
   std::string phase;
+  bool was_added = false;  ///< By its own event, which may come late.
   bool is_finished = false;
 
   Text text;  ///< Its content, reasoning or arguments.
@@ -48,6 +49,11 @@ struct Item {
   std::optional<int> call_index;
   std::string call_id;
   bool has_name = false;
+  std::string name;
+  std::string arguments;  ///< Or its input, if it is custom.
+  bool is_custom = false;
+  bool has_all_arguments = false;  ///< They are whole, and were declared done.
+  bool was_cut = false;
 };
 
 /// How an event names its item. Any of it may be missing.
@@ -76,6 +82,8 @@ class ItemTable {
                            recent_->kind == name.kind && recent_->id == name.id;
     return is_recent ? *recent_ : search(name);
   }
+  /// The same for the event that adds an item, which for a call is of the tool `tool`.
+  Item& find_to_begin(const ItemName& name, std::string_view tool);
   /// The same for an event that holds a finished item.
   Item& find_to_finish(const ItemName& name);
 
@@ -92,6 +100,7 @@ class ItemTable {
 
   Shelf& shelf(ItemKind kind) { return shelves_[static_cast<std::size_t>(kind)]; }
   const Shelf& shelf(ItemKind kind) const { return shelves_[static_cast<std::size_t>(kind)]; }
+  void enter(Item& item, const ItemName& name);
   Item& search(const ItemName& name);
   Item* find_by_place(const ItemName& name) const;
 

@@ -1,7 +1,9 @@
 #include "base/json_access.hpp"
+#include "values/source.hpp"
 #include "wire/request/passthrough.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/responses/dialect.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
 namespace {
@@ -43,7 +45,9 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   set_if(body, "model", request.model);
   set_if(body, "temperature", request.temperature);
   set_if(body, "top_p", request.top_p);
-  set_if(body, "max_output_tokens", request.max_tokens);
+  if (const int limit = request.max_tokens.value_or(0); request.max_tokens) {
+    body["max_output_tokens"] = limit > 0 ? std::max(limit, 16) : limit;  // OpenAI takes no less.
+  }
   set_if(body, "top_logprobs", request.top_logprobs);
   set_tools(body, request);
   if (request.response_format) {
@@ -56,7 +60,7 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
     const json::value* usual = member(style.extra_body, "reasoning");
     const bool has_summary =
         usual != nullptr && usual->is_object() && usual->get_object().contains("summary");
-    if (style.asks_for_summary && !has_summary) reasoning["summary"] = "auto";
+    if (!style.changes.omits_summary && !has_summary) reasoning["summary"] = "auto";
     include.emplace_back("reasoning.encrypted_content");
   }
   if (request.logprobs.value_or(request.top_logprobs > 0)) {
@@ -67,15 +71,37 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   return body;
 }
 
+/// Takes the system messages that are only text out of `messages`.
+std::string take_instructions(std::vector<Message>& messages) {
+  std::string instructions;
+  const auto add = [&](std::string_view text) {
+    if (!text.empty()) instructions.append(instructions.empty() ? "" : blank_line).append(text);
+  };
+  std::erase_if(messages, [&](const Message& message) {
+    const auto texts =
+        std::ranges::count(message.parts, ContentPart::Kind::text, &ContentPart::kind);
+    if (message.role != Role::system || texts != std::ssize(message.parts)) return false;
+    add(message.content);
+    for (const ContentPart& part : message.parts) add(part.data());
+    return true;
+  });
+  return instructions;
+}
+
 }  // namespace
 
 EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
                               Operation operation) {
-  fit_call_ids(request.messages, dialect.api, style, 64, false);
-  BorrowedJson body =
-      with_input(settings_to_send(request, dialect.api,
-                                  [&](ChatRequest& each) { return encode_settings(each, style); }),
-                 request.messages);
+  fit_call_ids(request.messages, dialect.api, style, {.max_size = 64, .is_unique = true});
+  json::object settings = settings_to_send(
+      request, dialect.api, [&](ChatRequest& each) { return encode_settings(each, style); });
+  if (style.changes.uses_instructions) {
+    const std::string own(text_of(member(settings, "instructions")));
+    const std::string moved = take_instructions(request.messages);
+    if (!moved.empty())
+      settings["instructions"] = own.empty() ? moved : own + std::string(blank_line) + moved;
+  }
+  BorrowedJson body = with_input(std::move(settings), request.messages);
   add_defaults(body.members, dialect, style, merged);
   set_default(body.members, "store", false);
   body.members["stream"] = operation == Operation::stream;

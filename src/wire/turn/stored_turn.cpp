@@ -17,6 +17,8 @@ json::object entry_of(const TurnItem& item, const Turn& turn) {
   if (!turn.host.empty()) entry["host"] = turn.host;
   entry["index"] = static_cast<std::int64_t>(item.position);
   if (!item.is_finished) entry["begun"] = true;
+  if (item.is_withdrawn) entry["withdrawn"] = true;
+  if (!item.binding.empty()) entry["binding"] = item.binding;
   json::object& native = (entry["item"] = item.native).get_object();
   if (item.kind == TurnItem::Kind::text) {
     native["range"] = {static_cast<std::int64_t>(item.begin), static_cast<std::int64_t>(item.end)};
@@ -31,6 +33,8 @@ TurnItem read_entry(const json::value& entry, const Dialect& dialect) {
   TurnItem item = item_in(dialect, json::object(native.get_object(), json::storage_ptr()),
                           integer_of(member(&entry, "index")).value_or(0));
   item.is_finished = member(&entry, "begun") == nullptr;
+  item.is_withdrawn = member(&entry, "withdrawn") != nullptr;
+  item.binding = text_of(member(&entry, "binding"));
   const bool has_type = item.native.contains("type");
   const std::span<const json::value> range = items_of(member(&native, "range"));
   if (range.size() == 2 && (item.kind == TurnItem::Kind::text || !has_type)) {

@@ -31,7 +31,8 @@ inline bool can_join(const Turn& turn, Api api, std::string_view host) noexcept 
 //   {"type": "cochat.item", "format": DIALECT, "host": HOST, "index": POSITION, "item": NATIVE}
 //
 // The item of a text also has its `range` in the content. A text or call that the provider did not
-// write has no `type`, but only that range or a `call_id`. An unfinished one has `"begun": true`.
+// write has no `type`, but only that range or a `call_id`. An unfinished one has `"begun": true`,
+// one that a chunk takes back `"withdrawn": true`, and reasoning may have its `binding`.
 
 /// `members` with the entries of `turn`.
 json::object with_stored_turn(json::object members, const Turn& turn);

@@ -97,6 +97,16 @@ void TurnBuilder::add_arguments(int index, std::string_view text) {
   if (text.size() > 1024) arguments_ = ChatChunk();  // Nothing counts what it keeps.
 }
 
+void TurnBuilder::add_to_custom_call(int index, std::string_view id, std::string_view name,
+                                     std::string_view input) {
+  ToolCallDelta piece(index, std::string(id), "", "");
+  piece.extra["type"] = "custom";
+  json::object& custom = piece.extra["custom"].emplace_object();
+  if (!name.empty()) custom["name"] = name;
+  custom["input"] = input;
+  add_chunk().set_tool_calls({std::move(piece)});
+}
+
 void TurnBuilder::add_progress() {
   if (has_begun_) add_chunk();
 }
@@ -113,6 +123,7 @@ void TurnBuilder::begin_item(std::size_t position, const json::object& native) {
 
 void TurnBuilder::finish_item(TurnItem item, bool is_bare) {
   const std::size_t bytes = sizeof item + weight_of(item.native);
+  if (item.kind == TurnItem::Kind::reasoning) item.binding = binding_;
   waiting_items_.push_back(std::move(item));
   is_bare && !has_items_ ? hold(bytes) : give_items();
 }
@@ -121,6 +132,13 @@ void TurnBuilder::give_items() {
   if (waiting_items_.empty()) return;
   has_items_ = true;
   give(std::exchange(waiting_items_, {}));
+}
+
+void TurnBuilder::withdraw(TurnItem item) {
+  if (item.kind == TurnItem::Kind::call) --call_count_;
+  if (item.kind == TurnItem::Kind::text && item.begin < item.end) content_size_ = item.begin;
+  item.is_withdrawn = true;
+  give({std::move(item)});
 }
 
 void TurnBuilder::give(std::vector<TurnItem> items) {

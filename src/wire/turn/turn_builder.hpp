@@ -17,8 +17,8 @@ namespace cochat::wire {
 /// before that leaves no trace. Throws an `Error` of kind `limit`.
 class TurnBuilder {
  public:
-  TurnBuilder(const Dialect& dialect, std::string host, const Limits& limits)
-      : dialect_(&dialect), host_(std::move(host)), limits_(limits) {}
+  TurnBuilder(const Dialect& dialect, const Expectation& expected, const Limits& limits)
+      : dialect_(&dialect), host_(expected.host), binding_(expected.binding), limits_(limits) {}
 
   const Dialect& dialect() const noexcept { return *dialect_; }
   const Limits& limits() const noexcept { return limits_; }
@@ -47,6 +47,9 @@ class TurnBuilder {
   int number_call();
   void name_call(int index, std::string_view id, std::string_view name);
   void add_arguments(int index, std::string_view text);
+  /// Does what those two do, for a call whose input is any text.
+  void add_to_custom_call(int index, std::string_view id, std::string_view name,
+                          std::string_view input);
   /// Shows that the server is at work on something that is no output, so that it is not idle.
   void add_progress();
 
@@ -58,6 +61,9 @@ class TurnBuilder {
   /// Ends that wait. It shows where a text ended, so that a later citation is not taken for its
   /// own.
   void give_items();
+
+  /// Takes back `item`, which must be the last text or call if it is either.
+  void withdraw(TurnItem item);
 
   /// Ends the answer, or throws the `Error` that `reason` stands for.
   void finish(std::string_view reason);
@@ -84,6 +90,7 @@ class TurnBuilder {
 
   const Dialect* dialect_;
   std::string host_;
+  std::string binding_;
   Limits limits_;
   std::vector<ChatChunk>* out_ = nullptr;
   ChatChunk* first_ = nullptr;

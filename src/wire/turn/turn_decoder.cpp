@@ -64,6 +64,7 @@ void TurnDecoder::read_body(const json::value& body, std::vector<ChatChunk>& out
 
 void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
   turn_.write_to(out);
+  if (pending_failure() != nullptr) throw Error(*pending_failure());
   if (is_finished_ || (ending != Ending::broken && finish_unmarked())) return;
   throw truncated_error("the reply ended before the answer was complete");
 }

@@ -29,7 +29,7 @@ class TurnDecoder : public AnswerDecoder {
 
  protected:
   TurnDecoder(const Dialect& dialect, const Limits& limits, const Expectation& expected)
-      : turn_(dialect, expected.host, limits) {}
+      : turn_(dialect, expected, limits) {}
 
   TurnBuilder& turn() noexcept { return turn_; }
 

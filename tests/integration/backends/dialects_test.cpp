@@ -199,7 +199,7 @@ TEST(MovingToResponses, IsRememberedAndTranslatesTheExtras) {
   ClientConfig config = server.config();
   config.extra_body = {{"reasoning_effort", "low"}, {"user", "u"}, {"max_completion_tokens", 1}};
   ChatRequest request = question();
-  request.max_tokens = 9;
+  request.max_tokens = 99;
   request.extra["verbosity"] = "low";
   asio::io_context io;
   const Client client(io.get_executor(), config);
@@ -208,7 +208,7 @@ TEST(MovingToResponses, IsRememberedAndTranslatesTheExtras) {
 
   ASSERT_EQ(server.requests().size(), 3U);
   const json::value sent = parse_json(server.requests()[2].body);
-  EXPECT_EQ(sent.at("max_output_tokens"), 9);
+  EXPECT_EQ(sent.at("max_output_tokens"), 99);
   EXPECT_EQ(sent.at("user"), "u");
   EXPECT_EQ(sent.at_pointer("/reasoning/effort"), "low");
   EXPECT_EQ(sent.at_pointer("/text/verbosity"), "low");
@@ -221,7 +221,7 @@ TEST(MovingToResponses, ARequestThatWouldLoseSomethingStays) {
   const Client client(io.get_executor(), server.config());
   for (const bool is_remembered : {false, true}) {
     if (is_remembered) ask(io, client);
-    for (const char* name : {"seed", "prediction"}) {
+    for (const char* name : {"seed", "min_p"}) {
       ChatRequest request = question();
       request.extra[name] = 1;
       const std::size_t before = server.requests().size();

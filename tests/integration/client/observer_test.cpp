@@ -87,7 +87,7 @@ TEST(Observer, MayDestroyTheStreamThatItHears) {
   options.observer.on_response = [&](const ResponseInfo&) { stream.reset(); };
   stream = Client(io.get_executor(), server.config()).stream(question(), options);
   EXPECT_EQ(error_of(io, stream->next()).kind(), ErrorKind::cancelled);
-  EXPECT_THAT(log, ElementsAre("cancelled"));
+  EXPECT_THAT(log, ElementsAre("cancelled with usage"));
 }
 
 }  // namespace cochat::test::observing

@@ -52,11 +52,11 @@ def main(cochat: str) -> None:
         try:
             said = json.load(post(url, json.dumps(request).encode()))["content"][0]["text"]
             assert said == '/m:say?as=events key {"lines": ["Hi"]} ', said
-            post(url, json.dumps(request | {"stop_sequences": ["."]}).encode())
+            post(url, json.dumps(request | {"top_k": 5}).encode())
             raise AssertionError("a member that the dialect lacks was not refused")
         except urllib.error.HTTPError as refusal:
             said = json.load(refusal)["error"]["message"]
-            assert '"toy" cannot express "stop_sequences"' in said, said
+            assert '"toy" cannot express "top_k"' in said, said
         finally:
             relay.terminate()
 

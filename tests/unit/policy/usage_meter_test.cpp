@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "policy/token_estimate.hpp"
 #include "support/echo.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat::test::metering {
 
@@ -11,7 +11,7 @@ namespace cochat::test::metering {
 policy::UsageMeter new_meter() {
   ChatRequest request({Message::user(std::string(288, 'x'))});
   request.max_tokens = 1000;
-  return {policy::estimate_tokens(request), request};
+  return {values::estimate_tokens(request), request};
 }
 
 TEST(UsageMeter, ACallThatDidNotRunTakesNoTokens) {

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "policy/token_estimate.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat::test::trim_test {
 
@@ -43,7 +43,7 @@ TEST(Trim, GoesByTheEstimateOfCountTokens) {
   chat.max_tokens = 7;
   // Four messages, their texts, names, reasoning and one call, the tool, and the limit.
   constexpr int tokens = 4 * 4 + (16 + 8 + 120 + 8 + 1) / 3 + 100 + 7;
-  EXPECT_EQ(policy::estimate_tokens(chat), tokens);
+  EXPECT_EQ(values::estimate_tokens(chat), tokens);
   EXPECT_TRUE(trim_chat(chat, tokens));
   EXPECT_EQ(names_in(chat), "u0c1r2a3");
   EXPECT_TRUE(trim_chat(chat, tokens - 1));
@@ -55,7 +55,7 @@ TEST(Trim, DropsOldTurnsAndThenOldRounds) {
     ChatRequest chat = chat_of("suasuucrrcr");
     chat.max_tokens = limit;
     const auto one_each = [](const ChatRequest& request) {
-      return std::ssize(request.messages) + policy::token_limit_of(request);
+      return std::ssize(request.messages) + values::token_limit_of(request);
     };
     const bool fits = trim_chat(chat, tokens, one_each);
     return names_in(chat) + (fits ? "" : " is too long");
@@ -97,11 +97,11 @@ TEST(Trim, KeepsAnyChatSendableAndDropsNoMoreThanItMust) {
     ChatRequest whole = chat_of(letters);
     for (Message& message : whole.messages) message.content.resize(random() % 12, 'x');
     ChatRequest before = whole;
-    for (std::int64_t tokens = policy::estimate_tokens(whole); tokens >= 0; --tokens) {
+    for (std::int64_t tokens = values::estimate_tokens(whole); tokens >= 0; --tokens) {
       ChatRequest kept = whole;
       const bool fits = trim_chat(kept, tokens);
-      EXPECT_EQ(fits, policy::estimate_tokens(kept) <= tokens);
-      EXPECT_TRUE(kept == before || policy::estimate_tokens(before) > tokens);
+      EXPECT_EQ(fits, values::estimate_tokens(kept) <= tokens);
+      EXPECT_TRUE(kept == before || values::estimate_tokens(before) > tokens);
       EXPECT_THAT(kept.messages, testing::Contains(whole.messages[letters.rfind('u')]));
       EXPECT_EQ(names_in(kept)[names_in(kept).find_first_of("uacr")], 'u');
       expect_sendable(whole, kept);

@@ -10,7 +10,10 @@ ChatRequest full_request() {
   request.n = 1;
   request.presence_penalty = 0;
   request.tools.emplace_back().name = "clock";
-  request.tools.emplace_back("add", "Adds", json::object{{"type", "object"}}).strict = true;
+  request.tools
+      .emplace_back("add", "Adds",
+                    json::object{{"type", "object"}, {"additionalProperties", false}})
+      .strict = true;
   request.tool_choice = ToolChoice::function("add");
   request.parallel_tool_calls = false;
   request.response_format.emplace("sum", json::object{{"type", "object"}});
@@ -34,7 +37,8 @@ TEST(ResponsesRequest, TranslatesEveryMember) {
     "input":[{"type":"message","role":"system","content":[{"type":"input_text","text":"Be brief."}]},
              {"type":"message","role":"user","content":[{"type":"input_text","text":"Hi"}]}],
     "tools":[{"type":"function","name":"clock","strict":false,"parameters":{"type":"object","properties":{}}},
-             {"type":"function","name":"add","description":"Adds","strict":true,"parameters":{"type":"object"}}],
+             {"type":"function","name":"add","description":"Adds","strict":true,
+              "parameters":{"type":"object","properties":{},"additionalProperties":false}}],
     "tool_choice":{"type":"function","name":"add"},"parallel_tool_calls":false,
     "text":{"format":{"type":"json_schema","name":"sum","schema":{"type":"object"},"strict":true}},
     "reasoning":{"effort":"minimal","summary":"auto"},
@@ -47,7 +51,7 @@ TEST(ResponsesRequest, TranslatesEveryMember) {
 
 TEST(DialectRequest, RefusesOrDropsTheExtrasOfChatCompletions) {
   const json::value extras = parse_json(
-      R"({"audio":{},"modalities":["audio"],"response_format":{},"tools":[{"function":{}}]})");
+      R"({"audio":{"a":1},"modalities":["audio"],"response_format":{},"tools":[{"function":{}}]})");
   for (const char* dialect : {"responses", "messages"}) {
     for (const auto& each : extras.get_object()) {
       ChatRequest request({Message::user("Hi")});
@@ -68,7 +72,8 @@ TEST(MessagesRequest, TranslatesEveryMember) {
     "system":[{"type":"text","text":"Be brief."}],
     "messages":[{"role":"user","content":[{"type":"text","text":"Hi"}]}],
     "tools":[{"name":"clock","input_schema":{"type":"object","properties":{}}},
-             {"name":"add","description":"Adds","strict":true,"input_schema":{"type":"object"}}],
+             {"name":"add","description":"Adds","strict":true,
+              "input_schema":{"type":"object","properties":{},"additionalProperties":false}}],
     "tool_choice":{"type":"tool","name":"add","disable_parallel_tool_use":true},
     "output_config":{"effort":"low","format":{"type":"json_schema","schema":{"type":"object"}}},
     "thinking":{"type":"adaptive","display":"summarized"}})"));
@@ -78,9 +83,10 @@ TEST(MessagesRequest, TranslatesEveryMember) {
 
 TEST(MessagesRequest, AToolIsStrictOnlyIfAnthropicTakesItsSchema) {
   const auto is_strict = [](const std::string& field) {
-    const json::value schema =
-        parse_json(R"({"type":"object","$defs":{"s":{"type":"string"}},"properties":{"minimum":)" +
-                   field + "}}");
+    const json::value schema = parse_json(
+        R"({"type":"object","additionalProperties":false,"$defs":{"s":{"type":"string"}},)"
+        R"("properties":{"minimum":)" +
+        field + "}}");
     ChatRequest request({Message::user("Hi")});
     request.tools.emplace_back("f", "", schema.as_object()).strict = true;
     return sent_in("messages", request).at("tools").at(0).as_object().contains("strict");
@@ -89,7 +95,8 @@ TEST(MessagesRequest, AToolIsStrictOnlyIfAnthropicTakesItsSchema) {
     EXPECT_TRUE(is_strict(field)) << field;
   }
   for (const char* field : {R"({"minItems":2})", R"({"items":{"maximum":1}})", R"({"$ref":"#"})",
-                            R"({"anyOf":[{"maxLength":1}]})", R"({"$ref":"#/$defs/none"})"}) {
+                            R"({"anyOf":[{"maxLength":1}]})", R"({"properties":{}})",
+                            R"({"format":"regex"})", R"({"$ref":"#/$defs/none"})"}) {
     EXPECT_FALSE(is_strict(field)) << field;
   }
 }
@@ -126,7 +133,7 @@ TEST(MessagesRequest, MergesNeighboursWithResultsFirst) {
   request.messages[0] = request.messages[0].cached();
   request.messages.back().is_error = true;
   EXPECT_EQ(sent_in("messages", request),
-            parse_json(R"({"max_tokens":8192,"stream":true,"messages":[
+            parse_json(R"({"max_tokens":64000,"stream":true,"messages":[
     {"role":"user","content":[{"type":"text","text":"a","cache_control":{"type":"ephemeral"}},{"type":"text","text":"b"}]},
     {"role":"assistant","content":[{"type":"tool_use","id":"1","name":"f","input":{}},
                                    {"type":"tool_use","id":"2","name":"f","input":{"invalid_json":"[1"}}]},
@@ -144,7 +151,7 @@ TEST(MessagesRequest, SendsABudgetUnlessATurnOfCallsBeganWithoutThinking) {
     request.reasoning_effort = effort;
     const json::value body = sent_in("messages", request, style);
     EXPECT_EQ(body.at("thinking"), json::value({{"type", "enabled"}, {"budget_tokens", budget}}));
-    EXPECT_EQ(body.at("max_tokens"), 8192 + budget);
+    EXPECT_EQ(body.at("max_tokens"), 64000);
   }
   request.messages.push_back(Message::assistant(""));
   request.messages.back().tool_calls = {{"1", "f", "{}"}};
@@ -213,10 +220,9 @@ TEST(DialectRequest, RefusesByNameWhatItCannotExpressUnlessToldToDropIt) {
     expect_refusal(dialect, "message.novel",
                    R"("messages":[{"role":"user","content":"a","novel":1}])");
   }
-  expect_refusal("responses", "stop", R"("stop":"x")");
+
   expect_refusal("messages", "logprobs", R"("logprobs":true)");
   expect_refusal("messages", "top_logprobs", R"("top_logprobs":1)");
-  expect_refusal("messages", "json_object", R"("response_format":{"type":"json_object"})");
 }
 
 }  // namespace cochat::test::dialect_request

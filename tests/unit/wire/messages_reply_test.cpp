@@ -95,7 +95,11 @@ TEST(MessagesReply, NamesWhyTheAnswerEnded) {
                                    {"tool_use", "tool_calls"},
                                    {"max_tokens", "length"},
                                    {"model_context_window_exceeded", "length"},
-                                   {"novel", "novel"}}) {
+                                   {"stop", "stop"},
+                                   {"server_timeout", "server_timeout"},
+                                   {"compaction", "compaction"},
+                                   {"schema_enforcement_failed", "schema_enforcement_failed"},
+                                   {"novel", "incomplete"}}) {
     EXPECT_EQ(answer_of(hello + ending(sent)).finish_reason().name(), name);
   }
 }

@@ -61,7 +61,7 @@ TEST(ReportedReplies, EachGivesItsExpectedResult) {
                   sample.at("expect"));
     ++count;
   }
-  EXPECT_EQ(count, 128);
+  EXPECT_EQ(count, 144);
 }
 
 }  // namespace cochat::test::reported

@@ -146,7 +146,8 @@ TEST(ResponsesReply, NamesWhyTheAnswerEnded) {
   EXPECT_EQ(reason(ending(R"("usage":{"output_tokens":3})")), "length");
   EXPECT_EQ(reason(incomplete("max_output_tokens")), "length");
   EXPECT_EQ(reason(incomplete("content_filter")), "content_filter");
-  EXPECT_EQ(reason(incomplete("tired")), "tired");
+  EXPECT_EQ(reason(incomplete("steered")), "steered");
+  EXPECT_EQ(reason(incomplete("tired")), "incomplete");
   EXPECT_EQ(reason(ending(R"("status":"incomplete")")), "incomplete");
 }
 

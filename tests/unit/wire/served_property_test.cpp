@@ -42,8 +42,12 @@ auto said_by(const Decoded& decoded) {
 json::value sent_back_by(const std::string& caller, const std::vector<ChatChunk>& chunks,
                          bool is_streamed) {
   const std::string body = served_in(caller, chunks, is_streamed);
-  if (is_streamed)
-    return sent_in(caller, ChatRequest({decode(body, in_dialect(caller)).answer().to_message()}));
+  if (is_streamed) {
+    ChatRequest next({decode(body, in_dialect(caller)).answer().to_message()});
+    if (caller == "messages" && !next.messages[0].content.empty())
+      next.messages.push_back(Message::user("Or it is a prefill."));
+    return sent_in(caller, next);
+  }
   const json::value whole = parse_json(body);
   if (caller == "responses") return json::object{{"input", whole.at("output")}};
   return json::object{
@@ -94,7 +98,9 @@ TEST_P(AnyCaller, GivesAProviderItsSignedTurnBackInOrder) {
     const json::value request = sent_back_by(GetParam(), answer.chunks, seed % 4 < 2);
     SCOPED_TRACE(turn.stream + to_json(request));
     const ChatRequest received = received_in(GetParam(), request);
-    const json::value sent = sent_in(provider, received);
+    wire::RequestStyle unmarked;
+    unmarked.drop_unsupported = {"cache_control"};
+    const json::value sent = sent_in(provider, received, unmarked);
     const bool has_ids = provider == "responses";
     ASSERT_EQ(without_texts_or_ids(
                   sent.at_pointer(has_ids ? "/input" : "/messages/0/content").as_array(), has_ids),

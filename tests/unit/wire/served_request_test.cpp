@@ -95,10 +95,11 @@ TEST(ServedRequest, SendsNoSuchMemberInAnotherDialect) {
       relayed("messages", "chat", noted_messages,
               {"message.new", "tool_result.status", "message.clear_at", "message.output_config"});
   EXPECT_EQ(from_messages.at_pointer("/messages/2"),
-            parse_json(R"({"role":"tool","tool_call_id":"c","content":"No"})"));
+            parse_json(R"({"role":"tool","tool_call_id":"c","content":"The tool failed: No"})"));
   EXPECT_EQ(from_messages.at("messages").as_array().back(),
             parse_json(R"({"role":"system","content":"Once"})"));
-  EXPECT_EQ(relayed("responses", "messages", noted_responses).at_pointer("/messages/2/content/0"),
+  EXPECT_EQ(relayed("responses", "messages", noted_responses, {"cache_control"})
+                .at_pointer("/messages/2/content/0"),
             parse_json(R"({"type":"tool_result","tool_use_id":"c","content":"No"})"));
 }
 
@@ -118,13 +119,6 @@ TEST(ServedRequest, KeepsTheItemsBeforeARefusal) {
   EXPECT_EQ(relayed("responses", "responses", body), parse_json(body));
 }
 
-TEST(ServedRequest, NamesADocumentOfTextAsSuch) {
-  EXPECT_EQ(relayed("messages", "chat", R"({"messages":[{"role":"user","content":[
-              {"type":"document","source":{"type":"text","data":"a"}}]}]})")
-                .at_pointer("/messages/0/content/0/file/filename"),
-            "document.txt");
-}
-
 TEST(ServedRequest, KnowsAFailedResultByItsStatus) {
   const ChatRequest request = received_in("messages", parse_json(noted_messages));
   EXPECT_TRUE(request.messages.at(2).is_error);
@@ -132,10 +126,9 @@ TEST(ServedRequest, KnowsAFailedResultByItsStatus) {
 }
 
 TEST(ServedRequest, OfMessagesBecomesPlainChat) {
-  EXPECT_EQ(relayed("messages", "chat", rich_messages,
-                    {"top_k", "web_search", "hologram", "server_tool_use"}),
+  EXPECT_EQ(relayed("messages", "chat", rich_messages, {"top_k", "hologram"}),
             parse_json(R"({"model":"m","max_tokens":9,"stop":["END"],"reasoning_effort":"low",
-    "tools":[{"type":"function","function":{"name":"f","parameters":{"type":"object"}}}],
+    "tools":[{"type":"function","function":{"name":"f","parameters":{"type":"object","properties":{}}}}],
     "tool_choice":"required","parallel_tool_calls":false,
     "messages":[{"role":"system","content":"Be brief."},
       {"role":"user","content":[{"type":"text","text":"Look"},
@@ -143,7 +136,8 @@ TEST(ServedRequest, OfMessagesBecomesPlainChat) {
         {"type":"file","file":{"filename":"document.pdf","file_data":"data:application/pdf;base64,BBBB"}}]},
       {"role":"assistant","content":"OneTwo",
        "tool_calls":[{"id":"c","type":"function","function":{"name":"f","arguments":"{\"a\":1}"}}]},
-      {"role":"tool","tool_call_id":"c","content":[{"type":"text","text":"No"}]},
+      {"role":"tool","tool_call_id":"c",
+       "content":[{"type":"text","text":"The tool failed."},{"type":"text","text":"No"}]},
       {"role":"user","content":[{"type":"text","text":"From the result of tool call c:"},
         {"type":"image_url","image_url":{"url":"https://a/b"}}]},
       {"role":"user","content":"Go on"}]})"));
@@ -151,10 +145,9 @@ TEST(ServedRequest, OfMessagesBecomesPlainChat) {
 
 TEST(ServedRequest, OfResponsesBecomesMessages) {
   EXPECT_EQ(
-      relayed("responses", "messages", rich_responses,
-              {"max_tool_calls", "web_search", "web_search_call"}),
+      relayed("responses", "messages", rich_responses, {"cache_control"}),
       parse_json(R"({"model":"m","max_tokens":99,"system":[{"type":"text","text":"Be brief."}],
-    "tools":[{"name":"f","input_schema":{"type":"object"}}],"tool_choice":{"type":"tool","name":"f"},
+    "tools":[{"name":"f","input_schema":{"type":"object","properties":{}}}],"tool_choice":{"type":"tool","name":"f"},
     "thinking":{"type":"adaptive","display":"summarized"},
     "output_config":{"effort":"low","format":{"type":"json_schema","schema":{"type":"object"}}},
     "messages":[{"role":"user","content":[{"type":"text","text":"Look"},
@@ -166,12 +159,10 @@ TEST(ServedRequest, OfResponsesBecomesMessages) {
 
 TEST(ServedRequest, IsRefusedByNameForEachThingThatAnotherDialectLacks) {
   for (const auto& [from, body, names] :
-       {std::tuple{"messages", rich_messages,
-                   std::vector<std::string>{"hologram", "server_tool_use", "web_search", "top_k"}},
+       {std::tuple{"messages", rich_messages, std::vector<std::string>{"hologram", "top_k"}},
         {"messages",
          noted_messages,
-         {"message.new", "tool_result.status", "message.clear_at", "message.output_config"}},
-        {"responses", rich_responses, {"web_search_call", "web_search", "max_tool_calls"}}}) {
+         {"message.new", "tool_result.status", "message.clear_at", "message.output_config"}}}) {
     std::vector<std::string> dropped;
     for (const std::string& name : names) {
       EXPECT_EQ(refusal_of(from, "chat", body, dropped).details().param, name);
@@ -186,13 +177,13 @@ TEST(ServedRequest, IsRefusedByNameForEachThingThatAnotherDialectLacks) {
 
 TEST(ServedRequest, IsRefusedInItsCallersSpelling) {
   const std::string start = R"({"messages":[{"role":"user","content":"a"}],)";
-  const std::string body = start + R"("stop_sequences":["END"]})";
+  const std::string too_long = "[\"" + std::string(5000, 'x') + "\"]}";
+  const std::string body = start + R"("stop_sequences":)" + too_long;
   EXPECT_EQ(refusal_of("messages", "responses", body).details().param, "stop_sequences");
-  EXPECT_EQ(refusal_of("chat", "responses", start + R"("stop":"END"})").details().param, "stop");
-  for (const char* name : {"stop", "stop_sequences"}) {
-    EXPECT_EQ(relayed("messages", "responses", body, {name}),
-              relayed("messages", "responses", start + R"("stop_sequences":[]})"));
-  }
+  EXPECT_EQ(refusal_of("chat", "responses", start + R"("stop":)" + too_long).details().param,
+            "stop");
+  EXPECT_EQ(relayed("messages", "responses", body, {"stop_sequences"}),
+            relayed("messages", "responses", start + R"("stop_sequences":[]})"));
 }
 
 TEST(ServedRequest, DoesNotDemandAToolThatWasDropped) {
@@ -237,8 +228,9 @@ TEST(ServedRequest, CanStillMoveToResponses) {
   for (const auto& [from, body] :
        {std::pair{"chat", R"({"messages":[{"role":"user","content":"a"}]})"},
         {"messages", R"({"messages":[{"role":"user","content":"a"}],"metadata":{}})"}}) {
+    wire::RequestStyle style;
     const ChatRequest moved =
-        wire::chat::dialect.successor.hand_over(received_in(from, parse_json(body)), {});
+        wire::chat::dialect.successor.hand_over(received_in(from, parse_json(body)), style);
     EXPECT_EQ(sent_in("responses", moved).at_pointer("/input/0/content/0/text"), "a") << from;
   }
 }

@@ -14,7 +14,9 @@ TEST_P(AnyTurn, IsTheSameStreamedAndWholeAndGoesBackAsItCame) {
     ASSERT_EQ(streamed.message, "");
     ASSERT_EQ(streamed.answer(), decode(turn.whole, in_dialect(GetParam())).answer());
     const Message saved = message_from_json(parse_json(to_json(streamed.answer().to_message())));
-    ASSERT_EQ(sent_in(GetParam(), ChatRequest({saved}))
+    ChatRequest request({saved});
+    if (GetParam() == "messages") request.messages.push_back(Message::user("Or it is a prefill."));
+    ASSERT_EQ(sent_in(GetParam(), request)
                   .at_pointer(GetParam() == "messages" ? "/messages/0/content" : "/input"),
               turn.items);
   }

@@ -72,7 +72,7 @@ TEST(Turn, KnowsWhichToolsOfResponsesTheProviderRuns) {
       {"type":"shell_call"},{"type":"shell_call","environment":{"type":"container_reference"}},
       {"type":"tool_search_call","execution":"client"},{"type":"tool_search_output"},
       {"type":"compaction"}]})");
-  EXPECT_THAT(kinds_in(message), ElementsAre(server_call, server_call, other, other, other,
+  EXPECT_THAT(kinds_in(message), ElementsAre(server_call, server_call, call, other, other,
                                              server_call, other, server_result, summary));
   EXPECT_EQ(message.turn.items.at(0).name, "web_search");
   EXPECT_EQ(message.turn.items.at(1).name, "roll");

@@ -56,7 +56,9 @@ class FrameEncoder final : public AnswerEncoder {
     for (ChoiceDelta& choice : chunk.edit_choices()) {
       if (!choice.message_extra().empty() || !choice.turn().items.empty()) {
         wrap_turn(choice);
-        hold_lists(choice);
+        if (std::ranges::count(choice.turn().items, TurnItem::Kind::call, &TurnItem::kind) > 0)
+          throw withdrawn_call_error();
+        hold_lists(choice.set_turn({}));
       }
       if (!normalizer_.clean(choice)) continue;
       if (!choice.tool_calls().empty()) {

@@ -10,8 +10,11 @@ namespace cochat::wire::chat {
 
 void wrap_turn(ChoiceDelta& choice) {
   Turn turn = choice.turn();
-  choice.set_turn({});
-  std::erase_if(turn.items, [](const TurnItem& item) { return !item.is_finished; });
+  Turn withdrawn;
+  std::ranges::copy_if(turn.items, std::back_inserter(withdrawn.items), &TurnItem::is_withdrawn);
+  choice.set_turn(std::move(withdrawn));
+  std::erase_if(turn.items,
+                [](const TurnItem& item) { return !item.is_finished || item.is_withdrawn; });
   const auto details = items_of(member(choice.message_extra(), reasoning_details));
   const auto is_wrapped = [](const json::value& each) { return is_wrapper(member(&each, "data")); };
   if (turn.items.empty() && std::ranges::none_of(details, is_wrapped)) return;

@@ -14,7 +14,8 @@ AnswerForm decode_answer_form(const boost::json::value& body);
 std::unique_ptr<AnswerEncoder> make_completion_encoder(const AnswerForm& form);
 
 /// A caller of chat completions gets the items of a turn in a wrapper, as the `data` of
-/// an encrypted detail. OpenRouter's clients know to send such details back untouched.
+/// an encrypted detail. OpenRouter's clients know to send such details back untouched. Only
+/// withdrawn items stay in the turn.
 void wrap_turn(ChoiceDelta& choice);
 
 }  // namespace cochat::wire::chat

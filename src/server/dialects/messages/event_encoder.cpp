@@ -24,7 +24,7 @@ void add_usage(JsonWriter& object, const Usage& usage) {
     details.add("thinking_tokens", usage.reasoning_tokens);
     details.close();
   }
-  for (const char* name : {"cache_creation", "server_tool_use", "iterations"}) {
+  for (const char* name : {"cache_creation", "server_tool_use", "iterations", "speed"}) {
     if (const json::value* value = member(usage.extra, name)) counts.add(name, *value);
   }
   counts.close();
@@ -59,7 +59,7 @@ void append_block(std::string& out, const ServedItem& item, bool is_whole) {
 class MessageEncoder final : public TurnEncoder {
  public:
   explicit MessageEncoder(const AnswerForm& form)
-      : TurnEncoder({Api::messages, "msg_", false, false}, form) {}
+      : TurnEncoder({.api = Api::messages, .id_prefix = "msg_", .can_withdraw = true}, form) {}
 
   void fail(const Error& error, const std::optional<Usage>&, std::string& out) override {
     out.append("event: error\ndata: ").append(error_body(restate(error))) += "\n\n";
@@ -118,11 +118,12 @@ class MessageEncoder final : public TurnEncoder {
   }
 
   void write_item_end(const ServedItem& item) override {
-    if (item.kind == ServedItem::reasoning)
+    if (item.kind == ServedItem::reasoning && !item.is_withdrawn)
       write_delta(item, "signature_delta", "signature", item.token);
     const json::value* input = member(item.members, "input");
     if (item.kind == ServedItem::other && input != nullptr) write_piece(item, to_json(*input), {});
     JsonWriter event = open_block_event("content_block_stop", item);
+    if (item.is_withdrawn) event.add("incomplete", true);
     close_event(event);
   }
 
@@ -184,7 +185,12 @@ class MessageEncoder final : public TurnEncoder {
   std::string_view stop_reason(bool has_sequence) const {
     const FinishReason& reason = finish_reason();
     if (reason == FinishReason::content_filter) return "refusal";
-    if (is_one_of(reason.name(), {"pause_turn", "compaction"})) return reason.name();
+    const std::string_view own =
+        text_of(member(ending(), "stop_reason"));  // A provider's of this dialect.
+    if (ended_early(reason) && !own.empty()) return own;
+    if (is_one_of(reason.name(),
+                  {"pause_turn", "compaction", "server_timeout", "schema_enforcement_failed"}))
+      return reason.name();
     if (ended_early(reason)) return "max_tokens";
     if (has_calls()) return "tool_use";
     return has_sequence ? "stop_sequence" : "end_turn";

@@ -126,10 +126,7 @@ std::string_view effort_in(const RequestField& body) {
   if (!effort.empty() || type.empty()) return effort;
   const auto budget = body["thinking"]["budget_tokens"].number<int>();
   if (!budget) return "high";  // As Anthropic has it.
-  const auto distance = [&](const BudgetStep& step) {
-    return std::abs(std::int64_t{step.tokens} - *budget);
-  };
-  return std::ranges::min_element(budget_steps, {}, distance)->effort;
+  return nearest_effort(*budget);
 }
 
 }  // namespace

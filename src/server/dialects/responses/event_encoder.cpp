@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/json_access.hpp"
+#include "base/json_repair.hpp"
 #include "server/dialects/errors.hpp"
 #include "server/dialects/responses/served.hpp"
 #include "server/dialects/turn_encoder.hpp"
@@ -25,7 +26,7 @@ struct ItemWords {
 
 /// For any kind but `other`.
 const ItemWords& words_for(const ServedItem& item) {
-  static constexpr std::array<ItemWords, 4> words{{
+  static constexpr std::array<ItemWords, 6> words{{
       {"msg_", "message", "text", "response.output_text.delta", "response.output_text.done",
        "output_text", "content", "content_index", "response.content_part.added",
        "response.content_part.done"},
@@ -36,8 +37,11 @@ const ItemWords& words_for(const ServedItem& item) {
        "response.reasoning_summary_part.added", "response.reasoning_summary_part.done"},
       {"fc_", "function_call", "arguments", "response.function_call_arguments.delta",
        "response.function_call_arguments.done"},
+      {"ctc_", "custom_tool_call", "input", "response.custom_tool_call_input.delta",
+       "response.custom_tool_call_input.done"},
+      {"tsc_", "tool_search_call", "arguments", "", ""},
   }};
-  return words.at(item.kind);
+  return words.at(static_cast<std::size_t>(item.kind) + item.tool);
 }
 
 /// Reasoning that only holds a wrapper has none.
@@ -73,6 +77,9 @@ void add_counts(JsonWriter& response, const Usage& usage) {
   JsonWriter of_input = counts.open("input_tokens_details");
   of_input.add("cached_tokens", usage.cached_tokens.value_or(0));
   of_input.add("cache_write_tokens", usage.cache_write_tokens);
+  if (const json::value* split =
+          member(member(usage.extra, "prompt_tokens_details"), "cache_write_tokens_details"))
+    of_input.add("cache_write_tokens_details", *split);
   of_input.close();
   counts.add("output_tokens", output);
   JsonWriter of_output = counts.open("output_tokens_details");
@@ -86,7 +93,12 @@ void add_counts(JsonWriter& response, const Usage& usage) {
 class ResponseEncoder final : public TurnEncoder {
  public:
   explicit ResponseEncoder(const AnswerForm& form)
-      : TurnEncoder({Api::responses, "resp_", true, true}, form) {}
+      : TurnEncoder({.api = Api::responses,
+                     .id_prefix = "resp_",
+                     .repeats_output = true,
+                     .parts_texts = true,
+                     .has_other_tools = true},
+                    form) {}
 
   void fail(const Error& error, const std::optional<Usage>& usage, std::string& out) override {
     begin(ChatChunk(), out);
@@ -136,8 +148,15 @@ class ResponseEncoder final : public TurnEncoder {
     object.add("status", is_whole ? ending : "in_progress");
     if (item.kind == ServedItem::call) {
       object.add("call_id", item.call_id);
-      object.add("name", item.name);
-      object.add("arguments", is_whole ? std::string_view(item.said) : "");
+      if (item.tool == ServedItem::tool_search) {
+        object.add("execution", "client");
+        object.add("arguments", parse_leniently(is_whole ? std::string_view(item.said) : "{}",
+                                                Limits().json_depth)
+                                    .value);
+      } else {
+        object.add("name", item.name);
+        object.add(words.said, is_whole ? std::string_view(item.said) : "");
+      }
     } else {
       if (item.kind != ServedItem::reasoning) object.add("role", "assistant");
       if (is_whole) object.add_text("encrypted_content", item.token);
@@ -163,6 +182,7 @@ class ResponseEncoder final : public TurnEncoder {
 
   void write_piece(const ServedItem& item, std::string_view piece,
                    std::span<const TokenLogprob> logprobs) override {
+    if (item.tool == ServedItem::tool_search) return;
     JsonWriter event = open_inner(words_for(item).delta, item);
     event.add("delta", piece);
     if (item.kind == ServedItem::text) add_logprobs(event, logprobs);
@@ -177,9 +197,9 @@ class ResponseEncoder final : public TurnEncoder {
   }
 
   void write_item_end(const ServedItem& item) override {
-    if (is_in_part_ || item.kind == ServedItem::call) {
+    if (is_in_part_ || (item.kind == ServedItem::call && item.tool != ServedItem::tool_search)) {
       JsonWriter event = open_inner(words_for(item).done, item);
-      event.add_text("name", item.name);
+      if (item.tool == ServedItem::function) event.add_text("name", item.name);
       event.add(words_for(item).said, item.said);
       if (item.kind == ServedItem::text) add_logprobs(event, item.logprobs);
       close_event(event);
@@ -247,6 +267,7 @@ class ResponseEncoder final : public TurnEncoder {
     if (status == "incomplete") {
       details.emplace_object()["reason"] =
           finish_reason() == FinishReason::length ? "max_output_tokens" : finish_reason().name();
+      if (const json::value* own = member(ending(), "incomplete_details")) details = *own;
     }
     response.add("incomplete_details", details);
     add_output(response, "output");

@@ -104,7 +104,14 @@ void read_item(RequestReader& reader, const RequestField& item) {
         {std::string(item["call_id"].required_text()), std::string(item["name"].required_text()),
          std::string(item["arguments"].text())},
         members_of(reader, item, {"type", "call_id", "name", "arguments", "status"}));
-  } else if (type == "function_call_output") {
+  } else if (type == "custom_tool_call") {
+    ToolCall call(std::string(item["call_id"].required_text()), "", "");
+    call.extra = {{"type", "custom"},
+                  {"custom", json::object{{"name", item["name"].required_text()},
+                                          {"input", item["input"].text()}}}};
+    reader.add_call(std::move(call),
+                    members_of(reader, item, {"type", "call_id", "name", "input", "status"}));
+  } else if (is_one_of(type, {"function_call_output", "custom_tool_call_output"})) {
     Message result = read_input(Role::tool, item);
     result.tool_call_id = item["call_id"].required_text();
     reader.add(std::move(result));

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-namespace cochat::wire {
+namespace cochat::inline base {
 
 /// Enough of a JSON parser to tell when an object or an array that comes in pieces is whole.
 class JsonDepth {
@@ -37,4 +37,4 @@ class JsonDepth {
   bool is_escaped_ = false;
 };
 
-}  // namespace cochat::wire
+}  // namespace cochat::inline base

@@ -1,9 +1,9 @@
-#include "policy/token_estimate.hpp"
+#include "values/token_estimate.hpp"
 
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 
-namespace cochat::policy {
+namespace cochat::values {
 namespace {
 
 constexpr std::size_t tokens_around_message = 4;
@@ -60,4 +60,31 @@ std::int64_t estimate_input_tokens(const ChatRequest& request) {
   return tokens_in(bytes);
 }
 
-}  // namespace cochat::policy
+std::size_t output_bytes(const ChatChunk& chunk) noexcept {
+  std::size_t bytes = 0;
+  for (const ChoiceDelta& choice : chunk.choices()) {
+    bytes += choice.content().size() + choice.reasoning().size() + choice.refusal().size();
+    for (const ToolCallDelta& call : choice.tool_calls()) bytes += call.arguments.size();
+  }
+  return bytes;
+}
+
+void UsageEstimate::see(const ChatChunk& chunk) noexcept {
+  unreported_bytes_ += output_bytes(chunk);
+  has_ended_ = has_ended_ || chunk.finish_reason();
+  if (const std::optional<Usage>& usage = chunk.usage(); usage && usage->completion_tokens > 0)
+    unreported_bytes_ = 0;
+}
+
+Usage UsageEstimate::complete(const std::optional<Usage>& reported) const {
+  if (reported && has_ended_ && unreported_bytes_ == 0) return *reported;
+  Usage usage = reported.value_or(Usage());
+  usage.completion_tokens = usage.output_tokens().value_or(0) + tokens_in(unreported_bytes_);
+  if (usage.prompt_tokens.value_or(0) == 0) usage.prompt_tokens = input_tokens_;
+  usage.total_tokens = *usage.prompt_tokens + *usage.completion_tokens;
+  usage.cost.reset();  // It covers only what was reported.
+  usage.is_estimated = true;
+  return usage;
+}
+
+}  // namespace cochat::values

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cochat/chunk.hpp>
 #include <cochat/request.hpp>
 #include <cstddef>
 #include <cstdint>
 
-namespace cochat::policy {
+namespace cochat::values {
 
 inline constexpr std::size_t bytes_per_token = 3;
 
@@ -26,4 +27,22 @@ inline std::int64_t estimate_tokens(const ChatRequest& request) {
   return estimate_input_tokens(request) + token_limit_of(request);
 }
 
-}  // namespace cochat::policy
+/// The size of the texts and arguments in `chunk`.
+std::size_t output_bytes(const ChatChunk& chunk) noexcept;
+
+/// Works out the usage of an answer whose last report never comes.
+class UsageEstimate {
+ public:
+  explicit UsageEstimate(std::int64_t input_tokens = 0) noexcept : input_tokens_(input_tokens) {}
+
+  void see(const ChatChunk& chunk) noexcept;
+  /// What was `reported`, with an estimate of the rest unless that covers the whole answer.
+  Usage complete(const std::optional<Usage>& reported) const;
+
+ private:
+  std::int64_t input_tokens_;
+  std::size_t unreported_bytes_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace cochat::values

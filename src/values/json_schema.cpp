@@ -1,0 +1,152 @@
+#include "values/json_schema.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/json_access.hpp"
+#include "base/json_writer.hpp"
+
+namespace cochat::values {
+namespace {
+
+bool has_type(const json::value& value, std::string_view type) {
+  if (const auto number = number_of(&value))
+    return type == "number" || (type == "integer" && *number == std::floor(*number));
+  return type == (value.is_bool() ? "boolean" : std::string_view(to_string(value.kind())));
+}
+
+std::uint64_t hash_of_value(const json::value& value) {
+  return ContentHash().add_json(value).value();
+}
+
+/// What the keywords "min..." and "max..." of `unit` count in `value`, if they are about it.
+std::optional<double> size_in(const json::value& value, std::string_view unit) {
+  if (unit == "imum") return number_of(&value);
+  if (unit == "Items" && value.is_array()) return value.get_array().size();
+  if (unit == "Properties" && value.is_object()) return value.get_object().size();
+  if (unit != "Length" || !value.is_string()) return std::nullopt;
+  return std::ranges::count_if(value.get_string(), [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+/// Whether `value` breaks a keyword that has no schema in it.
+bool breaks(const json::value& value, std::string_view keyword, const json::value& rule) {
+  const auto is_type = [&](const json::value& type) { return has_type(value, text_of(&type)); };
+  const auto is_value = [&](const json::value& each) {
+    return hash_of_value(each) == hash_of_value(value);
+  };
+  if (keyword == "type") return !is_type(rule) && std::ranges::none_of(items_of(&rule), is_type);
+  if (keyword == "const") return !is_value(rule);
+  if (keyword == "enum") return std::ranges::none_of(items_of(&rule), is_value);
+  if (keyword == "required" && value.is_object()) {
+    return std::ranges::any_of(items_of(&rule), [&](const json::value& name) {
+      return !value.get_object().contains(text_of(&name));
+    });
+  }
+  if (keyword == "uniqueItems" && rule == true) {
+    std::set<std::uint64_t> seen;
+    return std::ranges::any_of(items_of(&value), [&](const json::value& item) {
+      return !seen.insert(hash_of_value(item)).second;
+    });
+  }
+  const std::optional<double> bound = number_of(&rule);
+  if (!bound) return false;
+  if (keyword.starts_with("min"))
+    return size_in(value, keyword.substr(3)).value_or(*bound) < *bound;
+  if (keyword.starts_with("max"))
+    return size_in(value, keyword.substr(3)).value_or(*bound) > *bound;
+  const std::optional<double> number = number_of(&value);
+  if (!number) return false;
+  if (keyword == "multipleOf") return std::abs(std::remainder(*number / *bound, 1)) > 1e-6;
+  return keyword == "exclusiveMinimum" ? *number <= *bound
+                                       : keyword == "exclusiveMaximum" && *number >= *bound;
+}
+
+/// Each flaw starts with the path from the value that was checked.
+class SchemaCheck {
+ public:
+  explicit SchemaCheck(const json::value& root) : root_(&root) {}
+
+  bool has_given_up() const noexcept { return steps_left_ < 0; }
+
+  std::string flaw(const json::value& value, const json::value& schema, int depth) {
+    if (depth > 256) steps_left_ = -1;
+    if (schema == false) return ": is not allowed";
+    if (!schema.is_object()) return "";
+    for (const auto& [keyword, rule] : schema.get_object()) {
+      steps_left_ -= 1 + std::ssize(items_of(&rule)) + std::ssize(items_of(&value)) +
+                     std::ssize(text_of(&value)) / 64;
+      if (has_given_up()) return "";
+      if (breaks(value, keyword, rule) || breaks_union(value, keyword, rule, depth)) {
+        std::string text;
+        append_json_value(text, rule);
+        return ": breaks \"" + std::string(keyword) + "\": " + excerpt(text);
+      }
+    }
+    return flaw_inside(value, schema, depth + 1);
+  }
+
+ private:
+  bool breaks_union(const json::value& value, std::string_view keyword, const json::value& rule,
+                    int depth) {
+    const auto fits = [&](const json::value& option) {
+      return flaw(value, option, depth + 1).empty();
+    };
+    if (keyword == "oneOf") return std::ranges::count_if(items_of(&rule), fits) != 1;
+    return keyword == "anyOf" && std::ranges::none_of(items_of(&rule), fits);
+  }
+
+  std::string flaw_inside(const json::value& value, const json::value& schema, int depth) {
+    std::string found;
+    if (const json::value* target = referred_schema(schema, *root_))
+      found = flaw(value, *target, depth);
+    for (const json::value& part : items_of(member(&schema, "allOf"))) {
+      if (found.empty()) found = flaw(value, part, depth);
+    }
+    const json::value* each_item = member(&schema, "items");
+    for (std::size_t i = items_of(member(&schema, "prefixItems")).size();
+         found.empty() && each_item != nullptr && i < items_of(&value).size(); ++i) {
+      found = flaw(value.at(i), *each_item, depth);
+      if (!found.empty()) found.insert(0, '[' + std::to_string(i) + ']');
+    }
+    return found.empty() && value.is_object() ? flaw_in_members(value.get_object(), schema, depth)
+                                              : found;
+  }
+
+  std::string flaw_in_members(const json::object& members, const json::value& schema, int depth) {
+    const json::value* listed = member(&schema, "properties");
+    const json::value* others = member(&schema, "patternProperties") != nullptr
+                                    ? nullptr
+                                    : member(&schema, "additionalProperties");
+    steps_left_ -= std::ssize(members);
+    for (const auto& [name, value] : members) {
+      const json::value* own = listed != nullptr && listed->is_object()
+                                   ? listed->get_object().if_contains(name)
+                                   : nullptr;
+      if (own == nullptr) own = others;
+      const std::string found = own != nullptr ? flaw(value, *own, depth) : "";
+      if (!found.empty()) return '.' + excerpt(name) + found;
+    }
+    return "";
+  }
+
+  const json::value* root_;
+  std::int64_t steps_left_ = 2'000'000;
+};
+
+}  // namespace
+
+const json::value* referred_schema(const json::value& schema, const json::value& root) {
+  const std::string_view target = text_of(member(&schema, "$ref"));
+  boost::system::error_code missing;
+  return target.starts_with('#') ? root.find_pointer(target.substr(1), missing) : nullptr;
+}
+
+std::string misfit(const json::value& value, const json::value& schema) {
+  SchemaCheck check(schema);
+  const std::string flaw = check.flaw(value, schema, 0);
+  return flaw.empty() || check.has_given_up() ? "" : '$' + flaw;
+}
+
+}  // namespace cochat::values

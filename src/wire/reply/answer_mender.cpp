@@ -1,0 +1,142 @@
+#include "wire/reply/answer_mender.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/json_access.hpp"
+#include "values/json_schema.hpp"
+#include "values/usage_report.hpp"
+#include "wire/reply/reply_json.hpp"
+
+namespace cochat::wire {
+namespace {
+
+/// The stop text that is complete first in `text`, and where it starts. It may be null.
+std::pair<const std::string*, std::size_t> first_stop(std::string_view text,
+                                                      std::span<const std::string> stops) {
+  std::pair<const std::string*, std::size_t> first(nullptr, text.size());
+  for (const std::string& stop : stops) {
+    const std::size_t at = text.find(stop);
+    if (at == text.npos) continue;
+    if (at + stop.size() < text.size() || at < first.second) first = {&stop, at};
+    text = text.substr(0, at + stop.size());
+  }
+  return first;
+}
+
+/// How many bytes at the end of `text` may be the start of a stop text.
+std::size_t undecided_size(std::string_view text, std::span<const std::string> stops) {
+  std::size_t most = 0;
+  for (const std::string_view stop : stops) {
+    std::size_t size = std::min(text.size(), stop.size() - 1);
+    while (size > most && !text.ends_with(stop.substr(0, size))) --size;
+    most = std::max(most, size);
+  }
+  return most;
+}
+
+}  // namespace
+
+void AnswerMender::mend(ChatChunk& chunk) {
+  if (!mends_->stop.empty()) {
+    estimate_.see(chunk);
+    values::take_report(usage_, chunk.usage());
+  }
+  if (chunk.choices().empty()) return;
+  const bool is_last = static_cast<bool>(chunk.finish_reason());
+  const std::string text = take_text(chunk, is_last);
+  ChoiceDelta& choice = chunk.edit_choices().front().set_content(text);
+  if (!choice.tool_calls().empty() || choice.finish_reason())
+    mend_calls(choice, is_last || is_cut_);
+  if (!mends_->schema.is_null()) check(choice);
+}
+
+std::optional<ChatChunk> AnswerMender::take_rest() {
+  ChatChunk chunk{ChoiceDelta()};
+  const std::string text = take_text(chunk, true);
+  mend_calls(chunk.edit_choices().front().set_content(text), true);
+  return chunk.has_output() ? std::optional(std::move(chunk)) : std::nullopt;
+}
+
+std::string AnswerMender::take_text(ChatChunk& chunk, bool is_last) {
+  std::string text = std::exchange(held_text_, {}).append(chunk.text());
+  if (const auto [stop, at] = first_stop(text, mends_->stop); stop != nullptr) {
+    text.resize(at);
+    cut(chunk, *stop);
+  } else if (!is_last && chunk.tool_calls().empty() && chunk.items().empty()) {
+    held_text_ = text.substr(text.size() - undecided_size(text, mends_->stop));
+    text.resize(text.size() - held_text_.size());
+  }
+  if (!mends_->unwraps_json) return text;
+  text = unwrapper_.add(text);
+  return is_last || is_cut_ ? text + unwrapper_.finish() : text;
+}
+
+void AnswerMender::cut(ChatChunk& chunk, const std::string& stop) {
+  is_cut_ = true;
+  json::object members = chunk.extra();
+  members["stop_sequence"] = stop;
+  chunk.set_extra(std::move(members)).set_usage(estimate_.complete(usage_));
+  chunk.edit_choices().front().set_tool_calls({}).set_turn({}).set_finish_reason(
+      has_calls_ ? FinishReason::tool_calls : FinishReason::stop);
+}
+
+/// A name may come in pieces, so one that may become a name that was sent waits.
+void AnswerMender::restore_name(ToolCallDelta& piece, bool is_last) {
+  if (auto held = held_names_.extract(piece.index)) piece.name.insert(0, held.mapped());
+  const auto next = mends_->tool_names.lower_bound(piece.name);
+  if (piece.name.empty() || next == mends_->tool_names.end() ||
+      !next->first.starts_with(piece.name))
+    return;
+  if (next->first == piece.name) {
+    if (piece.name == mends_->tool_search) piece.extra["type"] = "tool_search";
+    piece.name = next->second;
+  } else if (!is_last && piece.arguments.empty()) {
+    held_names_[piece.index] = std::exchange(piece.name, {});
+  }
+}
+
+void AnswerMender::mend_calls(ChoiceDelta& choice, bool is_last) {
+  std::vector<ToolCallDelta> pieces(choice.tool_calls().begin(), choice.tool_calls().end());
+  has_calls_ = has_calls_ || !pieces.empty();
+  for (ToolCallDelta& piece : pieces) restore_name(piece, is_last);
+  if (is_last) {
+    for (auto& [index, name] : std::exchange(held_names_, {}))
+      pieces.emplace_back(index, "", std::move(name), "");
+  }
+  if (mends_->has_old_functions) {
+    json::object members = choice.message_extra();
+    for (const ToolCallDelta& piece : std::exchange(pieces, {})) {
+      if (piece.index > 0)
+        throw reply_error(
+            "the model called several functions, and the request's \"functions\" allow one: send "
+            "them as \"tools\"");
+      json::object& call = object_in(members["function_call"]);
+      if (!piece.name.empty()) call["name"] = piece.name;
+      call["arguments"] = std::string(text_of(member(call, "arguments"))) + piece.arguments;
+    }
+    choice.set_message_extra(std::move(members));
+    if (choice.finish_reason() == FinishReason::tool_calls)
+      choice.set_finish_reason(FinishReason("function_call"));
+  }
+  choice.set_tool_calls(std::move(pieces));
+}
+
+void AnswerMender::check(ChoiceDelta& choice) {
+  if (std::ranges::any_of(choice.turn().items, &TurnItem::is_withdrawn)) content_.clear();
+  if (content_.size() < limits_.event_bytes) content_ += choice.content();
+  if (choice.finish_reason() != FinishReason::stop) return;
+  std::string flaw;
+  try {
+    flaw = values::misfit(ReplyJson(values::unwrapped_json(content_), limits_).value(),
+                          mends_->schema);
+  } catch (const Error&) {
+    return;  // Whoever reads it sees that it is no JSON.
+  }
+  if (flaw.empty()) return;
+  choice.set_finish_reason(FinishReason("schema_enforcement_failed"));
+  failure_ = with_detail(reply_error("the answer does not fit its schema: " + flaw),
+                         &ErrorDetails::fault, Fault::request);
+}
+
+}  // namespace cochat::wire

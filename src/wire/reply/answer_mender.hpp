@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cochat/chunk.hpp>
+#include <cochat/error.hpp>
+#include <cochat/limits.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/namespaces.hpp"
+#include "values/json_unwrapper.hpp"
+#include "values/token_estimate.hpp"
+
+namespace cochat::wire {
+
+/// What cochat must do to an answer, since its request could not ask the server for it.
+struct AnswerMends {
+  std::vector<std::string> stop;
+  std::int64_t input_tokens = 0;  ///< An estimate, for an answer that `stop` ends before its usage.
+  std::map<std::string, std::string, std::less<>> tool_names;  ///< The caller's, by those sent.
+  std::string tool_search;         ///< The function that stands for a search that the caller runs.
+  bool has_old_functions = false;  ///< A call is a `function_call`, as before there were tools.
+  bool unwraps_json = false;
+  json::value schema;  ///< One that the server enforces only in part, or null.
+
+  bool operator==(const AnswerMends&) const = default;
+};
+
+/// Does that to the chunks of an answer that has one choice.
+class AnswerMender {
+ public:
+  AnswerMender(std::shared_ptr<const AnswerMends> mends, const Limits& limits)
+      : mends_(std::move(mends)), limits_(limits), estimate_(mends_->input_tokens) {}
+
+  /// It may hold back the end of a text, or a tool's name.
+  void mend(ChatChunk& chunk);
+  /// Whether a stop text has ended the answer. The chunk that had it was the last.
+  bool is_cut() const noexcept { return is_cut_; }
+  /// What is still held back, for an answer that ends or fails with no finish reason.
+  std::optional<ChatChunk> take_rest();
+  /// Why the finished answer does not fit its schema, if it does not.
+  const std::optional<Error>& failure() const noexcept { return failure_; }
+  std::size_t held_bytes() const noexcept { return content_.size(); }
+
+ private:
+  std::string take_text(ChatChunk& chunk, bool is_last);
+  void cut(ChatChunk& chunk, const std::string& stop);
+  void mend_calls(ChoiceDelta& choice, bool is_last);
+  void restore_name(ToolCallDelta& piece, bool is_last);
+  void check(ChoiceDelta& choice);
+
+  std::shared_ptr<const AnswerMends> mends_;
+  Limits limits_;
+  values::UsageEstimate estimate_;
+  std::optional<Usage> usage_;
+  std::string held_text_;
+  values::JsonUnwrapper unwrapper_;
+  std::map<int, std::string> held_names_;  // By call.
+  std::string content_;                    // Only if there is a schema.
+  std::optional<Error> failure_;
+  bool has_calls_ = false;
+  bool is_cut_ = false;
+};
+
+}  // namespace cochat::wire

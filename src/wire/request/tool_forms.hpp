@@ -1,0 +1,26 @@
+#pragma once
+
+#include "wire/request/translation.hpp"
+
+namespace cochat::wire {
+
+// Tools, their calls and their results in another dialect's terms.
+
+/// Gives the request's functions the names and the roots of schemas that the target takes.
+void fit_tools(Translation& translation);
+
+/// Responses lets anything stand between a call and its result, and the others do not.
+void move_results_to_calls(std::vector<Message>& messages);
+
+/// Turns each `function_call` of chat completions, and its result, into those of a tool.
+void renew_function_calls(std::span<Message> messages);
+
+// The functions of rules.
+Treatment take_tools(const json::value& tools, Translation& translation);
+Treatment take_functions(const json::value& functions, Translation& translation);
+Treatment take_tool_choice(const json::value& choice, Translation& translation);
+Treatment take_tool_search(const json::value& tool, Translation& translation);
+Treatment take_tool_search_call(const json::value& item, Translation& translation);
+Treatment take_added_tools(const json::value& item, Translation& translation);
+
+}  // namespace cochat::wire

@@ -1,0 +1,298 @@
+#include "base/base64.hpp"
+#include "random_values.hpp"
+#include "support/serving.hpp"
+#include "turn_events.hpp"
+#include "wire/reply/answer_mender.hpp"
+
+namespace cochat::test::translation_property {
+
+/// Something that a conversation says, and that must be found again.
+struct Fact {
+  enum Kind { instruction, question, answer, call, result, picture };
+  Kind kind;
+  std::string text;  ///< It is in no other fact. That of a call is its arguments.
+  std::string name = {};
+  std::size_t of_call = 0;  ///< A result's call, as its place among the facts.
+  bool has_failed = false;
+};
+
+/// A random conversation as a caller of one dialect writes it. It shares no code with the library.
+class RandomConversation {
+ public:
+  RandomConversation(std::string dialect, unsigned seed)
+      : dialect_(std::move(dialect)), random_(seed) {
+    if (random_.chance()) add_instructions();
+    for (int turns = 1 + random_.below(4); turns > 0; --turns) {
+      items_.push_back({{"role", "user"}, {"content", content(Fact::question, true)}});
+      for (int rounds = random_.below(3); rounds > 0; --rounds) add_round();
+      if (turns > 1)
+        items_.push_back({{"role", "assistant"}, {"content", content(Fact::answer, false)}});
+    }
+    body[dialect_ == "responses" ? "input" : "messages"] = items_;
+    for (const std::string& name : names_) array_in(body["tools"]).push_back(tool(name));
+  }
+
+  json::object body{{"model", "m"}};
+  std::vector<Fact> facts;
+  std::string lone;  ///< The type of a part that only this dialect has, if there is one.
+
+ private:
+  std::string note(Fact::Kind kind) {
+    const std::string mark = '<' + std::to_string(facts.size()) + '>';
+    return facts
+        .emplace_back(Fact{kind, kind == Fact::picture ? with_base64("", mark + "picture")
+                                                       : mark + random_.text() + '.'})
+        .text;
+  }
+
+  void add_instructions() {
+    const std::string text = note(Fact::instruction);
+    if (dialect_ == "messages") {
+      body["system"] = text;
+    } else if (dialect_ == "responses" && random_.chance()) {
+      body["instructions"] = text;
+    } else {
+      items_.push_back({{"role", random_.chance() ? "system" : "developer"}, {"content", text}});
+    }
+  }
+
+  json::value picture() {
+    const std::string data = note(Fact::picture);
+    const std::string url = "data:image/png;base64," + data;
+    if (dialect_ == "responses") return {{"type", "input_image"}, {"image_url", url}};
+    if (dialect_ == "chat")
+      return {{"type", "image_url"},
+              {"image_url", random_.chance() ? json::value(url) : json::value{{"url", url}}}};
+    return {{"type", "image"},
+            {"source", {{"type", "base64"}, {"media_type", "image/png"}, {"data", data}}}};
+  }
+
+  json::value text_part(Fact::Kind kind) {
+    const std::string text = note(kind);
+    if (dialect_ == "responses")
+      return {{"type", kind == Fact::answer ? "output_text" : "input_text"}, {"text", text}};
+    const int form = dialect_ == "messages" && kind != Fact::answer ? random_.below(6) : 9;
+    if (form == 0)
+      return {{"type", "document"},
+              {"source", {{"type", "text"}, {"media_type", "text/plain"}, {"data", text}}}};
+    const json::value part{{"type", "text"}, {"text", text}};
+    if (form == 1)
+      return {{"type", "search_result"},
+              {"source", "s"},
+              {"title", "t"},
+              {"content", json::array(1, part)}};
+    return part;
+  }
+
+  json::value content(Fact::Kind kind, bool has_pictures) {
+    if (random_.chance()) return json::value(note(kind));
+    json::array parts(1, text_part(kind));
+    while (random_.chance())
+      parts.push_back(has_pictures && random_.chance() ? picture() : text_part(kind));
+    if (kind == Fact::question && random_.below(40) == 0) {
+      lone = dialect_ == "messages" ? "container_upload" : "input_audio";
+      parts.push_back({{"type", lone}, {lone, {{"data", "AAAA"}, {"format", "wav"}}}});
+    }
+    return parts;
+  }
+
+  json::value tool(const std::string& name) {
+    json::object members{{"name", name}, {"description", random_.text()}};
+    members[dialect_ == "messages" ? "input_schema" : "parameters"] = {{"type", "object"}};
+    if (dialect_ == "chat")
+      return {{"type", "function"},
+              {"function", members},
+              {"novel", random_.chance() ? json::value(1) : nullptr}};
+    if (dialect_ == "responses") members["type"] = "function";
+    return members;
+  }
+
+  json::value call(const std::string& id) {
+    const json::value input{{"about", note(Fact::call)}};
+    Fact& fact = facts.back();
+    fact.text = to_json(input);
+    fact.name = random_.one_of(names_);
+    if (dialect_ == "messages")
+      return {{"type", "tool_use"}, {"id", id}, {"name", fact.name}, {"input", input}};
+    if (dialect_ == "responses")
+      return {{"type", "function_call"},
+              {"call_id", id},
+              {"name", fact.name},
+              {"arguments", fact.text}};
+    return {{"id", id},
+            {"type", "function"},
+            {"function", {{"name", fact.name}, {"arguments", fact.text}}}};
+  }
+
+  json::value result(const std::string& id, std::size_t of_call) {
+    const std::size_t first = facts.size();
+    const json::value said = content(Fact::result, true);
+    for (Fact& fact : std::span(facts).subspan(first)) fact.of_call = of_call;
+    if (dialect_ == "chat") return {{"role", "tool"}, {"tool_call_id", id}, {"content", said}};
+    if (dialect_ == "responses")
+      return {{"type", "function_call_output"}, {"call_id", id}, {"output", said}};
+    facts[first].has_failed = random_.chance();
+    return {{"type", "tool_result"},
+            {"tool_use_id", id},
+            {"content", said},
+            {"is_error", facts[first].has_failed}};
+  }
+
+  /// Ids recur from round to round, and are of forms that some providers refuse.
+  void add_round() {
+    json::array said;
+    if (random_.chance()) said.push_back(text_part(Fact::answer));
+    std::vector<std::pair<std::string, std::size_t>> made;
+    json::array calls;
+    for (int left = 1 + random_.below(3); left > 0; --left) {
+      made.emplace_back(
+          random_.one_of<std::string>({"call_", "functions.f:", std::string(70, 'i')}) +
+              std::to_string(left),
+          facts.size());
+      calls.push_back(call(made.back().first));
+    }
+    if (dialect_ == "chat") {
+      items_.push_back({{"role", "assistant"},
+                        {"content", said.empty() ? json::value() : said},
+                        {"tool_calls", calls}});
+    } else if (dialect_ == "messages") {
+      for (const json::value& each : calls) said.push_back(each);
+      items_.push_back({{"role", "assistant"}, {"content", said}});
+    } else {
+      if (random_.chance()) items_.push_back({{"type", "web_search_call"}, {"id", "ws"}});
+      if (!said.empty()) items_.push_back({{"role", "assistant"}, {"content", said}});
+      for (const json::value& each : calls) items_.push_back(each);
+      if (random_.chance())
+        items_.push_back({{"role", "developer"}, {"content", note(Fact::instruction)}});
+    }
+    if (random_.chance()) std::ranges::reverse(made);
+    json::array results;
+    for (const auto& [id, place] : made)
+      (dialect_ == "messages" ? results : items_).push_back(result(id, place));
+    if (!results.empty()) items_.push_back({{"role", "user"}, {"content", results}});
+  }
+
+  std::string dialect_;
+  RandomValues random_;
+  json::array items_;
+  std::vector<std::string> names_{"f", "files.read", std::string(100, 'n') + '1',
+                                  std::string(100, 'n') + '2'};
+};
+
+bool says(const Message& message, const Fact& fact) {
+  if (fact.kind == Fact::call)
+    return std::ranges::count(message.tool_calls, fact.text, &ToolCall::arguments) == 1;
+  return message.content.find(fact.text) != std::string::npos ||
+         std::ranges::any_of(message.parts, [&](const ContentPart& part) {
+           const json::value* url = member(part.attributes(), "image_url");
+           if (fact.kind == Fact::picture)
+             return part.data().ends_with(',' + fact.text) ||
+                    text_of(url).ends_with(',' + fact.text);
+           const std::string all =
+               std::string(part.data()) + to_json(json::value(part.attributes()));
+           const std::string quoted = to_json(json::value(fact.text));
+           return all.find(fact.text) != all.npos || all.find(quoted) != all.npos ||
+                  all.find(',' + with_base64("", fact.text)) != all.npos;
+         });
+}
+
+using ToolNames = std::map<std::string, std::string, std::less<>>;
+
+/// Finds each fact in a request that has been translated.
+class FactCheck {
+ public:
+  FactCheck(const std::vector<Fact>& facts, const ChatRequest& request, const ToolNames& names)
+      : facts_(&facts), request_(&request), names_(&names) {}
+
+  void run() {
+    const std::vector<Message>& messages = request_->messages;
+    for (const Fact& fact : *facts_) {
+      SCOPED_TRACE(fact.text);
+      const auto has_fact = [&](const Message& message) { return says(message, fact); };
+      ASSERT_EQ(std::ranges::count_if(messages, has_fact), 1);
+      places_.push_back(std::ranges::find_if(messages, has_fact) - messages.begin());
+      check(fact, messages[places_.back()]);
+    }
+  }
+
+ private:
+  const ToolCall& call_of(std::size_t fact) const {
+    return *std::ranges::find(request_->messages[places_[fact]].tool_calls, (*facts_)[fact].text,
+                              &ToolCall::arguments);
+  }
+
+  void check(const Fact& fact, const Message& message) {
+    EXPECT_EQ(message.role == Role::assistant,
+              fact.kind == Fact::answer || fact.kind == Fact::call);
+    if (fact.kind != Fact::picture && fact.kind != Fact::result) {
+      EXPECT_GE(places_.back(), std::exchange(latest_, places_.back()));
+    }
+    if (fact.kind == Fact::call) {
+      const std::string& name = call_of(places_.size() - 1).name;
+      EXPECT_EQ(names_->contains(name) ? names_->at(name) : name, fact.name);
+    }
+    if (fact.kind == Fact::result) check_result(fact, message);
+  }
+
+  void check_result(const Fact& fact, const Message& message) const {
+    EXPECT_EQ(message.tool_call_id, call_of(fact.of_call).id);
+    for (std::size_t i = places_[fact.of_call] + 1; i <= places_.back(); ++i)
+      EXPECT_EQ(request_->messages[i].role, Role::tool);
+    if (fact.has_failed) {
+      EXPECT_THAT(to_json(message),
+                  testing::AnyOf(HasSubstr("The tool failed"), HasSubstr(R"("is_error":true)")));
+    }
+  }
+
+  const std::vector<Fact>* facts_;
+  const ChatRequest* request_;
+  const ToolNames* names_;
+  std::vector<std::size_t> places_;  // Of each fact's message.
+  std::size_t latest_ = 0;
+};
+
+/// Sends `body` from one dialect to another, and expects all `facts` there.
+json::value cross(const json::value& body, const char* from, const char* to,
+                  const std::vector<Fact>& facts, ToolNames& names) {
+  const wire::EncodedRequest sent =
+      dialect_named(to).encode(received_in(from, body), {}, wire::Operation::stream);
+  SCOPED_TRACE(sent.body);
+  if (sent.expected.mends)
+    names.insert(sent.expected.mends->tool_names.begin(), sent.expected.mends->tool_names.end());
+  const ChatRequest arrived = received_in(to, parse_json(sent.body));
+  EXPECT_EQ(arrived.tools.size(), 4U);
+  FactCheck(facts, arrived, names).run();
+  return parse_json(sent.body);
+}
+
+/// Returns whether the conversation was refused, which must be for the part that only `from` has.
+bool go_there_and_back(const char* from, const char* to, unsigned seed) {
+  const RandomConversation chat(from, seed);
+  SCOPED_TRACE(to_json(json::value(chat.body)));
+  ToolNames names;
+  try {
+    cross(cross(chat.body, from, to, chat.facts, names), to, from, chat.facts, names);
+  } catch (const Error& refusal) {
+    EXPECT_NE(chat.lone, "") << refusal;
+    EXPECT_EQ(refusal.details().param, chat.lone);
+    return true;
+  }
+  EXPECT_EQ(chat.lone, "");
+  return false;
+}
+
+TEST(AnyConversation, CrossesEveryPairOfDialectsAndBackWholeOrIsRefusedByName) {
+  for (const auto& [from, to] : {std::pair{"chat", "responses"},
+                                 {"chat", "messages"},
+                                 {"responses", "chat"},
+                                 {"responses", "messages"},
+                                 {"messages", "chat"},
+                                 {"messages", "responses"}}) {
+    int refused = 0;
+    for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed)
+      refused += go_there_and_back(from, to, seed) ? 1 : 0;
+    EXPECT_THAT(refused, testing::AllOf(testing::Gt(0), testing::Lt(10))) << from << " to " << to;
+  }
+}
+
+}  // namespace cochat::test::translation_property
