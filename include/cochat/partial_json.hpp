@@ -34,7 +34,9 @@ class PartialJson {
   bool failed() const noexcept;
 
  private:
+  friend class PartialAnswer;
   class Parser;
+  explicit PartialJson(bool is_answer);
   std::unique_ptr<Parser> parser_;
 };
 
@@ -46,13 +48,13 @@ class PartialAnswer {
   /// Reads one chunk. Throws an `Error` of kind `malformed` if a tool call's index leaves a gap.
   void add(const ChatChunk& chunk);
 
-  /// The content so far.
+  /// The content so far, less any think tags before it and a Markdown code fence around it.
   const PartialJson& content() const noexcept { return content_; }
   /// The arguments so far, by the call's index. The span is valid until the next `add()`.
   std::span<const PartialJson> arguments() const noexcept { return arguments_; }
 
  private:
-  PartialJson content_;
+  PartialJson content_{true};
   std::vector<PartialJson> arguments_;
 };
 

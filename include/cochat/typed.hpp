@@ -28,8 +28,8 @@ ResponseFormat response_format_of(std::string name = "answer") {
   return ResponseFormat(std::move(name), std::move(schema), is_strict);
 }
 
-/// The JSON that the first choice holds, with or without a Markdown code fence around it. Throws
-/// an `OutputError` if the answer was refused, was cut off, or is not JSON.
+/// The JSON that the first choice holds, less any think tags before it and a Markdown code fence
+/// around it. Throws an `OutputError` if the answer was refused, was cut off, or is not JSON.
 boost::json::value answer_json(const ChatCompletion& completion);
 
 /// The `T` that the first choice holds. Throws an `OutputError`.

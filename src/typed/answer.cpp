@@ -2,6 +2,7 @@
 #include <cochat/typed.hpp>
 
 #include "values/finish_reasons.hpp"
+#include "values/json_unwrapper.hpp"
 
 namespace cochat {
 namespace {
@@ -15,15 +16,14 @@ Error error_for(OutputError::Reason reason, std::string_view message, const std:
   return {kind, (path.empty() ? "" : path + ": ") + std::string(message), details};
 }
 
-/// Servers that do not enforce a schema let the model write its JSON as Markdown.
-std::string_view without_code_fence(std::string_view text) {
-  constexpr std::string_view fence = "```";
-  const std::size_t open = text.find_first_not_of(" \t\r\n");
-  if (open == text.npos || !text.substr(open).starts_with(fence)) return text;
-  const std::size_t start = text.find('\n', open);
-  const std::size_t close = text.rfind(fence);
-  const bool is_last = text.find_last_not_of(" \t\r\n") + 1 == close + fence.size();
-  return start < close && is_last ? text.substr(start + 1, close - start - 1) : text;
+/// A chat template may have put the opening think tag in the prompt.
+boost::json::value parse_answer(std::string_view text) try {
+  return parse_json(values::unwrapped_json(text));
+} catch (const Error&) {
+  constexpr std::string_view close = "</think>";
+  const std::size_t end = text.find(close);
+  if (end == text.npos) throw;
+  return parse_json(values::unwrapped_json(text.substr(end + close.size())));
 }
 
 boost::json::value json_in(const ChatCompletion& completion) {
@@ -39,12 +39,16 @@ boost::json::value json_in(const ChatCompletion& completion) {
   if (reason == FinishReason::length) {
     throw OutputError(OutputError::cut_off, "the answer was cut off; raise the token limit");
   }
+  if (reason.name() == "schema_enforcement_failed") {
+    throw OutputError(OutputError::mismatch,
+                      "the provider could not make the answer fit its schema", "$");
+  }
   if (ended_early(reason)) {
     throw OutputError(OutputError::cut_off,
                       "the answer ended early: " + std::string(reason.name()));
   }
   try {
-    return parse_json(without_code_fence(completion.text()));
+    return parse_answer(completion.text());
   } catch (const Error& error) {
     throw OutputError(OutputError::mismatch, std::string("the answer is not JSON: ") + error.what(),
                       "$");

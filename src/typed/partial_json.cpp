@@ -4,11 +4,13 @@
 #include <cochat/limits.hpp>
 #include <cochat/partial_json.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "values/json_unwrapper.hpp"
 
 namespace cochat {
 namespace {
@@ -102,7 +104,14 @@ json::parse_options partial_options() {
 
 class PartialJson::Parser {
  public:
+  explicit Parser(bool is_answer) {
+    if (is_answer) unwrapper_.emplace();
+  }
+
   bool write(std::string_view piece, bool is_more_coming) {
+    const std::string unwrapped = unwrapper_ ? unwrapper_->add(piece) : "";
+    if (unwrapper_) piece = unwrapped;
+    if (piece.empty() && is_more_coming) return !has_failed_;
     if (!has_failed_ && !json_.done()) {
       boost::system::error_code error;
       piece.remove_prefix(json_.write_some(is_more_coming, piece.data(), piece.size(), error));
@@ -116,10 +125,12 @@ class PartialJson::Parser {
 
  private:
   json::basic_parser<GrowingValue> json_{partial_options()};
+  std::optional<values::JsonUnwrapper> unwrapper_;
   bool has_failed_ = false;
 };
 
-PartialJson::PartialJson() : parser_(std::make_unique<Parser>()) {}
+PartialJson::PartialJson() : PartialJson(false) {}
+PartialJson::PartialJson(bool is_answer) : parser_(std::make_unique<Parser>(is_answer)) {}
 PartialJson::PartialJson(PartialJson&&) noexcept = default;
 PartialJson& PartialJson::operator=(PartialJson&&) noexcept = default;
 PartialJson::~PartialJson() = default;
@@ -142,6 +153,12 @@ void PartialAnswer::add(const ChatChunk& chunk) {
     }
     if (call.index == std::ssize(arguments_)) arguments_.emplace_back();
     arguments_[call.index].write(call.arguments);
+  }
+  for (const TurnItem& item : chunk.items()) {
+    if (item.is_withdrawn && item.kind == TurnItem::Kind::call && !arguments_.empty())
+      arguments_.pop_back();
+    if (item.is_withdrawn && item.kind == TurnItem::Kind::text && item.begin == 0)
+      content_ = PartialJson(true);
   }
 }
 
