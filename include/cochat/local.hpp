@@ -40,7 +40,8 @@ struct PredictorParameter {
 
 /// What a predictor takes and gives.
 struct PredictorDeclaration {
-  /// A predictor that takes these parameters, and no others.
+  /// A predictor that takes these parameters. A request that sets another is refused by name,
+  /// unless that has no effect. The backend can apply "stop" itself.
   explicit PredictorDeclaration(std::vector<PredictorParameter> parameters,
                                 UsageCounts usage = UsageCounts::running_total)
       : parameters(std::move(parameters)), usage(usage) {}
@@ -121,7 +122,8 @@ class LocalBackend : public Backend {
   void add(std::string model, boost::asio::any_io_executor executor, BlockingLoader load);
 
   /// The predictor's output as chunks, with an id, the model, a finish reason for each choice
-  /// (`stop`, if it gave none) and usage as a running total.
+  /// (if it gave none, `length` at the token limit, and else `tool_calls` or `stop`) and usage as a
+  /// running total.
   /// @executor It runs on the executor of the first pull, and so does a `Predictor`. A
   /// `BlockingPredictor` runs on the executor that it was added with.
   /// @cancellation Terminal cancellation of a pull ends it, and so does cancelling or destroying

@@ -7,9 +7,11 @@
 #include <random>
 #include <utility>
 
+#include "backends/local/character_joiner.hpp"
 #include "backends/local/local_model.hpp"
 #include "base/errors.hpp"
 #include "policy/call_timer.hpp"
+#include "wire/reply/answer_mender.hpp"
 
 namespace cochat {
 namespace backends {
@@ -18,11 +20,22 @@ namespace {
 /// Checks a predictor's output, and gives it the form of a server's answer.
 class PredictionReader {
  public:
-  PredictionReader(const std::string& model, UsageCounts counts)
-      : model_(model),
+  PredictionReader(const ChatRequest& request, const LoadedPredictor& loaded)
+      : model_(request.model),
+        max_tokens_(request.max_tokens),
         id_("chatcmpl-local-" + std::to_string(std::random_device()())),
         created_(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())),
-        counts_(counts) {}
+        counts_(loaded.declaration.usage) {
+    if (request.stop.empty() || loaded.takes("stop")) return;
+    auto mends = std::make_shared<wire::AnswerMends>();
+    mends->stop = request.stop;
+    std::erase(mends->stop, "");
+    mends->input_tokens = values::estimate_input_tokens(request);
+    mender_.emplace(std::move(mends), Limits());
+  }
+
+  /// Whether a stop text has ended the answer.
+  bool is_cut() const noexcept { return mender_ && mender_->is_cut(); }
 
   /// A completion is kept for `finish()`: only then is it known to be the whole output.
   std::optional<ChatChunk> add(Prediction output) {
@@ -40,19 +53,35 @@ class PredictionReader {
   /// The chunks that end the answer.
   std::vector<ChatChunk> finish() {
     std::vector<ChatChunk> last;
-    if (whole_) {
-      for (ChatChunk& chunk : whole_->to_chunks()) last.push_back(complete(std::move(chunk)));
+    for (ChatChunk& chunk : whole_ ? whole_->to_chunks() : std::vector<ChatChunk>()) {
+      if (is_cut()) chunk.set_choices({});
+      last.push_back(complete(std::move(chunk)));
     }
-    if (is_finished_.empty()) fail("gave no output");
+    if (choices_.empty()) fail("gave no output");
     ChatChunk stop;
-    for (const auto& [index, is_finished] : is_finished_) {
-      if (!is_finished) stop.add_choice(ChoiceDelta(index).set_finish_reason(FinishReason::stop));
+    for (const auto& [index, choice] : choices_) {
+      if (!choice.is_finished && !is_cut())
+        stop.add_choice(ChoiceDelta(index).set_finish_reason(reason_for(choice)));
     }
     if (!stop.choices().empty()) last.push_back(complete(std::move(stop)));
     return last;
   }
 
  private:
+  struct ChoiceState {
+    CharacterJoiner characters;
+    std::int64_t chunks = 0;  // With output, so each has at least one token.
+    bool has_calls = false;
+    bool is_finished = false;
+  };
+
+  FinishReason reason_for(const ChoiceState& choice) const {
+    const std::int64_t tokens =
+        usage_.completion_tokens ? *usage_.completion_tokens / std::ssize(choices_) : choice.chunks;
+    if (max_tokens_ && tokens >= *max_tokens_) return FinishReason::length;
+    return choice.has_calls ? FinishReason::tool_calls : FinishReason::stop;
+  }
+
   [[noreturn]] void fail(const std::string& what) const {
     throw reply_error("the model \"" + model_ + "\" " + what);
   }
@@ -63,11 +92,16 @@ class PredictionReader {
     if (chunk.model().empty()) chunk.set_model(model_);
     if (chunk.created() == 0) chunk.set_created(created_);
     for (ChoiceDelta& choice : chunk.edit_choices()) {
-      const auto [state, is_new] = is_finished_.emplace(choice.index(), false);
+      const auto [state, is_new] = choices_.try_emplace(choice.index());
       if (is_new && choice.role() == Role::none) choice.set_role(Role::assistant);
-      if (choice.finish_reason() != FinishReason::none) state->second = true;
+      ChoiceState& seen = state->second;
+      seen.chunks += choice.has_output() ? 1 : 0;
+      seen.has_calls = seen.has_calls || !choice.tool_calls().empty();
+      if (choice.finish_reason()) seen.is_finished = true;
+      seen.characters.mend(choice, seen.is_finished);
     }
     if (chunk.usage()) chunk.set_usage(total_with(*chunk.usage()));
+    if (mender_) mender_->mend(chunk);
     return std::move(chunk.set_received_at(ChatChunk::Clock::now()));
   }
 
@@ -86,11 +120,14 @@ class PredictionReader {
   }
 
   std::string model_;
+  std::optional<int> max_tokens_;
   std::string id_;
   std::int64_t created_;
   UsageCounts counts_;
   Usage usage_;
-  std::map<int, bool> is_finished_;  // By choice.
+  std::map<int, ChoiceState> choices_;
+  std::optional<wire::AnswerMender> mender_;
+
   bool has_chunks_ = false;
   std::optional<ChatCompletion> whole_;
 };
@@ -164,12 +201,13 @@ async_generator<ChatChunk> LocalBackend::stream(ChatRequest request, CallOptions
     PredictorInput input = loaded->input_for(request);
     const backends::StopOnLeaving stop;
     input.stop_token = stop.source.get_token();
-    backends::PredictionReader reader(model->name(), loaded->declaration.usage);
+    backends::PredictionReader reader(request, *loaded);
     COCHAT_FOR_CO_AWAIT(Prediction&& output, loaded->predictor->predict(std::move(input))) {
       std::optional<ChatChunk> chunk = reader.add(std::move(output));
       if (!chunk) continue;
       timer.hand_over(*chunk);
       co_yield std::move(*chunk);
+      if (reader.is_cut()) co_return;
       timer.resume();
       timer.begin_wait();
     }

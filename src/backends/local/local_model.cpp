@@ -10,7 +10,10 @@
 
 #include "async/wait_queue.hpp"
 #include "base/errors.hpp"
+#include "base/json_access.hpp"
+#include "base/text.hpp"
 #include "wire/chat/dialect.hpp"
+#include "wire/request/settings.hpp"
 
 namespace cochat::backends {
 namespace {
@@ -38,10 +41,48 @@ Device device_hint(const json::object& body) {
   throw request_error(R"(device must be "auto", "cpu" or "gpu", not )" + to_json(*hint));
 }
 
+/// Whether the answer is the same if the predictor never sees this member.
+bool is_dispensable(std::string_view name, const json::value& value, const ChatRequest& request) {
+  if (is_one_of(name, {"model", "device", "stream_options", "user", "metadata", "store",
+                       "service_tier", "safety_identifier", "prompt_cache_key", "cache_control"}))
+    return true;
+  if (is_one_of(name, {"tools", "tool_choice", "parallel_tool_calls"})) {
+    return request.tool_choice == ToolChoice::none ||
+           (request.tools.empty() && !request.extra.contains("tools")) ||
+           (name == "tool_choice" && request.tool_choice == ToolChoice::automatic) ||
+           (name == "parallel_tool_calls" && value == true);
+  }
+  if (name == "stop")
+    return !request.stop.empty() ? request.n.value_or(1) == 1
+                                 : wire::is_off(value);  // The backend applies it.
+
+  if (name == "response_format") return request.response_format == ResponseFormat::text;
+  if (is_one_of(name, {"n", "top_p"})) return number_of(&value) == 1;
+  if (is_one_of(name, {"presence_penalty", "frequency_penalty", "top_logprobs"}))
+    return number_of(&value) == 0;
+  return value.is_null() || wire::is_off(value);
+}
+
 }  // namespace
+
+bool LoadedPredictor::takes(std::string_view name) const {
+  return std::ranges::count(declaration.parameters, name, &PredictorParameter::request_name) > 0;
+}
 
 PredictorInput LoadedPredictor::input_for(const ChatRequest& request) const {
   json::object body = wire::chat::request_members(request);
+  // The token limit has two names, and a predictor declares one.
+  for (const auto& [name, other] : {std::pair{"max_tokens", "max_completion_tokens"},
+                                    {"max_completion_tokens", "max_tokens"}}) {
+    if (takes(name) && request.max_tokens && !takes(other) && body.erase(other) > 0)
+      body[name] = *request.max_tokens;
+  }
+  for (const auto& [name, value] : body) {
+    if (takes(name) || is_dispensable(name, value, request)) continue;
+    throw param_error(excerpt(name), "the model \"" + request.model + "\" does not take \"" +
+                                         excerpt(name) +
+                                         "\": leave it out, or declare it in the predictor");
+  }
   PredictorInput input;
   input.device = device_hint(body);
   for (const auto& [request_name, own_name] : declaration.parameters) {

@@ -12,8 +12,10 @@ struct LoadedPredictor {
   std::unique_ptr<Predictor> predictor;
   PredictorDeclaration declaration;
 
-  /// Throws an `Error` of kind `invalid_request` for a bad device hint.
+  /// Throws an `Error` of kind `invalid_request` for a bad device hint, or a member that would
+  /// change the answer and is not declared.
   PredictorInput input_for(const ChatRequest& request) const;
+  bool takes(std::string_view name) const;
 };
 
 /// A model that is loaded once, whichever threads ask. Make it with `std::make_shared`.

@@ -73,8 +73,8 @@ class Local : public testing::Test {
 TEST_F(Local, OnlyDeclaredParametersArriveUnderThePredictorsNames) {
   script.declaration.parameters = {{"messages", "chat"}, {"max_tokens", "limit"}, "top_k", "seed"};
   request.max_tokens = 7;
-  request.temperature = 0.5;
-  request.extra = {{"top_k", 3}, {"secret", true}, {"device", "gpu"}};
+  request.n = 1;
+  request.extra = {{"top_k", 3}, {"user", "u"}, {"mirostat", false}, {"device", "gpu"}};
   complete();
   EXPECT_EQ(script.input.arguments,
             parse_json(R"({"chat":[{"role":"user","content":"Hi"}],"limit":7,"top_k":3})"));
@@ -85,6 +85,46 @@ TEST_F(Local, OnlyDeclaredParametersArriveUnderThePredictorsNames) {
   complete();
   EXPECT_EQ(script.input.device, Device::automatic);
   EXPECT_EQ(script.loads, 1);
+}
+
+TEST_F(Local, AMemberThatIsNotDeclaredIsRefusedByName) {
+  request.temperature = 0;
+  EXPECT_EQ(failure().details().param, "temperature");
+  request.temperature.reset();
+  request.tools.emplace_back().name = "f";
+  EXPECT_EQ(failure().details().param, "tools");
+  request.tool_choice = ToolChoice::none;
+  EXPECT_EQ(stream().text(), "hello");
+}
+
+TEST_F(Local, TheTokenLimitArrivesUnderEitherName) {
+  script.declaration.parameters = {"messages", "max_tokens"};
+  request = request_from_json(parse_json(R"({"messages":[],"max_completion_tokens":5})"));
+  complete();
+  EXPECT_EQ(script.input.arguments.at("max_tokens"), 5);
+}
+
+TEST_F(Local, TheBackendAppliesAStopTextAndNamesAnAnswerThatWasCut) {
+  script.declaration.parameters = {"messages", "max_tokens"};
+  script.outputs = {ChatChunk("one E"), ChatChunk("N"), ChatChunk("D two")};
+  request.max_tokens = 3;
+  EXPECT_EQ(stream().finish_reason(), FinishReason::length);
+  request.max_tokens = 4;
+  EXPECT_EQ(stream().finish_reason(), FinishReason::stop);
+  request.stop = {"twofold"};
+  EXPECT_EQ(stream().text(), "one END two");
+  request.stop = {"END"};
+  script.stalls = true;
+  EXPECT_EQ(stream().text(), "one ");
+}
+
+TEST_F(Local, TokensThatEndInsideACharacterAreJoined) {
+  script.outputs = {ChatChunk("a\xE2"), ChatChunk("\x82"), ChatChunk("\xAC\xFF!"),
+                    ChatChunk("\xC3")};
+  std::vector<std::string> texts;
+  for (const ChatChunk& chunk : run(io, to_vector(Client(backend).stream(request))))
+    texts.emplace_back(chunk.text());
+  EXPECT_THAT(texts, testing::ElementsAre("a", "", "€\uFFFD!", "", "\uFFFD"));
 }
 
 TEST_F(Local, ChunksServeBothKindsOfCall) {
