@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <chrono>
 #include <cochat/usage.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +25,8 @@ struct TokenRates {
   double output = 0;                   ///< The answer.
   std::optional<double> cached_input;  ///< Cached input. It defaults to `input`.
   std::optional<double> cache_write;   ///< Input put in a cache. It defaults to `input`.
+  /// Input put in a cache for hours. If only `cache_write` is set, the cost of that is unknown.
+  std::optional<double> long_cache_write;
   std::optional<double> reasoning;     ///< Reasoning. It defaults to `output`.
   std::optional<double> audio_input;   ///< Sound in the prompt. It defaults to `input`.
   std::optional<double> audio_output;  ///< Sound in the answer. It defaults to `output`.
@@ -43,21 +46,28 @@ struct Price {
   /// whole call.
   std::map<std::int64_t, TokenRates> long_context;
 
+  /// The day, in UTC, from which it holds. By default it always has.
+  std::chrono::sys_days since{};
+
   bool operator==(const Price&) const = default;
 };
 
 /// Prices by model name. Several threads may read one table at once.
 class PriceTable {
  public:
+  /// When a call was made.
+  using Time = std::chrono::system_clock::time_point;
+
   /// A table with no prices.
   PriceTable() = default;
-  /// The standard prices of OpenAI's main chat models. docs/production.md gives their date and
+  /// The prices of OpenAI's, Anthropic's and Google's models. docs/production.md gives their date
+  /// and
   /// source.
   static PriceTable built_in();
 
-  /// Adds or replaces the price of `model`.
+  /// Adds or replaces the price of `model`, from `price.since` on.
   void set(std::string model, Price price);
-  /// Adds or replaces the price of `model` in a service tier, such as "flex". A later `set()` of
+  /// Does that for a service tier, such as "flex". A later `set()` of
   /// the model removes it.
   void set_tier(std::string model, std::string tier, Price price);
   /// Says whose models these are, in LiteLLM's words, such as "groq". See `find()`.
@@ -67,22 +77,29 @@ class PriceTable {
   /// prices of a chat model are skipped. Throws an `Error` of kind `invalid_request` if all are.
   std::size_t add_litellm(const boost::json::value& json);
 
-  /// The price of `model`, or null. A name that has none is tried again without a date at its end
-  /// ("-2025-08-07", "-20250807" or "@20250807") and without "openai/" at its start. A name also
-  /// finds an entry "provider/name". That of the provider given to `set_provider()` is tried first
-  /// of all. Another provider's is tried last, and only if no other lists the name.
-  const Price* find(std::string_view model) const;
+  /// The price of `model` at a time, or null. A name that has none is tried again without a date at
+  /// its end
+  /// ("-2025-08-07", "-20250807" or "@20250807") and without "openai/", "anthropic/", "google/" or
+  /// "models/" at its start. A name also finds an entry "provider/name". That of the provider given
+  /// to `set_provider()` is tried first of all. Another provider's is tried last, and only if no
+  /// other lists the name.
+  const Price* find(std::string_view model, Time time = std::chrono::system_clock::now()) const;
   /// What one call cost, in US dollars. It comes from `usage.cost` and `upstream_cost` if the
-  /// provider reported them. Otherwise the tokens are charged at the price of `model`, in the
-  /// usage's service tier if the table has that. It is unset if the price, or the input or output,
-  /// is unknown.
-  std::optional<double> cost(std::string_view model, const Usage& usage) const;
+  /// provider reported them. Otherwise the tokens are charged at the price that `model` had at
+  /// `time`, in the usage's service tier, and so are the steps that Anthropic lists beside them. It
+  /// is unset if any of those prices, or the input or output, is unknown. If the usage
+  /// `is_estimated`, so is the cost.
+  std::optional<double> cost(std::string_view model, const Usage& usage,
+                             Time time = std::chrono::system_clock::now()) const;
 
  private:
   using Tiers = std::map<std::string, Price, std::less<>>;  // The standard one has no name.
-  const Tiers* find_tiers(std::string_view model) const;
+  using Periods = std::map<std::chrono::sys_days, Tiers>;   // By their first days.
 
-  std::map<std::string, Tiers, std::less<>> prices_;
+  const Periods* find_periods(std::string_view model) const;
+  const Price* find(std::string_view model, std::string_view tier, Time time) const;
+
+  std::map<std::string, Periods, std::less<>> prices_;
   std::map<std::string, std::string, std::less<>>
       full_names_;  // Empty if several providers list it.
   std::string provider_;

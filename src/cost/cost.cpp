@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/json_access.hpp"
+
 namespace cochat {
 namespace {
 
@@ -15,14 +17,6 @@ std::string_view without_date(std::string_view model) {
     if (std::ranges::equal(date, model.substr(start), fits)) return model.substr(0, start);
   }
   return model;
-}
-
-/// The price of `tier`, or else the standard one, if there is either.
-const Price* price_in(const std::map<std::string, Price, std::less<>>* tiers,
-                      std::string_view tier) {
-  if (tiers == nullptr) return nullptr;
-  const auto found = tiers->find(tiers->contains(tier) ? tier : "");
-  return found != tiers->end() ? &found->second : nullptr;
 }
 
 /// Charges for a count of tokens, of which some kinds have rates of their own.
@@ -44,65 +38,53 @@ class Bill {
   double sum_ = 0;
 };
 
-Price with_long_context(double input, double cached, double output, double write_factor) {
-  Price price(TokenRates(input, output, cached));
-  price.rates.cache_write = write_factor * input;
-  TokenRates& higher = price.long_context[272'000] =
-      TokenRates(2 * input, 1.5 * output, 2 * cached);
-  higher.cache_write = 2 * write_factor * input;
-  return price;
+/// What the tokens of one request cost, if that is known. `price` may be null.
+std::optional<double> charge(const Price* price, const Usage& usage) {
+  const std::optional<std::int64_t> output = usage.output_tokens();
+  if (price == nullptr || !usage.prompt_tokens || !output) return std::nullopt;
+  TokenRates rates = price->rates;
+  for (const auto& [threshold, higher] : price->long_context) {
+    if (*usage.prompt_tokens > threshold) rates = higher;
+  }
+  const std::int64_t long_writes = usage.long_cache_write_tokens.value_or(0);
+  if (long_writes > 0 && rates.cache_write && !rates.long_cache_write) return std::nullopt;
+  const std::int64_t short_writes =
+      usage.cache_write_tokens.value_or(0) - (rates.long_cache_write ? long_writes : 0);
+  const double for_input = Bill(*usage.prompt_tokens)
+                               .of_which(usage.cached_tokens, rates.cached_input)
+                               .of_which(long_writes, rates.long_cache_write)
+                               .of_which(short_writes, rates.cache_write)
+                               .of_which(usage.prompt_audio_tokens, rates.audio_input)
+                               .rest_at(rates.input);
+  const double for_output = Bill(*output)
+                                .of_which(usage.reasoning_tokens, rates.reasoning)
+                                .of_which(usage.completion_audio_tokens, rates.audio_output)
+                                .rest_at(rates.output);
+  return (for_input + for_output) / 1e6;
+}
+
+/// One of Anthropic's `iterations`.
+Usage usage_of_step(const json::value& step) {
+  const auto count = [](const json::value* value) {
+    return std::clamp<std::int64_t>(integer_of(value).value_or(0), 0, std::int64_t{1} << 48);
+  };
+  const std::int64_t read = count(member(&step, "cache_read_input_tokens"));
+  const std::int64_t written = count(member(&step, "cache_creation_input_tokens"));
+  Usage usage(count(member(&step, "input_tokens")) + read + written,
+              count(member(&step, "output_tokens")));
+  usage.cached_tokens = read;
+  usage.cache_write_tokens = written;
+  usage.long_cache_write_tokens =
+      count(member(member(&step, "cache_creation"), "ephemeral_1h_input_tokens"));
+  return usage;
 }
 
 }  // namespace
 
-PriceTable PriceTable::built_in() {
-  PriceTable table;
-  const auto add = [&](const char* model, double input, double cached, double output) {
-    table.set(model, TokenRates(input, output, cached));
-  };
-  const auto add_tiered = [&](const char* model, double input, double cached, double output,
-                              double write_factor = 1.25) {
-    table.set(model, with_long_context(input, cached, output, write_factor));
-  };
-  const auto add_gpt_6 = [&](const char* model, double input, double cached, double output) {
-    for (const auto& [tier, factor] : {std::pair("", 1.0), {"flex", 0.5}, {"priority", 2.0}}) {
-      table.set_tier(model, tier,
-                     with_long_context(factor * input, factor * cached, factor * output, 1.25));
-    }
-  };
-  // LiteLLM's announcement of 2026-09-22.
-  add_gpt_6("gpt-6-sol", 2, 0.2, 10);
-  // OpenAI's pricing page on 2026-11-05, as API Evangelist's post of the next day reports it.
-  add_gpt_6("gpt-6-astra", 10, 1, 50);
-  add_gpt_6("gpt-6.1-sol", 2, 0.1, 10);
-  add_gpt_6("gpt-6.1-terra", 1, 0.05, 5);
-  add_gpt_6("gpt-6-luna", 0.1, 0.01, 0.5);
-  add_tiered("gpt-5.6-sol", 4, 0.4, 20);
-  add_tiered("gpt-5.5", 5, 0.5, 30, 1);
-  add("gpt-5", 1.25, 0.125, 10);
-  add("gpt-5-mini", 0.25, 0.025, 2);
-  add("gpt-5-nano", 0.05, 0.005, 0.4);
-  add("gpt-4.1", 2, 0.5, 8);
-  add("gpt-4o-mini", 0.15, 0.075, 0.6);
-  add("o3", 2, 0.5, 8);
-  // Pydantic's genai-prices on 2026-08-21.
-  add_tiered("gpt-5.6-terra", 2, 0.2, 12);
-  add_tiered("gpt-5.6-luna", 0.2, 0.02, 1.2);
-  add_tiered("gpt-5.4", 2.5, 0.25, 15, 1);
-  add("gpt-5.4-mini", 0.75, 0.075, 4.5);
-  add("gpt-5.4-nano", 0.2, 0.02, 1.25);
-  add("gpt-5.2", 1.75, 0.175, 14);
-  add("gpt-5.1", 1.25, 0.125, 10);
-  add("gpt-4.1-mini", 0.4, 0.1, 1.6);
-  add("gpt-4o", 2.5, 1.25, 10);
-  add("o4-mini", 1.1, 0.275, 4.4);
-  // The one snapshot that costs more than its base model, as LiteLLM lists it.
-  table.set("gpt-4o-2024-05-13", TokenRates(5, 15));
-  return table;
-}
-
 void PriceTable::set(std::string model, Price price) {
-  prices_.erase(model);
+  Periods& periods = prices_[model];
+  periods.erase(periods.lower_bound(price.since), periods.end());
+  periods.try_emplace(price.since);
   set_tier(std::move(model), "", std::move(price));
 }
 
@@ -111,12 +93,18 @@ void PriceTable::set_tier(std::string model, std::string tier, Price price) {
     std::string& full_name = full_names_.try_emplace(model.substr(slash + 1), model).first->second;
     if (full_name != model) full_name.clear();
   }
-  prices_[std::move(model)].insert_or_assign(std::move(tier), std::move(price));
+  Periods& periods = prices_[std::move(model)];
+  const auto [first, is_new] = periods.try_emplace(price.since);
+  if (is_new && first != periods.begin()) first->second = std::prev(first)->second;
+  for (auto period = first; period != periods.end(); ++period)
+    period->second.insert_or_assign(tier, price);
 }
 
-const PriceTable::Tiers* PriceTable::find_tiers(std::string_view model) const {
-  constexpr std::string_view openai = "openai/";
-  const bool names_openai = model.starts_with(openai) && model.rfind('/') < openai.size();
+const PriceTable::Periods* PriceTable::find_periods(std::string_view model) const {
+  const std::size_t slash = model.rfind('/');
+  const bool names_maker =
+      slash != model.npos &&
+      is_one_of(model.substr(0, slash), {"openai", "anthropic", "google", "models"});
   std::vector<std::string> names;
   const auto add = [&](const std::string& name) {
     names.push_back(name);
@@ -124,7 +112,7 @@ const PriceTable::Tiers* PriceTable::find_tiers(std::string_view model) const {
   };
   if (!provider_.empty()) add((provider_ + '/').append(model));
   add(std::string(model));
-  if (names_openai) add(std::string(model.substr(openai.size())));
+  if (names_maker) add(std::string(model.substr(slash + 1)));
   for (const std::string_view name : {model, without_date(model)}) {
     const auto full = full_names_.find(name);
     if (provider_.empty() && full != full_names_.end() && !full->second.empty()) add(full->second);
@@ -135,29 +123,52 @@ const PriceTable::Tiers* PriceTable::find_tiers(std::string_view model) const {
   return nullptr;
 }
 
-const Price* PriceTable::find(std::string_view model) const {
-  return price_in(find_tiers(model), "");
+const Price* PriceTable::find(std::string_view model, std::string_view tier, Time time) const {
+  const Periods* periods = find_periods(model);
+  if (periods == nullptr) return nullptr;
+  const auto later = periods->upper_bound(std::chrono::floor<std::chrono::days>(time));
+  if (later == periods->begin()) return nullptr;
+  const Tiers& tiers = std::prev(later)->second;
+  auto found = tiers.find(tier);
+  if (found == tiers.end() &&
+      is_one_of_in_any_case(tier, {"default", "standard", "auto", "on_demand"}))
+    found = tiers.find("");
+  return found != tiers.end() ? &found->second : nullptr;
 }
 
-std::optional<double> PriceTable::cost(std::string_view model, const Usage& usage) const {
+const Price* PriceTable::find(std::string_view model, Time time) const {
+  return find(model, "", time);
+}
+
+std::optional<double> PriceTable::cost(std::string_view model, const Usage& usage,
+                                       Time time) const {
   if (usage.cost) return *usage.cost + usage.upstream_cost.value_or(0);
-  const Price* price = price_in(find_tiers(model), usage.service_tier);
-  const std::optional<std::int64_t> output = usage.output_tokens();
-  if (price == nullptr || !usage.prompt_tokens || !output) return std::nullopt;
-  TokenRates rates = price->rates;
-  for (const auto& [threshold, higher] : price->long_context) {
-    if (*usage.prompt_tokens > threshold) rates = higher;
+  const std::span<const json::value> steps = items_of(member(usage.extra, "iterations"));
+  const auto type_of = [](const json::value& step) { return text_of(member(&step, "type")); };
+  const auto model_of = [&](const json::value& step) {
+    const std::string_view own = text_of(member(&step, "model"));
+    return own.empty() ? model : own;
+  };
+  // The totals cover the steps of the model that answered, but for compaction.
+  const json::value* fallback = nullptr;
+  for (const json::value& step : steps) {
+    if (type_of(step) == "fallback_message") fallback = &step;
   }
-  const double for_input = Bill(*usage.prompt_tokens)
-                               .of_which(usage.cached_tokens, rates.cached_input)
-                               .of_which(usage.cache_write_tokens, rates.cache_write)
-                               .of_which(usage.prompt_audio_tokens, rates.audio_input)
-                               .rest_at(rates.input);
-  const double for_output = Bill(*output)
-                                .of_which(usage.reasoning_tokens, rates.reasoning)
-                                .of_which(usage.completion_audio_tokens, rates.audio_output)
-                                .rest_at(rates.output);
-  return (for_input + for_output) / 1e6;
+  std::optional<double> sum = charge(
+      find(fallback != nullptr ? model_of(*fallback) : model, usage.service_tier, time), usage);
+  for (const json::value& step : steps) {
+    const Usage used = usage_of_step(step);
+    const bool is_attempt = is_one_of(type_of(step), {"message", "fallback_message"});
+    const bool is_in_totals = fallback == nullptr || (type_of(step) == "fallback_message" &&
+                                                      model_of(step) == model_of(*fallback));
+    // Most attempts that are declined before any output are free.
+    if (!sum || (is_attempt && (is_in_totals || used.completion_tokens == 0))) continue;
+    const std::optional<double> more = charge(
+        find(model_of(step), type_of(step) == "advisor_message" ? "" : usage.service_tier, time),
+        used);
+    sum = more ? std::optional(*sum + *more) : std::nullopt;
+  }
+  return sum;
 }
 
 }  // namespace cochat

@@ -1,9 +1,11 @@
 #include <charconv>
 #include <cochat/cost.hpp>
 #include <cochat/error.hpp>
+#include <map>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "cost/scaled_price.hpp"
 
 namespace cochat {
 namespace litellm {
@@ -27,6 +29,8 @@ TokenRates read_rates(const json::object& entry, std::string_view tier, TokenRat
   read("input_cost_per_token_cache_hit", rates.cached_input);
   read("cache_read_input_token_cost", rates.cached_input);
   read("cache_creation_input_token_cost", rates.cache_write);
+  read("cache_creation_input_token_cost_above_1hr", rates.long_cache_write);
+  read("cache_creation_input_token_cost_above_12hr", rates.long_cache_write);
   read("output_cost_per_reasoning_token", rates.reasoning);
   read("input_cost_per_audio_token", rates.audio_input);
   read("output_cost_per_audio_token", rates.audio_output);
@@ -65,6 +69,23 @@ Price read_price(const json::object& entry, std::string_view service) {
   return price;
 }
 
+/// By the names that answers give them.
+std::map<std::string, Price> read_tiers(const json::object& entry) {
+  std::map<std::string, Price> tiers;
+  for (const json::key_value_pair& each : entry) {
+    const std::string_view key = each.key();
+    const std::string_view service = key.substr(std::min(key.size(), input_key.size()));
+    if (key.starts_with(input_key) && service.rfind('_') == 0 && rate(entry, input_key, service))
+      tiers[std::string(service.substr(1))] = read_price(entry, service);
+  }
+  // Anthropic's fast mode is a multiple, and OpenAI's is a new name for its priority tier.
+  if (const auto multiple = number_of(member(member(entry, "provider_specific_entry"), "fast"));
+      multiple > 0)
+    tiers.emplace("fast", scaled_price(read_price(entry, ""), *multiple));
+  if (tiers.contains("priority")) tiers.emplace("fast", tiers.at("priority"));
+  return tiers;
+}
+
 }  // namespace
 }  // namespace litellm
 
@@ -74,9 +95,8 @@ std::size_t PriceTable::add_litellm(const json::value& json) {
     for (const auto& [model, entry] : json.get_object()) {
       if (!entry.is_object() || !litellm::is_chat_price(entry.get_object())) continue;
       set(std::string(model), litellm::read_price(entry.get_object(), ""));
-      for (const std::string tier : {"flex", "priority"}) {
-        if (!litellm::rate(entry.get_object(), litellm::input_key, '_' + tier)) continue;
-        set_tier(std::string(model), tier, litellm::read_price(entry.get_object(), '_' + tier));
+      for (auto& [tier, price] : litellm::read_tiers(entry.get_object())) {
+        set_tier(std::string(model), tier, std::move(price));
       }
       ++count;
     }

@@ -12,6 +12,7 @@ endif()
 install(TARGETS cochat cochat_core cochat_server cochat_jobs EXPORT cochat
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cochat" TYPE INCLUDE)
+install(FILES ../cost/prices/NOTICE TYPE DOC)
 if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
   set_target_properties(cochat_server cochat_jobs PROPERTIES INSTALL_RPATH "$ORIGIN")
 endif()
