@@ -6,9 +6,7 @@
 #include <cochat/cost.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
-#include <exception>
 #include <iostream>
-#include <map>
 
 namespace repl {
 namespace {
@@ -47,64 +45,49 @@ class Screen {
 
 }  // namespace
 
-void Spending::add(std::string_view model, const cochat::Usage& usage) {
+void Spending::add(const cochat::CallEnd& call, const std::string& model) {
+  if (!call.usage) return;
   static const cochat::PriceTable prices = cochat::PriceTable::built_in();
-  const std::optional<double> cost = prices.cost(model, usage);
-  tokens += usage;
+  const std::optional<double> cost =
+      prices.cost(call.model.empty() ? model : call.model, *call.usage);
+  tokens += *call.usage;
   if (cost) dollars = dollars.value_or(0) + *cost;
   if (!cost) has_unpriced = true;
 }
 
 std::string Spending::text() const {
   if (!tokens.prompt_tokens || !tokens.output_tokens()) return "no usage reported";
-  const std::string counts = std::to_string(*tokens.prompt_tokens) + " tokens in, " +
+  const std::string counts = (tokens.is_estimated ? "an estimated " : "") +
+                             std::to_string(*tokens.prompt_tokens) + " tokens in, " +
                              std::to_string(*tokens.output_tokens()) + " out, ";
   if (!dollars) return counts + "cost unknown";
   return counts + (has_unpriced ? "at least $" : "$") + std::to_string(*dollars);
 }
 
 boost::asio::awaitable<void> show_answer(cochat::async_generator<cochat::ToolEvent> events,
-                                         std::string model, Spending& total) {
+                                         const Spending& spent) {
   using Clock = cochat::ChatChunk::Clock;
   const Clock::time_point start = Clock::now();
   std::optional<std::chrono::milliseconds> first_token;
-  std::map<int, cochat::Usage> usage_by_round;
   Screen screen;
-  std::exception_ptr failure;
-  try {
-    COCHAT_FOR_CO_AWAIT(const cochat::ToolEvent& event, events) {
-      if (const cochat::ToolCall* call = event.call()) {
-        screen.note("calling " + call->name + " " + call->arguments);
-      } else if (const cochat::ToolResult* result = event.result()) {
-        screen.note(result->call.name + ": " + result->content);
-      } else if (const cochat::ChatChunk* chunk = event.chunk()) {
-        screen.aside(chunk->reasoning());
-        screen.answer(chunk->text());
-        screen.answer(chunk->refusal());
-        for (const cochat::TurnItem& item : chunk->items()) {
-          if (!item.is_finished) screen.note("the provider runs " + item.name);
-        }
-        const cochat::FinishReason& end = chunk->finish_reason();
-        if (cochat::ended_early(end)) screen.note("cut off: " + std::string(end.name()));
-        if (!first_token && chunk->has_output()) {
-          first_token = std::chrono::ceil<std::chrono::milliseconds>(chunk->received_at() - start);
-        }
-        if (!chunk->model().empty()) model = chunk->model();
-        if (chunk->usage()) usage_by_round[event.round()].update(*chunk->usage());
+  COCHAT_FOR_CO_AWAIT(const cochat::ToolEvent& event, events) {
+    if (const cochat::ToolCall* call = event.call()) {
+      screen.note("calling " + call->name + " " + call->arguments);
+    } else if (const cochat::ToolResult* result = event.result()) {
+      screen.note(result->call.name + ": " + result->content);
+    } else if (const cochat::ChatChunk* chunk = event.chunk()) {
+      screen.aside(chunk->reasoning());
+      screen.answer(chunk->text());
+      screen.answer(chunk->refusal());
+      for (const cochat::TurnItem& item : chunk->items()) {
+        if (!item.is_finished) screen.note("the provider runs " + item.name);
+      }
+      const cochat::FinishReason& end = chunk->finish_reason();
+      if (cochat::ended_early(end)) screen.note("cut off: " + std::string(end.name()));
+      if (!first_token && chunk->has_output()) {
+        first_token = std::chrono::ceil<std::chrono::milliseconds>(chunk->received_at() - start);
       }
     }
-  } catch (...) {
-    failure = std::current_exception();
-  }
-
-  Spending spent;
-  for (const auto& [round, usage] : usage_by_round) {
-    spent.add(model, usage);
-    total.add(model, usage);
-  }
-  if (failure) {
-    total.has_unpriced = total.has_unpriced || first_token;  // The last round's usage never came.
-    std::rethrow_exception(failure);
   }
   screen.note(
       spent.text() +

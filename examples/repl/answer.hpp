@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cochat/observer.hpp>
 #include <cochat/tool_loop.hpp>
 #include <cochat/usage.hpp>
 #include <optional>
@@ -10,8 +11,8 @@ namespace repl {
 
 /// The tokens and dollars of some calls.
 struct Spending {
-  /// Adds a call to `model`.
-  void add(std::string_view model, const cochat::Usage& usage);
+  /// Adds a call that asked for `model`, however it ended.
+  void add(const cochat::CallEnd& call, const std::string& model);
   /// Such as "12 tokens in, 30 out, $0.000063".
   std::string text() const;
 
@@ -20,8 +21,8 @@ struct Spending {
   bool has_unpriced = false;
 };
 
-/// Prints an answer of `model` as it comes, and then what it took, which is added to `total`.
+/// Prints an answer as it comes, and then what it has `spent`.
 boost::asio::awaitable<void> show_answer(cochat::async_generator<cochat::ToolEvent> events,
-                                         std::string model, Spending& total);
+                                         const Spending& spent);
 
 }  // namespace repl

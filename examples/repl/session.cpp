@@ -117,8 +117,14 @@ void Session::answer(std::vector<cochat::Message> messages) {
 
   asio::cancellation_signal cancel;
   std::exception_ptr failure;
+  Spending spent;
+  cochat::ToolLoopOptions options;
+  options.call.observer.on_end = [&](const cochat::CallEnd& call) {
+    spent.add(call, chat_->model);
+    total_.add(call, chat_->model);
+  };
   running_answer_ = &cancel;
-  asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_), chat_->model, total_),
+  asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_, options), spent),
                  asio::bind_cancellation_slot(cancel.slot(), [&](std::exception_ptr thrown) {
                    failure = std::move(thrown);
                    running_answer_ = nullptr;

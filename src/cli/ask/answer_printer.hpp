@@ -33,6 +33,9 @@ class AnswerPrinter {
   }
 
   const ChatCompletion& answer() const { return answer_.completion(); }
+  /// Takes the estimate for an answer that did not end.
+  void set_usage(const Usage& usage) { answer_.add(ChatChunk().set_usage(usage)); }
+
   /// Sets the dollars that the JSON and the statistics show.
   void set_cost(std::optional<double> dollars) { cost_ = dollars; }
 
@@ -62,6 +65,7 @@ class AnswerPrinter {
                          count(usage->output_tokens()));
     }
     if (cost_) line += fmt::format(", ${:.6f}", *cost_);
+    if (usage && usage->is_estimated) line += " (estimated)";
     if (was_streamed && first_output_) {
       line +=
           fmt::format(", first token after {:.3f} s", Seconds(*first_output_ - started_).count());

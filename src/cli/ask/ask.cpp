@@ -99,13 +99,14 @@ ChatRequest make_request(const AskFlags& flags) {
 }
 
 boost::asio::awaitable<void> fetch_answer(Client client, ChatRequest request, bool is_streamed,
-                                          AnswerPrinter& printer) {
+                                          AnswerPrinter& printer, CallOptions options) {
   if (is_streamed) {
-    COCHAT_FOR_CO_AWAIT(const ChatChunk& chunk, client.stream(std::move(request))) {
+    COCHAT_FOR_CO_AWAIT(const ChatChunk& chunk,
+                        client.stream(std::move(request), std::move(options))) {
       printer.add(chunk);
     }
   } else {
-    const ChatCompletion whole = co_await client.complete(std::move(request));
+    const ChatCompletion whole = co_await client.complete(std::move(request), std::move(options));
     for (const ChatChunk& chunk : whole.to_chunks()) printer.add(chunk);
   }
 }
@@ -147,9 +148,12 @@ int ask(const AskFlags& flags) {
   const std::string model = request.model.empty() ? config.model : request.model;
   AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
   std::optional<Error> failure;
+  const auto last_usage = std::make_shared<std::optional<Usage>>();
+  CallOptions options;
+  options.observer.on_end = [last_usage](const CallEnd& end) { *last_usage = end.usage; };
   try {
-    if (run_interruptibly(io,
-                          fetch_answer(client, std::move(request), !flags.no_stream, printer))) {
+    if (run_interruptibly(io, fetch_answer(client, std::move(request), !flags.no_stream, printer,
+                                           std::move(options)))) {
       failure.emplace(ErrorKind::cancelled, "interrupted");
     } else if (flags.request.schema_file && printer.answer().tool_calls().empty()) {
       answer_json(printer.answer());
@@ -157,6 +161,7 @@ int ask(const AskFlags& flags) {
   } catch (const Error& error) {
     failure = error;
   }
+  if (*last_usage && (*last_usage)->is_estimated) printer.set_usage(**last_usage);
   printer.set_cost(cost_of(printer.answer(), model, prices));
   printer.finish(failure);
   if (flags.stats) printer.print_stats(!flags.no_stream);

@@ -50,7 +50,8 @@ class BatchTotals {
 
   std::string cost() const {
     if (!dollars_) return "cost unknown";
-    return fmt::format("{}${:.{}f}", is_all_priced_ ? "" : "at least ", *dollars_,
+    return fmt::format("{}{}${:.{}f}", is_all_priced_ ? "" : "at least ",
+                       usage_.is_estimated ? "an estimated " : "", *dollars_,
                        *dollars_ < 0.01 ? 6 : 4);
   }
 

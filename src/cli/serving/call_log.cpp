@@ -76,8 +76,13 @@ boost::json::object log_entry(const ServedCall& call, std::optional<double> cost
     add_number("prompt_tokens", usage->prompt_tokens);
     add_number("cached_tokens", usage->cached_tokens);
     add_number("output_tokens", usage->output_tokens());
+    if (usage->is_estimated) entry["estimated"] = true;
   }
   if (cost) entry["cost_usd"] = std::round(*cost * 1e12) / 1e12;  // Without a binary tail.
+  if (!call.end.dropped.empty()) {
+    boost::json::array& names = entry["dropped"].emplace_array();
+    for (const std::string& name : call.end.dropped) names.emplace_back(logged_name(name));
+  }
   add_name("request_id", call.request_id);
   add_name("caller_request_id", call.caller_request_id);
   return entry;

@@ -132,7 +132,11 @@ int serve(const ServerFlags& flags, ServerConfig config, Service service) {
   config.metrics = [&metrics](const ServerLoad& load) { return metrics.text(load); };
   config.on_call = [&](const ServedCall& call) {
     const std::optional<Usage>& usage = call.end.usage;
-    const auto cost = usage ? service.prices.cost(call.sent_model, *usage) : std::nullopt;
+    // The name that was sent may be an alias or a deployment.
+    const bool is_priced = service.prices.find(call.sent_model) != nullptr;
+    const auto cost =
+        usage ? service.prices.cost(is_priced ? call.sent_model : call.end.model, *usage)
+              : std::nullopt;
     metrics.add(call, cost);
     if (!flags.quiet) log.add(call, cost);
   };

@@ -91,6 +91,16 @@ TEST_F(AskFlags, CostIsThereOnlyIfThePriceIsKnown) {
   EXPECT_FALSE(parse_json(ask("other").out).as_object().contains("cost_usd"));
 }
 
+TEST_F(AskFlags, TheCostOfABrokenAnswerIsMarkedAsAnEstimate) {
+  const ScriptServer broken(
+      [](Exchange& exchange) { exchange.respond(200, text_event("abcdef")); });
+  const Finished ask =
+      run_cochat({"ask", "--base-url", broken.url(), "-m", "gpt-4o", "--stats", "--json", "Hi"});
+  EXPECT_EQ(parse_json(ask.out).at_pointer("/usage/estimated"), true);
+  EXPECT_THAT(ask.err, HasSubstr("5 tokens in, 2 out"));
+  EXPECT_THAT(ask.err, HasSubstr("(estimated)"));
+}
+
 TEST_F(AskFlags, ABadFileIsNamedWithItsMistake) {
   const std::string list = folder.write("list", "[]");
   const std::vector<std::vector<std::string>> cases{

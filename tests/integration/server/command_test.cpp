@@ -95,6 +95,20 @@ TEST(RelayCommand, LogsTimingTokensAndCostButNoPromptOrSecret) {
   EXPECT_EQ(parse_json(log.substr(log.find('\n'))).at("error"), "invalid_request");
 }
 
+TEST(RelayCommand, LogsWhatWasLeftOutAndEstimatesABrokenAnswerOfAnAlias) {
+  const ScriptServer upstream([](Exchange& exchange) {
+    exchange.respond(
+        200, event(R"({"model":"gpt-4o-2024-08-06","choices":[{"delta":{"content":"abcdef"}}]})"));
+  });
+  Listening relay = relay_to(upstream);
+  RawCaller(relay.port())
+      .ask(post_to("/v1/responses", R"({"model":"alias","input":"Hi","truncation":"auto"})"));
+  const boost::json::value line = parse_json(terminate(relay).err);
+  EXPECT_EQ(line.at("dropped"), boost::json::array(1, "truncation"));
+  EXPECT_EQ(line.at("estimated"), true);
+  EXPECT_DOUBLE_EQ(line.at("cost_usd").as_double(), 5 * 2.5e-6 + 2 * 10e-6);
+}
+
 TEST(RelayCommand, ALogThatNobodyReadsHoldsNothingUp) {
   const Listening mock = Listening::cochat({"mock"});
   RawCaller caller(mock.port());
