@@ -122,7 +122,7 @@ def main() -> None:
         for change in entry["changes"]:
             for name in change["models"]:
                 apply(entry | change, models.setdefault(name, Model([name])))
-    head = f"// generate.py made this from genai-prices of {given.day} and supplement.toml. See NOTICE.\n"
+    head = f"// Made by generate.py from genai-prices of {given.day} (see NOTICE).\n"
     rows = (row for model in models.values() if model.names for row in rows_of(model))
     given.output.write_text(head + "".join(rows), encoding="utf-8")
 

@@ -1,4 +1,4 @@
-// generate.py made this from genai-prices of 2026-08-21 and supplement.toml. See NOTICE.
+// Made by generate.py from genai-prices of 2026-08-21 (see NOTICE).
 {"ada text-ada-001", 19700101, 0, 0.4, {}, {}, {}, 0.4, {}, {}},
 {"babbage", 19700101, 0, 0.5, {}, {}, {}, 0.5, {}, {}},
 {"chatgpt-4o-latest", 19700101, 0, 5, {}, {}, {}, 15, {}, {}},

@@ -113,10 +113,7 @@ class EventDecoder final : public TurnDecoder {
   void read_piece(const DecodedEvent& decoded) override {
     const TextSubject& subject = text_subjects[decoded.kind];
     Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
-    if (item.kind == ItemKind::call && !item.call_index) {
-      item.is_custom = subject.whole == "input";
-      reader_.describe(item, nullptr);
-    }
+    if (item.kind == ItemKind::call && !item.call_index) item.is_custom = subject.whole == "input";
     reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
                       decoded.chunk.choices().front().logprobs());
   }

@@ -100,14 +100,22 @@ void ItemReader::describe(Item& item, const json::value* wire) {
       text_of(member(wire, "type")).find("custom_tool_call") != std::string_view::npos;
   const std::string_view id = item.call_id.empty() ? text_of(member(wire, "call_id")) : "";
   const std::string_view name = item.has_name ? "" : text_of(member(wire, "name"));
-  if (item.call_index && id.empty() && name.empty()) return;
-  if (!item.call_index) item.call_index = turn_->number_call();
+  if (id.empty() && name.empty()) return;
   if (!id.empty()) items_->set_call_id(item, id);
   item.has_name = item.has_name || !name.empty();
   turn_->hold(name.size());
   item.name += name;
-  item.is_custom ? turn_->add_to_custom_call(*item.call_index, id, name, "")
-                 : turn_->name_call(*item.call_index, id, name);
+  announce(item, id, name);
+}
+
+/// Arguments that come before their call's id and name wait for this.
+void ItemReader::announce(Item& call, std::string_view id, std::string_view name) {
+  const bool is_new = !call.call_index;
+  const int index = is_new ? call.call_index.emplace(turn_->number_call()) : *call.call_index;
+  const std::string_view waiting = is_new ? std::string_view(call.arguments) : "";
+  if (call.is_custom) return turn_->add_to_custom_call(index, id, name, waiting);
+  turn_->name_call(index, id, name);
+  if (!waiting.empty()) turn_->add_arguments(index, waiting);
 }
 
 void ItemReader::begin_part(Item& item, TextKind kind, PartIndex index) {
@@ -129,7 +137,7 @@ void ItemReader::begin_part(Item& item, TextKind kind, PartIndex index) {
 }
 
 void ItemReader::finish_part(Item& item, TextKind kind, PartIndex index, std::string_view text) {
-  if (item.call_index) {
+  if (item.kind == ItemKind::call) {
     if (!item.is_finished) end_arguments(item, text);
     return;
   }
@@ -152,7 +160,7 @@ void ItemReader::add_to_part(Item& item, TextKind kind, std::string_view text,
   Item::Text& state = kind == TextKind::refusal ? item.refusal : item.text;
   const bool follows_part = !text.empty() && state.part.empty() && !state.whole.empty();
   if (follows_part && item.kind == ItemKind::reasoning) give(item, kind, blank_line);
-  if (!item.call_index) state.part.add(text);
+  if (item.kind != ItemKind::call) state.part.add(text);
   give(item, kind, text, logprobs);
 }
 
@@ -172,9 +180,10 @@ void ItemReader::give(Item& item, TextKind kind, std::string_view text, const Lo
   }
   if (text.empty()) return turn_->add_content("", logprobs);
   item.source = kind;
-  if (item.call_index) {
+  if (item.kind == ItemKind::call) {
     turn_->hold(text.size());
     item.arguments += text;
+    if (!item.call_index) return turn_->add_progress();
     return item.is_custom ? turn_->add_to_custom_call(*item.call_index, "", "", text)
                           : turn_->add_arguments(*item.call_index, text);
   }
@@ -206,7 +215,7 @@ void ItemReader::complete(Item& item, const json::value& wire) {
   } else if (item.kind == ItemKind::reasoning) {
     extend(item, TextKind::raw_reasoning, joined(member(&wire, "content"), "text", blank_line));
     extend(item, TextKind::summary, joined(member(&wire, "summary"), "text", blank_line));
-  } else if (item.call_index) {
+  } else if (item.kind == ItemKind::call) {
     item.was_cut |= text_of(member(&wire, "status")) == "incomplete";
     end_arguments(item, arguments_in(wire));
   }
@@ -231,6 +240,7 @@ void ItemReader::complete_message(Item& item, const json::value& wire) {
 
 void ItemReader::finish(Item& item, const json::value* wire) {
   if (std::exchange(item.is_finished, true)) return;
+  if (item.kind == ItemKind::call && !item.call_index) announce(item, "", "");
   give(item, item.source.value_or(TextKind::content), item.text.joiner.flush());
   give(item, TextKind::refusal, item.refusal.joiner.flush());
 

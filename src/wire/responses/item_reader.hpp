@@ -47,6 +47,7 @@ class ItemReader {
                    const Logprobs* logprobs = nullptr);
   void extend(Item& item, TextKind kind, std::string_view whole);
   void give(Item& item, TextKind kind, std::string_view text, const Logprobs* logprobs = nullptr);
+  void announce(Item& call, std::string_view id, std::string_view name);
   void end_arguments(Item& call, std::string_view whole);
   void complete_message(Item& item, const json::value& wire);
   void finish_message(const Item& item, const json::value* wire, json::object members);

@@ -134,6 +134,14 @@ TEST(FinalArguments, MustMeanWhatWasStreamed) {
             ErrorKind::malformed);
 }
 
+TEST(ArgumentsBeforeTheirCall, WaitForItsIdAndName) {
+  const Decoded decoded =
+      gpts(typed_event("response.function_call_arguments.delta", R"("item_id":"a","delta":"[1]")") +
+           item_event("added", "a", ""));
+  EXPECT_THAT(decoded.chunks.at(0).tool_calls(), ElementsAre(ToolCallDelta(0, "c", "f", "")));
+  EXPECT_THAT(decoded.answer().tool_calls(), ElementsAre(ToolCall("c", "f", "[1]")));
+}
+
 TEST(CallsWithOneId, AreOneOnlyIfTheyAreTheSame) {
   const std::string first =
       item_event("added", "a", "") + item_event("done", "a", "[1]") + item_event("added", "b", "");
