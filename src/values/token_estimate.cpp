@@ -1,7 +1,6 @@
 #include "values/token_estimate.hpp"
 
 #include "base/json_access.hpp"
-#include "base/json_writer.hpp"
 
 namespace cochat::values {
 namespace {
@@ -11,11 +10,21 @@ constexpr std::size_t tokens_around_message = 4;
 constexpr std::size_t tokens_per_image = 2'000;
 constexpr std::size_t tokens_per_file = 10'000;
 
-template <class Json>
-std::size_t size_as_text(const Json& value) {
-  std::string text;
-  append_json(text, value);
-  return text.size();
+std::size_t size_as_text(const json::value& value);
+
+/// It leaves out escapes, and so need not read the texts. Each observed call pays for this.
+std::size_t size_as_text(const json::object& members) {
+  std::size_t size = 1;
+  for (const auto& [name, value] : members) size += name.size() + 4 + size_as_text(value);
+  return std::max<std::size_t>(size, 2);
+}
+
+std::size_t size_as_text(const json::value& value) {
+  if (value.is_object()) return size_as_text(value.get_object());
+  if (value.is_string()) return value.get_string().size() + 2;
+  std::size_t size = 1;
+  for (const json::value& item : items_of(&value)) size += 1 + size_as_text(item);
+  return value.is_array() ? std::max<std::size_t>(size, 2) : 4;
 }
 
 std::size_t counted_bytes(const ContentPart& part) {
