@@ -93,6 +93,11 @@ class SchemaCheck {
     const auto fits = [&](const json::value& option) {
       return flaw(value, option, depth + 1).empty();
     };
+    // A keyword that is not known fails nothing, so it must not be what `not` is about.
+    if (keyword == "not")
+      return rule.is_object() &&
+             other_members(rule.get_object(), {"const", "enum", "type", "required"}).empty() &&
+             fits(rule);
     if (keyword == "oneOf") return std::ranges::count_if(items_of(&rule), fits) != 1;
     return keyword == "anyOf" && std::ranges::none_of(items_of(&rule), fits);
   }
@@ -104,10 +109,10 @@ class SchemaCheck {
     for (const json::value& part : items_of(member(&schema, "allOf"))) {
       if (found.empty()) found = flaw(value, part, depth);
     }
-    const json::value* each_item = member(&schema, "items");
-    for (std::size_t i = items_of(member(&schema, "prefixItems")).size();
-         found.empty() && each_item != nullptr && i < items_of(&value).size(); ++i) {
-      found = flaw(value.at(i), *each_item, depth);
+    const std::span<const json::value> leading = items_of(member(&schema, "prefixItems"));
+    for (std::size_t i = 0; found.empty() && i < items_of(&value).size(); ++i) {
+      const json::value* own = i < leading.size() ? &leading[i] : member(&schema, "items");
+      if (own != nullptr) found = flaw(value.at(i), *own, depth);
       if (!found.empty()) found.insert(0, '[' + std::to_string(i) + ']');
     }
     return found.empty() && value.is_object() ? flaw_in_members(value.get_object(), schema, depth)
@@ -141,6 +146,12 @@ const json::value* referred_schema(const json::value& schema, const json::value&
   const std::string_view target = text_of(member(&schema, "$ref"));
   boost::system::error_code missing;
   return target.starts_with('#') ? root.find_pointer(target.substr(1), missing) : nullptr;
+}
+
+void describe(json::object& schema, std::string_view label, const json::value& value) {
+  std::string text(text_of(member(schema, "description")));
+  append_json_value(text.append(text.empty() ? "" : "\n\n").append(label), value);
+  schema["description"] = text;
 }
 
 std::string misfit(const json::value& value, const json::value& schema) {

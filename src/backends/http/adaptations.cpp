@@ -55,8 +55,10 @@ bool may_reject_cache_marks(std::string_view words) {
 
 /// Whether it tells the caller to use Responses, or that chat completions does not serve the model.
 bool sends_to_responses(std::string_view words) {
-  if (contains_any(words, {"not accessible via the /chat/completions",
-                           "chatcompletion operation does not work"}))
+  if (contains_any(
+          words,
+          {"not accessible via the /chat/completions", "chatcompletion operation does not work",
+           "model is not supported in the v1/chat/completions", "not a chat model"}))
     return true;
   for (const std::string_view name : {" /responses", "v1/responses", "'/responses", "`/responses",
                                       "responses api", "responses endpoint"}) {
@@ -65,10 +67,11 @@ bool sends_to_responses(std::string_view words) {
       const std::size_t stop = before.rfind(". ");
       const std::string_view clause =
           before.substr(std::max(stop == before.npos ? 0 : stop, before.find_last_of(",;:") + 1));
-      const bool is_order =
-          mentions(clause, {"use", "using", "try", "switch", "migrate", "requires"}) &&
-          !mentions(clause, {"not", "cannot", "t"});
-      if (is_order || mentions(clause, {"only"})) return true;
+      const bool is_order = mentions(clause, {"use", "try", "switch", "migrate", "requires"}) &&
+                            !mentions(clause, {"not", "cannot", "t"});
+      const bool is_about_member =
+          contains_any(clause, {"parameter", "'", "`"}) && !mentions(clause, {"model"});
+      if (is_order || (mentions(clause, {"only"}) && !is_about_member)) return true;
     }
   }
   return false;
@@ -76,7 +79,9 @@ bool sends_to_responses(std::string_view words) {
 
 /// The member itself, and not its value or its use beside another.
 bool rejects_effort(std::string_view words) {
-  return rejects(words, {"reasoning_effort", "reasoning", "effort", "thinking"}) &&
+  return rejects(words,
+                 {"reasoning_effort", "reasoningeffort", "reasoning", "effort", "thinking"}) &&
+         !mentions(words, {"none", "minimal", "low", "medium", "high", "xhigh", "max"}) &&
          !contains_any(words, {"value", "effort level", "disabled", "summar", "temperature",
                                "top_p", "tool"});
 }
@@ -91,36 +96,42 @@ std::vector<std::int64_t> numbers_in(std::string words) {
            (is_letter_or_digit(words[at]) || words[at] == '-' || words[at] == '_');
   };
   for (std::size_t at = 1; (at = words.find(',', at)) != words.npos; ++at) {
-    if (is_digit(at - 1) && is_digit(at + 1)) words.erase(at, 1);
+    if (is_digit(at - 1) && words.find_first_not_of("0123456789", at + 1) == at + 4)
+      words.erase(at, 1);
   }
   std::vector<std::int64_t> numbers;
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (!is_digit(at) || is_in_name(at - 1)) continue;
     std::int64_t number = 0;
     const char* end = std::from_chars(&words[at], words.data() + words.size(), number).ptr;
-    if (!is_in_name(end - words.data())) numbers.push_back(number);
+    const std::string_view label =
+        std::string_view(words).substr(0, words.find_last_not_of(" :=", at - 1) + 1);
+    if (!is_in_name(end - words.data()) && !label.ends_with("code")) numbers.push_back(number);
   }
   return numbers;
 }
 
+/// A token limit that nearly all servers take.
+constexpr std::int64_t usual_limit = 8192;
+
 /// Sets the lower limit of a refusal, if `limit` is what it refuses.
 void read_lower_limit(Refusal& refusal, const Error& error, std::int64_t limit) {
-  constexpr std::int64_t usual = 8192;
   const std::string_view words = refusal.words;
   std::vector<std::int64_t> numbers = numbers_in(refusal.words);
   const bool is_over_allowance =
       error.kind() == ErrorKind::rate_limit && error.fault() == Fault::request;
   const bool is_named = error.status() < 500 && error.fault() == Fault::request &&
-                        mentions(words, {"max_tokens", "max_output_tokens", "maximum tokens"});
+                        mentions(words, {"max_tokens", "max_output_tokens", "max_completion_tokens",
+                                         "max tokens", "maximum tokens"});
   if (std::erase(numbers, limit) == 0 && !is_named && !is_over_allowance) return;
 
-  std::int64_t lower = usual;
+  std::int64_t lower = usual_limit;
   if (contains_any(words, {"context", "max_model_len"})) {
     // The prompt needs room too, and only a small context refuses the limit with any prompt.
     const std::size_t at = std::min(words.find("context length"), words.find("max_model_len"));
     numbers = numbers_in(std::string(words.substr(std::min(at, words.size()))));
     refusal.holds_for_model = !numbers.empty() && numbers.front() <= limit;
-    if (refusal.holds_for_model) lower = std::min(usual, numbers.front() / 2);
+    if (refusal.holds_for_model) lower = std::min(usual_limit, numbers.front() / 2);
   } else if (!is_over_allowance) {
     std::erase_if(numbers, [&](std::int64_t each) { return each >= limit || each < 1000; });
     if (!numbers.empty()) lower = std::ranges::max(numbers);
@@ -159,10 +170,15 @@ constexpr std::array adapt_rules{
               "with max_tokens"},
     AdaptRule{"the model's limit",
               [](Said said) { return said.lower_limit && said.holds_for_model; }, lower_limit,
-              "with a lower token limit"},
+              "with a lower token limit", true, true},
     AdaptRule{"the call's limit",
               [](Said said) { return said.lower_limit && !said.holds_for_model; }, lower_limit,
-              "with a lower token limit", false},
+              "with a lower token limit", false, true},
+    AdaptRule{"a misread limit", [](Said said) { return said.lower_limit.has_value(); },
+              [](Adaptations& next, Said) {
+                next.most_tokens = std::min<int>(next.most_tokens, usual_limit);
+              },
+              "with the usual token limit", false, true},
     AdaptRule{"stream_options",
               [](Said said) { return rejects(said.words, {"stream_options", "include_usage"}); },
               set<&Adaptations::omits_stream_options>, "without stream_options"},
@@ -277,8 +293,7 @@ Refusal::Refusal(const Error& error, std::string_view request, std::optional<std
 std::vector<const AdaptRule*> rules_for(const Refusal& refusal) {
   std::vector<const AdaptRule*> rules;
   for (const AdaptRule& rule : adapt_rules) {
-    // Servers refuse a limit with any status.
-    if ((refusal.is_about_form || rule.apply == lower_limit) && rule.is_asked_by(refusal))
+    if ((refusal.is_about_form || rule.is_for_any_status) && rule.is_asked_by(refusal))
       rules.push_back(&rule);
   }
   return rules;

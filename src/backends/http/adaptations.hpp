@@ -34,6 +34,7 @@ struct AdaptRule {
   void (*apply)(Adaptations& changes, const Refusal& refusal);
   std::string_view change;   ///< For people: the request is sent again so.
   bool is_for_model = true;  ///< Or for this request only, so that it is not remembered.
+  bool is_for_any_status = false;
 };
 
 /// The rows that `refusal` may ask for. Which one it means shows in what they would change.

@@ -143,9 +143,8 @@ void TurnEncoder::withdraw(const TurnItem& withdrawn) {
     calls_.pop_back();
   }
   if (item == nullptr) return;
-  if (item->is_started && !rules_.can_withdraw) {
-    return item->kind == ServedItem::call ? throw withdrawn_call_error() : close_last();
-  }
+  if (item->is_started && item->kind == ServedItem::call && !rules_.can_withdraw)
+    throw withdrawn_call_error();
   item->is_withdrawn = item->is_closed = true;
 }
 
@@ -253,7 +252,8 @@ void TurnEncoder::write_due() {
   while (!items_.empty()) {
     ServedItem& item = items_.front();
     item.index = written_count_;
-    const bool has_events = is_streamed() && (!item.is_withdrawn || rules_.can_withdraw);
+    const bool has_events =
+        is_streamed() && (!item.is_withdrawn || item.is_started || rules_.can_withdraw);
     // A call's name may come in pieces before its arguments, or whole after some of them.
     const bool is_ready = item.kind != ServedItem::call || item.is_closed ||
                           (!item.name.empty() && !item.said.empty());
@@ -265,7 +265,7 @@ void TurnEncoder::write_due() {
     }
     if (!item.is_closed) return;
     if (has_events) write_item_end(item);
-    if (!item.is_withdrawn) ++written_count_;
+    if (!item.is_withdrawn || (item.is_started && !rules_.can_withdraw)) ++written_count_;
     if (keeps_output() && !item.is_withdrawn) {
       append_item(output_.empty() ? output_ : output_ += ',', item);
     } else {

@@ -77,11 +77,13 @@ bool is_about_balance(std::string_view labels, std::string_view message) {
 
 /// DeepSeek, Mistral, OpenAI, OpenRouter, xAI and LiteLLM say so with a 400.
 bool is_about_unknown_model(std::string_view labels, std::string_view message) {
-  if (contains_any(labels, {"model_not_found", "invalid_model", "unknown_model"}) ||
-      contains_any(message,
-                   {"invalid model name", "invalid model id", "invalid model:", "not a valid model",
-                    "unknown model", "no such model", "model identifier is invalid"})) {
-    return true;
+  if (contains_any(labels, {"model_not_found", "invalid_model", "unknown_model"})) return true;
+  if (contains_any(message,
+                   {"invalid model", "not a valid model", "unknown model", "unsupported model",
+                    "no such model", "not find model", "model identifier is invalid"})) {
+    return !contains_any(message,
+                         {"model param", "model arg", "model option", "model config", "model input",
+                          "model output", "model feature", "prompt caching"});
   }
   // As in "model not found" and "the model `x` does not exist".
   for (const std::string_view verdict : {" not found", " was not found", " is not found",

@@ -106,7 +106,13 @@ class ConversationEncoder {
       return;
     BorrowedJson& last = runs_.back().blocks.back();
     auto* text = last.name == "text" ? std::get_if<std::string_view>(&last.large) : nullptr;
-    if (text != nullptr) *text = text->substr(0, text->find_last_not_of(" \t\r\n") + 1);
+    for (std::size_t size = 0;
+         text != nullptr && std::exchange(size, text->size()) != text->size();) {
+      for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00A0", "\u3000"}) {
+        if (text->ends_with(space) && text->size() > space.size())
+          text->remove_suffix(space.size());
+      }
+    }
   }
 
   void add_to_system(BorrowedJson block) {

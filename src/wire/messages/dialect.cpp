@@ -31,8 +31,7 @@ Treatment fit_answer_schema(const json::value&, Translation& translation) {
   std::optional<ResponseFormat>& format = translation.request().response_format;
   if (!format) return Treatment::refuse;
   json::value original = format->schema;
-  if (fit_to_strict_mode(format->schema) && format->strict != false)
-    translation.mends().schema = std::move(original);
+  if (fit_to_strict_mode(format->schema)) translation.mends().schema = std::move(original);
   return Treatment::translated;
 }
 

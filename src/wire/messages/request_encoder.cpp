@@ -96,6 +96,17 @@ void fit_budget(json::object& body, std::span<const Message> messages, Dropped& 
   }
 }
 
+/// Whether nothing of it would be sent but instructions.
+bool is_instruction_or_blank(const Message& message) {
+  const auto is_blank = [](const ContentPart& part) {
+    return part.kind() == ContentPart::Kind::text && trimmed(part.data()).empty();
+  };
+  return is_instruction(message) ||
+         (message.role != Role::tool && trimmed(message.content).empty() &&
+          message.refusal.empty() && message.tool_calls.empty() && message.turn.items.empty() &&
+          std::ranges::all_of(message.parts, is_blank));
+}
+
 /// A write costs more than plain input, so only what is likely to be read again is cached.
 Caching caching_for(const ChatRequest& request, const RequestStyle& style) {
   if (style.changes.omits_cache_marks || style.drops("cache_control")) return Caching::none;
@@ -146,7 +157,8 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
       !fit_strict_tools(request, !style.changes.omits_strict))
     encoded.dropped.emplace_back("tools.strict");
   if (own == nullptr) {
-    if (std::ranges::all_of(request.messages, is_instruction)) {  // Anthropic demands a message.
+    if (std::ranges::all_of(request.messages,
+                            is_instruction_or_blank)) {  // Anthropic demands a message.
       for (Message& message : request.messages) message.role = Role::user;
     }
     encoded.expected.binding = bind_thinking(request, style, encoded.dropped);

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cochat/json.hpp>
 
 #include "base/json_access.hpp"
+#include "base/memory.hpp"
 #include "values/json_schema.hpp"
 #include "wire/messages/request.hpp"
 
@@ -16,9 +16,10 @@ bool is_refused(std::string_view keyword, const json::value& value) {
     return !is_one_of(text_of(&value), {"date-time", "time", "date", "duration", "email",
                                         "hostname", "uri", "ipv4", "ipv6", "uuid"});
   }
-  return is_one_of(keyword, {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-                             "multipleOf", "minLength", "maxLength", "maxItems", "uniqueItems",
-                             "minProperties", "maxProperties", "not", "discriminator"});
+  return is_one_of(keyword,
+                   {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+                    "minLength", "maxLength", "maxItems", "uniqueItems", "minProperties",
+                    "maxProperties", "not", "discriminator", "prefixItems"});
 }
 
 /// Calls `visit` with each schema directly inside `schema`, which may be const.
@@ -33,6 +34,30 @@ void visit_parts(Object& schema, Visit visit) {
       for (auto& named : value.get_object()) visit(named.value());
     }
   }
+}
+
+/// Moves the properties of the parts of an `allOf` to `schema`. Closed by themselves, they would
+/// rule each other out. Returns whether it did.
+bool join_objects(json::object& schema) {
+  const auto is_plain_object = [](const json::value& part) {
+    const json::value* listed = member(&part, "properties");
+    return listed != nullptr && listed->is_object() &&
+           other_members(part.get_object(),
+                         {"type", "properties", "required", "title", "description"})
+               .empty();
+  };
+  const json::value parts = schema.contains("allOf") ? schema.at("allOf") : nullptr;
+  if (items_of(&parts).empty() || !std::ranges::all_of(items_of(&parts), is_plain_object))
+    return false;
+  schema.erase("allOf");
+  schema["type"] = "object";
+  for (const json::value& part : items_of(&parts)) {
+    for (const auto& [name, form] : part.at("properties").get_object())
+      object_in(schema["properties"]).emplace(name, form);
+    for (const json::value& name : items_of(member(&part, "required")))
+      array_in(schema["required"]).push_back(name);
+  }
+  return true;
 }
 
 /// What Anthropic limits in all the strict schemas of a request together.
@@ -59,10 +84,12 @@ struct StrictTotals {
 /// Walks a schema through its references. A recursive one ends at the bound on depth.
 class SchemaWalk {
  public:
-  explicit SchemaWalk(const json::value& root) : root_(&root) {}
+  explicit SchemaWalk(const json::value& root)
+      : root_(&root), steps_left_(static_cast<std::ptrdiff_t>(weight_of(root))) {}
 
   bool fits(const json::value& schema, int depth) {
-    if (depth > 64 || --steps_left_ < 0) return false;
+    steps_left_ -= 1 + (schema.is_object() ? std::ssize(schema.get_object()) : 0);
+    if (depth > 64 || steps_left_ < 0) return false;
     if (!schema.is_object()) return true;
     const json::object& keywords = schema.get_object();
     const json::value* others = member(keywords, "additionalProperties");
@@ -82,7 +109,7 @@ class SchemaWalk {
 
  private:
   const json::value* root_;
-  int steps_left_ = 100'000;  // References that share targets can multiply the work at each level.
+  std::ptrdiff_t steps_left_;  // References that share targets can multiply the work at each level.
 };
 
 }  // namespace
@@ -110,17 +137,15 @@ bool fit_strict_tools(ChatRequest& request, bool allows_any) {
 }
 
 bool fit_to_strict_mode(json::object& schema) {
+  bool is_looser = join_objects(schema);
   json::object moved;
   for (const auto& [keyword, value] : schema) {
-    if (is_refused(keyword, value)) moved[keyword] = value;
+    if (is_refused(keyword, value) || (keyword == "items" && schema.contains("prefixItems")))
+      moved[keyword] = value;
   }
   for (const auto& each : moved) schema.erase(each.key());
-  bool is_looser = !moved.empty();
-  if (is_looser) {
-    const std::string own(text_of(member(schema, "description")));
-    schema["description"] = own + (own.empty() ? "" : "\n\n") + "It must also fit " +
-                            to_json(json::value(std::move(moved)));
-  }
+  is_looser = is_looser || !moved.empty();
+  if (!moved.empty()) values::describe(schema, "It must also fit ", std::move(moved));
   if (schema.contains("oneOf") && !schema.contains("anyOf")) {
     json::value branches = std::move(schema.at("oneOf"));
     schema.erase("oneOf");

@@ -43,11 +43,15 @@ void AnswerMender::mend(ChatChunk& chunk) {
     values::take_report(usage_, chunk.usage());
   }
   if (chunk.choices().empty()) return;
+  if (std::ranges::any_of(chunk.items(), &TurnItem::is_withdrawn))
+    follow_withdrawals(chunk.edit_choices().front());
   const bool is_last = static_cast<bool>(chunk.finish_reason());
   const std::string text = take_text(chunk, is_last);
   ChoiceDelta& choice = chunk.edit_choices().front().set_content(text);
+  given_size_ += text.size();
   if (!choice.tool_calls().empty() || choice.finish_reason())
     mend_calls(choice, is_last || is_cut_);
+  if (mends_->has_old_functions) make_old_form(choice);
   if (!mends_->schema.is_null()) check(choice);
 }
 
@@ -104,26 +108,48 @@ void AnswerMender::mend_calls(ChoiceDelta& choice, bool is_last) {
     for (auto& [index, name] : std::exchange(held_names_, {}))
       pieces.emplace_back(index, "", std::move(name), "");
   }
-  if (mends_->has_old_functions) {
-    json::object members = choice.message_extra();
-    for (const ToolCallDelta& piece : std::exchange(pieces, {})) {
-      if (piece.index > 0)
-        throw reply_error(
-            "the model called several functions, and the request's \"functions\" allow one: send "
-            "them as \"tools\"");
-      json::object& call = object_in(members["function_call"]);
-      if (!piece.name.empty()) call["name"] = piece.name;
-      call["arguments"] = std::string(text_of(member(call, "arguments"))) + piece.arguments;
-    }
-    choice.set_message_extra(std::move(members));
-    if (choice.finish_reason() == FinishReason::tool_calls)
-      choice.set_finish_reason(FinishReason("function_call"));
-  }
   choice.set_tool_calls(std::move(pieces));
 }
 
+/// That form has no sign for a call that must not run, so the call waits for a good end.
+void AnswerMender::make_old_form(ChoiceDelta& choice) {
+  for (const ToolCallDelta& piece : choice.tool_calls()) {
+    if (piece.index > 0)
+      throw reply_error(
+          "the model called several functions, and the request's \"functions\" allow one: send "
+          "them as \"tools\"");
+    ToolCallDelta& call = old_call_ ? *old_call_ : old_call_.emplace();
+    call.name += piece.name;
+    call.arguments += piece.arguments;
+    if (call.name.size() + call.arguments.size() > limits_.event_bytes)
+      throw limit_error("a function call", "event_bytes", limits_.event_bytes);
+  }
+  choice.set_tool_calls({});
+  if (!old_call_ || !choice.finish_reason() || ended_early(choice.finish_reason())) return;
+  json::object members = choice.message_extra();
+  members["function_call"] = {{"name", old_call_->name}, {"arguments", old_call_->arguments}};
+  choice.set_message_extra(std::move(members)).set_finish_reason(FinishReason("function_call"));
+}
+
+/// Restates what is taken back in terms of what has been given out.
+void AnswerMender::follow_withdrawals(ChoiceDelta& choice) {
+  Turn turn = choice.turn();
+  for (TurnItem& item : turn.items) {
+    if (!item.is_withdrawn) continue;
+    if (item.kind == TurnItem::Kind::call && std::exchange(old_call_, std::nullopt))
+      item.kind = TurnItem::Kind::other;
+    if (item.kind != TurnItem::Kind::text || item.begin == item.end) continue;
+    const std::size_t size = item.end - item.begin -
+                             std::min(item.end - item.begin, std::exchange(held_text_, {}).size());
+    if (item.begin == 0) unwrapper_ = {};
+    item.end = given_size_;
+    item.begin = given_size_ = item.begin == 0 ? 0 : given_size_ - std::min(given_size_, size);
+    content_.resize(std::min(content_.size(), given_size_));
+  }
+  choice.set_turn(std::move(turn));
+}
+
 void AnswerMender::check(ChoiceDelta& choice) {
-  if (std::ranges::any_of(choice.turn().items, &TurnItem::is_withdrawn)) content_.clear();
   if (content_.size() < limits_.event_bytes) content_ += choice.content();
   if (choice.finish_reason() != FinishReason::stop) return;
   std::string flaw;

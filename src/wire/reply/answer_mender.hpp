@@ -42,13 +42,17 @@ class AnswerMender {
   std::optional<ChatChunk> take_rest();
   /// Why the finished answer does not fit its schema, if it does not.
   const std::optional<Error>& failure() const noexcept { return failure_; }
-  std::size_t held_bytes() const noexcept { return content_.size(); }
+  std::size_t held_bytes() const noexcept {
+    return content_.size() + (old_call_ ? old_call_->arguments.size() : 0);
+  }
 
  private:
   std::string take_text(ChatChunk& chunk, bool is_last);
   void cut(ChatChunk& chunk, const std::string& stop);
   void mend_calls(ChoiceDelta& choice, bool is_last);
   void restore_name(ToolCallDelta& piece, bool is_last);
+  void make_old_form(ChoiceDelta& choice);
+  void follow_withdrawals(ChoiceDelta& choice);
   void check(ChoiceDelta& choice);
 
   std::shared_ptr<const AnswerMends> mends_;
@@ -56,7 +60,9 @@ class AnswerMender {
   values::UsageEstimate estimate_;
   std::optional<Usage> usage_;
   std::string held_text_;
+  std::size_t given_size_ = 0;  // Of the content.
   values::JsonUnwrapper unwrapper_;
+  std::optional<ToolCallDelta> old_call_;
   std::map<int, std::string> held_names_;  // By call.
   std::string content_;                    // Only if there is a schema.
   std::optional<Error> failure_;

@@ -4,7 +4,9 @@
 #include <map>
 #include <set>
 
+#include "base/hash.hpp"
 #include "base/json_access.hpp"
+#include "base/memory.hpp"
 #include "values/json_schema.hpp"
 
 namespace cochat::wire {
@@ -15,12 +17,15 @@ using NameSet = std::set<std::string_view>;
 /// Gathers the properties of a schema and of its branches.
 class RootMerger {
  public:
-  explicit RootMerger(const json::value& root) : root_(&root) {}
+  explicit RootMerger(const json::value& root)
+      : root_(&root), steps_left_(static_cast<std::ptrdiff_t>(weight_of(root))) {}
 
   /// Returns the names that `schema` requires.
   NameSet add(const json::value& schema, int depth) {
     NameSet required;
-    if (depth > 8 || --steps_left_ < 0) return required;  // References may go round in a circle.
+    steps_left_ -= static_cast<std::ptrdiff_t>(weight_of(schema) / 32 + 1);
+    if (depth > 8 || steps_left_ < 0) return required;  // References may go round in a circle.
+
     for (const json::value& name : items_of(member(&schema, "required")))
       required.insert(text_of(&name));
     if (const json::value* listed = member(&schema, "properties");
@@ -45,25 +50,32 @@ class RootMerger {
 
   json::object take_properties() {
     for (auto& [name, forms] : forms_) {
-      forms =
-          forms.get_array().size() == 1 ? json::value(forms.at(0)) : json::object{{"anyOf", forms}};
+      json::array all = std::move(forms.get_array());
+      if (all.size() > 1 && !of_root_.contains(name)) {
+        forms = json::object{{"anyOf", std::move(all)}};
+        continue;
+      }
+      // What the root says of a property holds in every branch, and the rest only in some.
+      forms = all.front();
+      all.erase(all.begin());
+      if (!all.empty())
+        values::describe(object_in(forms), "Its forms in the alternatives are ", std::move(all));
     }
     return std::move(forms_);
   }
 
  private:
-  /// What the root says of a property holds in every branch.
   void add_property(std::string_view name, const json::value& form, bool is_of_root) {
     if (is_of_root) of_root_.insert(name);
-    json::array& forms = array_in(forms_[name]);
-    if ((is_of_root || !of_root_.contains(name)) && std::ranges::count(forms, form) == 0)
-      forms.push_back(form);
+    if (seen_.insert(ContentHash().add_text(name).add_json(form).value()).second)
+      array_in(forms_[name]).push_back(form);
   }
 
   const json::value* root_;
   json::object forms_;  // A list for each property.
   NameSet of_root_;
-  int steps_left_ = 256;
+  std::set<std::uint64_t> seen_;  // Hashes of a name and a form.
+  std::ptrdiff_t steps_left_;     // Shared references can multiply the work.
 };
 
 }  // namespace

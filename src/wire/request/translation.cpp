@@ -67,8 +67,10 @@ void Translation::run() {
   if (target_->api != own_terms) check_settings();
   if (!is_foreign) return;
 
-  // After a move, a program's own request looks like a caller's.
-  if (is_served() && style_->changes.omits_effort && !style_->changes.moves_to_responses &&
+  // After a move, a program's own request looks like that of a caller of chat completions.
+  const bool is_translated =
+      is_served() && !(style_->changes.moves_to_responses && callers_->api == own_terms);
+  if (is_translated && style_->changes.omits_effort &&
       !std::exchange(request_->reasoning_effort, {}).empty()) {
     leave_out("reasoning_effort");
   }
@@ -155,7 +157,9 @@ void Translation::add_tool(ToolDefinition tool) {
 
 void Translation::suggest_effort(std::string_view effort) {
   asks_to_think_ = asks_to_think_ || effort.empty();
-  if (request_->reasoning_effort.empty()) request_->reasoning_effort = effort;
+  const bool has_own = is_served() && !callers_->as_read.reasoning_effort.empty();
+  if (request_->reasoning_effort.empty() || (effort == "none" && !has_own))
+    request_->reasoning_effort = effort;
 }
 
 void Translation::translate_messages() {
@@ -221,6 +225,7 @@ void Translation::translate_turn(Message& message) {
   }
   const bool is_callers = turn.api == from_ && from_ != target_->api;
   const Turn left = std::exchange(turn, {});
+  std::string summaries;
   for (const TurnItem& item : left.items) {
     if (member(item.native, "namespace") != nullptr) leave_out("namespace");
     if (!is_opaque(item)) continue;
@@ -231,8 +236,7 @@ void Translation::translate_turn(Message& message) {
     const bool was_run =
         item.kind == TurnItem::Kind::server_call || item.kind == TurnItem::Kind::server_result;
     if (!summary.empty()) {
-      message.content.insert(
-          0, std::string(summary).append(message.content.empty() ? "" : blank_line));
+      summaries.append(summary).append(blank_line);
     } else if (!is_callers || item.kind == TurnItem::Kind::reasoning ||
                (was_run && rule_for(Rule::item, type).names.empty())) {
       leave_out(type);
@@ -240,6 +244,8 @@ void Translation::translate_turn(Message& message) {
       keeps(Rule::item, type, item.native);
     }
   }
+  if (!summaries.empty())
+    message.content.insert(0, message.content.empty() ? trimmed(summaries) : summaries);
 }
 
 void Translation::translate_parts(Message& message) {
@@ -251,6 +257,9 @@ void Translation::translate_parts(Message& message) {
     if (part.kind() == other || part.kind() == audio) {
       if (keeps(Rule::part, name_of_part(part, from_), part.attributes()))
         message.parts.push_back(std::move(part));
+    } else if (part.kind() != text &&
+               (part.data().starts_with("data:audio/") || part.data().starts_with("data:video/"))) {
+      refuse(part.data().substr(5, 5));
     } else if (id == nullptr || keeps(Rule::part, "file_id", *id)) {
       add_known_part(std::move(part), from_ == own_terms, *this);
     }
@@ -264,7 +273,7 @@ void Translation::tell_of_failure(Message& result) {
   if (source != nullptr && source->is_served && source->api == target_->api) return;
   if (rule_for(Rule::member, "tool_result.is_error").treatment == Treatment::keep) return;
   result.is_error = false;
-  if (!equal_in_any_case(result.content.substr(0, 5), "error")) {
+  if (!equal_in_any_case(result.content.substr(0, 6), "error:")) {
     result.content.insert(0, result.content.empty() ? "The tool failed." : "The tool failed: ");
   }
 }

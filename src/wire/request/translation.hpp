@@ -36,7 +36,8 @@ class Translation {
   void add_result(Message result) { results_.push_back(std::move(result)); }
   /// Offers a function, unless one of its name is offered.
   void add_tool(ToolDefinition tool);
-  /// Sets the effort, unless the request has one. An empty one only turns thinking on.
+  /// Sets the effort, unless the request has one. "none" outranks other suggestions, and an empty
+  /// one only turns thinking on.
   void suggest_effort(std::string_view effort);
 
   /// The one look-up. Returns whether the target gets `name` as it is.

@@ -69,9 +69,11 @@ std::uint64_t ItemReader::hash_of(std::string_view arguments) const try {
 }
 
 bool ItemReader::contradicts(const Item& call, std::string_view whole) const {
-  // Some servers repeat none of them, or a placeholder.
-  return !whole.starts_with(call.arguments) && !call.arguments.starts_with(whole) &&
-         whole != "{}" && hash_of(whole) != hash_of(call.arguments);
+  if (whole.starts_with(call.arguments)) return false;
+  // Some servers repeat none of them, a part, or a placeholder.
+  const bool is_part = call.arguments.starts_with(whole) && !JsonDepth().add(whole).is_whole();
+  const bool is_placeholder = whole == "{}" && JsonDepth().add(call.arguments).is_whole();
+  return !is_part && !is_placeholder && hash_of(whole) != hash_of(call.arguments);
 }
 
 void ItemReader::end_arguments(Item& call, std::string_view whole) {

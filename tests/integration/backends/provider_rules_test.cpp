@@ -72,6 +72,8 @@ TEST(ProviderRules, LowerOnlyALimitThatCochatChose) {
        R"("max_tokens":32000)"},
       {chat, messages, "", 400, "max_tokens is too large", R"("max_tokens":8192)"},
       {chat, messages, "", 400, crowded, R"("max_tokens":8192)"},
+      {chat, messages, "", 400, "max tokens must be in [1,4096] (code 20015)",
+       R"("max_tokens":4096)"},
       {chat, messages, "", 500,
        "max_tokens=64000 cannot be greater than max_model_len=max_total_tokens=4096",
        R"("max_tokens":2048)"},
@@ -100,6 +102,7 @@ TEST(ProviderRules, ChangeTheFormOfThinkingButNeverTurnItOn) {
       {messages, responses, off, 400,
        "Unsupported parameter: 'reasoning.effort' is not supported with this model.", "input",
        "reasoning"},
+      {messages, chat, off, 400, "reasoning_effort 'none' is not supported", nullptr},
       {chat, chat, high, 400, "Unrecognized request argument supplied: reasoning_effort", nullptr},
   });
 }
@@ -145,6 +148,8 @@ TEST(ProviderRules, MoveToResponsesOnlyWhenSentThere) {
       {messages, chat, R"("max_tokens":99)", 400, "Use the Responses API.",
        R"("max_output_tokens":99)"},
       {chat, chat, "", 400, "model m does not support Responses API.", nullptr},
+      {chat, chat, "", 400, "Error while using /v1/responses upstream", nullptr},
+      {chat, chat, "", 400, "Parameter 'truncation' is only available on /v1/responses", nullptr},
       {chat, chat, "", 400, "Do not use /v1/responses with this model.", nullptr},
       {chat, chat, "", 400, "Invalid name: 'GET /surveys/responses'", nullptr},
   });

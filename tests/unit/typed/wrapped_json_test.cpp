@@ -40,6 +40,8 @@ TEST(Misfit, NamesThePlaceAndTheKeyword) {
   for (const auto& [schema, good, bad, flaw] : std::initializer_list<std::array<const char*, 4>>{
            {R"({"type":["integer","null"]})", "2.0", "2.5", R"($: breaks "type")"},
            {R"({"enum":[1,"a"]})", "1.0", "2", "enum"},
+           {R"({"not":{"const":9}})", "8", "9", "not"},
+           {R"({"prefixItems":[{"maximum":1}]})", "[1,2]", "[2]", "$[0]"},
            {R"({"minimum":1})", "1", "0", "minimum"},
            {R"({"exclusiveMaximum":1})", "0", "1", "exclusiveMaximum"},
            {R"({"multipleOf":0.1})", "0.3", "0.35", "multipleOf"},

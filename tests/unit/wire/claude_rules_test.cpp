@@ -170,12 +170,13 @@ TEST(CacheMarks, AreAddedToWhatTheRelayTranslatesAndToNothingElse) {
 }
 
 TEST(ClaudesConversation, HasAMessageAndNoSpaceAfterAPrefill) {
-  EXPECT_EQ(Crossing("chat", "messages", R"("messages":[{"role":"system","content":"a"}])")
+  EXPECT_EQ(Crossing("chat", "messages",
+                     R"("messages":[{"role":"system","content":"a"},{"role":"user","content":""}])")
                 .at("/messages/0/role"),
             "user");
-  const std::string begun = R"("messages":[{"role":"assistant","content":"It is "}])";
+  const std::string begun = R"("messages":[{"role":"assistant","content":"It is\u3000 "}])";
   EXPECT_EQ(Crossing("chat", "messages", begun).at("/messages/0/content/0/text"), "It is");
-  EXPECT_EQ(Crossing("messages", "messages", begun).at("/messages/0/content"), "It is ");
+  EXPECT_EQ(Crossing("messages", "messages", begun).at("/messages/0/content"), "It is\u3000 ");
 }
 
 }  // namespace cochat::test::claude_rules

@@ -70,6 +70,31 @@ TEST(AnIncompleteBlock, ReachesNoCallerAsAGoodOne) {
   }
 }
 
+TEST(AnIncompleteBlock, IsNotInAnAnswerThatCochatMends) {
+  const Crossing call("chat", "messages",
+                      R"("functions":[{"name":"f"}],"response_format":{"type":"json_object"})");
+  const auto said = [&](const std::string& blocks, const std::string& reason) {
+    const Decoded decoded = call.answered(
+        blocks + typed_event("message_delta", R"("delta":{"stop_reason":")" + reason + "\"}"));
+    return parse_json(served_in("chat", decoded.chunks, false)).at_pointer("/choices/0/message");
+  };
+  EXPECT_EQ(
+      said(text_block("```\\n[", true) + text_block("```\\n{}```") + call_block("bad", true) +
+               call_block("good"),
+           "tool_use"),
+      parse_json(
+          R"({"role":"assistant","content":"{}","function_call":{"name":"f","arguments":"{\"for\":\"good\"}"}})"));
+  EXPECT_EQ(said(call_block("bad"), "schema_enforcement_failed"),
+            parse_json(R"({"role":"assistant","content":""})"));
+}
+
+TEST(AnIncompleteText, IsNotInTheOutputThatACallerOfResponsesSendsBack) {
+  const std::string stream = served_in(
+      "responses", claudes(text_block("No", true) + text_block("Yes"), "end_turn").chunks);
+  EXPECT_THAT(stream.substr(stream.rfind("data: ")),
+              testing::AllOf(HasSubstr("Yes"), testing::Not(HasSubstr("No"))));
+}
+
 TEST(AnEarlyEnd, LeavesNoCallAndReachesACallerOfMessagesAsItCame) {
   for (const std::string reason :
        {"schema_enforcement_failed", "server_timeout", "compaction", "novel"}) {
@@ -132,6 +157,11 @@ TEST(FinalArguments, MustMeanWhatWasStreamed) {
             R"({"x": 1, "y": 2})");
   EXPECT_EQ(gpts(streamed + item_event("done", "a", R"({\"x\":1,\"y\":3})")).error,
             ErrorKind::malformed);
+  for (const auto& [pieces, whole] : {std::pair{"[1][1]", "[1]"}, {"[1]]", "[1]"}, {"[1", "{}"}}) {
+    const std::string delta = typed_event("response.function_call_arguments.delta",
+                                          R"("item_id":"a","delta":")" + std::string(pieces) + '"');
+    EXPECT_EQ(gpts(delta + item_event("done", "a", whole)).error, ErrorKind::malformed) << pieces;
+  }
 }
 
 TEST(ArgumentsBeforeTheirCall, WaitForItsIdAndName) {

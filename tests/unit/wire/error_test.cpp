@@ -53,6 +53,7 @@ TEST(ErrorKinds, FollowTheStatusAndWhatTheServerSays) {
            {500, R"({"message":"input is too large to process"})", invalid_request, false},
            {400, R"({"message":"The model `x` does not exist"})", not_found, false},
            {400, R"({"message":"Unknown model: x"})", not_found, false},
+           {400, R"({"message":"Unknown model parameter: x"})", invalid_request, false},
            {400, R"({"message":"For this model, tool x was not found"})", invalid_request, false},
        }) {
     const Error error =

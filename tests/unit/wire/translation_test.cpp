@@ -15,6 +15,9 @@ TEST(Translation, NamesWhatItLeavesOutUnlessThatIsOff) {
   EXPECT_THAT(call.encoded.dropped, UnorderedElementsAre("provider", "keep_alive", "user"));
   EXPECT_EQ(call.at("/top_k"), "3");
   EXPECT_EQ(call.at("/max_tokens"), "77");
+  EXPECT_THAT(
+      Crossing("chat", "responses", R"("reasoning":{"effort":"low","mode":"pro"})").encoded.dropped,
+      ElementsAre("reasoning.mode"));
   EXPECT_THAT(Crossing("chat", "chat", R"("keep_alive":5)").encoded.dropped, IsEmpty());
 }
 
@@ -30,6 +33,9 @@ TEST(Translation, RefusesWhatWouldChangeTheAnswer) {
   }
   EXPECT_EQ(refused("chat", "responses", R"("chat_template_kwargs":{"tone":"dry"})"),
             "chat_template_kwargs.tone");
+  EXPECT_EQ(refused("chat", "messages", R"("messages":[{"role":"user","content":[
+    {"type":"image_url","image_url":{"url":"data:video/mp4;base64,AAAA"}}]}])"),
+            "video");
   EXPECT_EQ(
       refused("responses", "messages",
               R"("input":[{"role":"user","content":[{"type":"input_file","file_id":"file-1"}]}])"),
@@ -62,6 +68,7 @@ TEST(Translation, MakesAnEffortOfEachSwitchForThinking) {
         {R"("reasoning":{"enabled":false})", "none"},
         {R"("reasoning":{"max_tokens":4000})", "medium"},
         {R"("reasoning":{"exclude":true})", ""},
+        {R"("thinking_budget":8000,"enable_thinking":false)", "none"},
         {R"("enable_thinking":false,"reasoning_effort":"high")", "high"}}) {
     EXPECT_EQ(Crossing("chat", "responses", members).at("/reasoning/effort"), effort) << members;
   }
@@ -112,6 +119,30 @@ TEST(Translation, MergesAUnionAtTheRootOfAToolsSchema) {
   EXPECT_EQ(call.at("/tools/0/input_schema/required"), R"(["kind"])");
   EXPECT_EQ(call.at("/tools/0/input_schema/properties"),
             R"({"kind":{"anyOf":[{"const":"a"},{"const":"b"}]},"x":{},"y":{}})");
+}
+
+TEST(Translation, KeepsAllBranchesOfALargeUnionAndTheirFormsOfACommonProperty) {
+  json::object schema{{"properties", {{"kind", {{"type", "string"}}}}}};
+  for (int i = 0; i < 300; ++i) {
+    const std::string name = 'p' + std::to_string(i);
+    object_in(schema["$defs"])[name] = {
+        {"properties", {{name, true}, {"kind", {{"const", name}}}}}};
+    array_in(schema["oneOf"]).push_back(json::object{{"$ref", "#/$defs/" + name}});
+  }
+  const Crossing call(
+      "chat", "messages",
+      R"("tools":[{"function":{"name":"f","parameters":)" + to_json(json::value(schema)) + "}}]");
+  EXPECT_EQ(call.at("/tools/0/input_schema/properties/p299"), "true");
+  EXPECT_THAT(call.at("/tools/0/input_schema/properties/kind/description"), HasSubstr("p299"));
+}
+
+TEST(Translation, JoinsThePartsOfAnAnswersObjectBeforeClosingIt) {
+  EXPECT_EQ(
+      Crossing("chat", "messages", R"("response_format":{"schema":{"allOf":[
+    {"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}}}]}})")
+          .sent.at_pointer("/output_config/format/schema"),
+      parse_json(
+          R"({"type":"object","properties":{"a":{},"b":{}},"required":["a"],"additionalProperties":false})"));
 }
 
 TEST(Translation, KeepsWhatIsSaidAboutADocument) {

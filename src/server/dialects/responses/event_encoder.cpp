@@ -143,7 +143,7 @@ class ResponseEncoder final : public TurnEncoder {
     object.add("id", id_of(item));
     object.add("type", words.type);
     const bool was_open = is_last(item) || item.kind == ServedItem::call;
-    const bool is_cut = was_open && ended_early(finish_reason());
+    const bool is_cut = item.is_withdrawn || (was_open && ended_early(finish_reason()));
     const std::string_view ending = is_cut ? "incomplete" : "completed";
     object.add("status", is_whole ? ending : "in_progress");
     if (item.kind == ServedItem::call) {
