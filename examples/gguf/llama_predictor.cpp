@@ -3,7 +3,6 @@
 #include <llama-cpp.h>
 
 #include <algorithm>
-#include <bit>
 #include <cochat/json.hpp>
 #include <cstdint>
 #include <deque>
@@ -18,21 +17,6 @@ template <class Number>
 Number number_or(const cochat::PredictorInput& input, const char* name, Number otherwise) {
   const boost::json::value* value = input.arguments.if_contains(name);
   return value != nullptr ? value->to_number<Number>() : otherwise;
-}
-
-/// A token may end inside a UTF-8 character. This removes and returns the whole characters.
-std::string take_whole_characters(std::string& bytes) {
-  std::size_t end = bytes.size();
-  for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
-    const std::size_t length =
-        std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - back]));
-    if (length == 1) continue;  // Not the first byte of a character.
-    if (length > back) end -= back;
-    break;
-  }
-  std::string whole = bytes.substr(0, end);
-  bytes.erase(0, end);
-  return whole;
 }
 
 class LlamaPredictor : public cochat::BlockingPredictor {
@@ -55,16 +39,14 @@ class LlamaPredictor : public cochat::BlockingPredictor {
     const llama_context_ptr context = make_context(input, prompt_size + limit);
     const llama_sampler_ptr sampler = make_sampler(input);
 
-    std::string pending;
     for (int count = 1; count <= limit; ++count) {
       const llama_batch batch = llama_batch_get_one(tokens.data(), static_cast<int>(tokens.size()));
       if (llama_decode(context.get(), batch) != 0) throw std::runtime_error("llama_decode failed");
       tokens = {llama_sampler_sample(sampler.get(), context.get(), -1)};
       const bool is_end = llama_vocab_is_eog(vocabulary_, tokens[0]);
-      pending += piece_of(tokens[0]);
 
       cochat::ChoiceDelta delta;
-      delta.set_content(take_whole_characters(pending));
+      delta.set_content(piece_of(tokens[0]));
       if (!is_end && count == limit) delta.set_finish_reason(cochat::FinishReason::length);
       cochat::ChatChunk chunk(delta);
       chunk.set_usage(cochat::Usage(count == 1 ? prompt_size : 0, 1));
