@@ -1,4 +1,5 @@
 #include <array>
+#include <cochat/limits.hpp>
 
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
