@@ -42,7 +42,8 @@ void JsonUnwrapper::take(char c, std::string& out) {
       return take_start(out);
     case Place::thinking:
       if (c == think_close.front() || !think_close.starts_with(held_)) held_.clear();
-      if ((held_ += c) != think_close) return;
+      held_ += c;
+      if (held_ != think_close) return;
       held_.clear();
       place_ = Place::start;
       return;

@@ -75,7 +75,7 @@ class RandomConversation {
     if (form == 0)
       return {{"type", "document"},
               {"source", {{"type", "text"}, {"media_type", "text/plain"}, {"data", text}}}};
-    const json::value part{{"type", "text"}, {"text", text}};
+    json::value part{{"type", "text"}, {"text", text}};
     if (form == 1)
       return {{"type", "search_result"},
               {"source", "s"},
