@@ -21,7 +21,7 @@ class LlamaDialect : public testing::TestWithParam<Api> {
     config.api = GetParam();
     client.emplace(io.get_executor(), config);
     chat->temperature = 0;
-    chat->max_tokens = 6;
+    chat->max_tokens = 16;  // The least that Responses takes.
   }
 
   /// The route for Messages ignores a bias, but goes on with a call that has been begun.
@@ -29,7 +29,7 @@ class LlamaDialect : public testing::TestWithParam<Api> {
     chat->max_tokens = 200;
     chat->tool_choice = ToolChoice::required;
     if (GetParam() == Api::messages) {
-      chat->messages.push_back(Message::assistant("<tool_call>\n"));
+      chat->messages.push_back(Message::assistant("<tool_call>\n{"));
     } else {
       chat->extra["logit_bias"] = boost::json::object{{"264", 40}, {"266", 50}};
     }
@@ -48,7 +48,7 @@ TEST_P(LlamaDialect, GivesTheSameCutOffTextStreamedAndWhole) {
   for (const ChatCompletion& answer : {streamed, run(io, client->complete(*chat))}) {
     EXPECT_EQ(answer.text(), streamed.text());
     EXPECT_EQ(answer.finish_reason(), FinishReason::length);
-    EXPECT_EQ(answer.usage.value().completion_tokens, 6);
+    EXPECT_EQ(answer.usage.value().completion_tokens, 16);
     EXPECT_EQ(answer.usage.value().prompt_tokens, streamed.usage.value().prompt_tokens);
   }
 }

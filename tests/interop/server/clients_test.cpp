@@ -101,11 +101,11 @@ class RelayClient : public testing::TestWithParam<Sdk> {
 
   void expect_of_llama(const std::string& api, std::int64_t prompt_tokens) {
     const std::string model = "llama/" + api;
-    expect("text from " + model, text_job(turn(model, 6), "Hello"),
+    expect("text from " + model, text_job(turn(model, 16), "Hello"),
            [prompt_tokens](const json::value& result) {
              EXPECT_NE(text_at(result, "/turns/0/text"), "");
              EXPECT_EQ(result.at_pointer("/turns/0/is_cut"), true);
-             EXPECT_EQ(result.at_pointer("/turns/0/tokens"), json::array({prompt_tokens, 6}));
+             EXPECT_EQ(result.at_pointer("/turns/0/tokens"), json::array({prompt_tokens, 16}));
            });
     expect("a tool of " + model, tool_job(turn("eager/" + api), turn(model, 4)),
            [](const json::value& result) {
