@@ -143,8 +143,10 @@ void ChunkDecoder::take(DecodedEvent& decoded, ChatChunk& out) {
   if (has_choice) note(out.edit_choices().front());
 
   // Only `flush()` reads it, and to share it would make the next decoded event copy it.
-  const auto holds_calls = [](const ChoiceState& each) { return each.calls.is_holding(); };
-  if (std::ranges::any_of(choices_, holds_calls)) {
+  const auto will_flush = [](const ChoiceState& each) {
+    return each.calls.is_holding() || each.calls.ends_without_arguments();
+  };
+  if (std::ranges::any_of(choices_, will_flush)) {
     (envelope_ = chunk).set_choices({}).set_usage(std::nullopt);
   }
 }

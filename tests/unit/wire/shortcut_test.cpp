@@ -174,6 +174,16 @@ TEST(Shortcut, StillSeesAFailureWhereOtherAnswersOnlyEnded) {
   EXPECT_EQ(ended_by("error", "SAFETY"), ErrorKind::server);
 }
 
+TEST(Shortcut, EndsACallWithoutArgumentsUnderTheLatestId) {
+  std::string body = delta_event(R"("tool_calls":[{"index":0,"id":"c","function":{"name":"f"}}])");
+  for (const std::string id : {"a", "b", "c", "d", "e"}) {
+    body += R"(data: {"id":")" + id + R"(","choices":[{"delta":{"content":"x"}}]})" + "\n\n";
+  }
+  const ChatChunk last = decode(body + "data: [DONE]\n\n").chunks.back();
+  EXPECT_EQ(last.finish_reason(), FinishReason::tool_calls);
+  EXPECT_EQ(last.id(), "e");
+}
+
 TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
   ChatChunk chunk = chunk_from_json(parse_json(R"({"x":1,"choices":[{"y":2,"delta":{}}]})"));
   Accumulator answer(2000);
