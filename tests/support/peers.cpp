@@ -125,6 +125,15 @@ PeerServer::PeerServer()
 
 PeerServer::~PeerServer() { close(reservation_); }
 
+bool PeerServer::await_log(std::string_view text) const {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (log().find(text) == std::string::npos) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
 void PeerServer::stop() {
   process_->signal(SIGTERM);
   process_->finish();

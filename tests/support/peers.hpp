@@ -39,6 +39,8 @@ class PeerServer {
 
   /// All that the program has printed so far.
   std::string log() const { return read_file(folder_.path("log")); }
+  /// Waits up to 30 s for `text`, since a program may print from another thread than it serves on.
+  bool await_log(std::string_view text) const;
 
  protected:
   PeerServer();

@@ -102,7 +102,7 @@ TEST_P(LlamaDialect, ACancelStopsTheServerAndFreesItsOnlySlot) {
   endless.extra["ignore_eos"] = true;
   EXPECT_EQ(error_of(io, collect(client->stream(endless, options))).kind(), ErrorKind::cancelled);
   EXPECT_NE(run(io, client->complete(*chat)).text(), "");
-  EXPECT_THAT(server->log(), testing::HasSubstr("cancel task"));
+  EXPECT_TRUE(server->await_log("cancel task")) << server->log();
 }
 
 INSTANTIATE_TEST_SUITE_P(Apis, LlamaDialect,
