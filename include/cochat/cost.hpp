@@ -61,14 +61,12 @@ class PriceTable {
   /// A table with no prices.
   PriceTable() = default;
   /// The prices of OpenAI's, Anthropic's and Google's models. docs/production.md gives their date
-  /// and
-  /// source.
+  /// and source.
   static PriceTable built_in();
 
   /// Adds or replaces the price of `model`, from `price.since` on.
   void set(std::string model, Price price);
-  /// Does that for a service tier, such as "flex". A later `set()` of
-  /// the model removes it.
+  /// Does that for a service tier, such as "flex". A later `set()` of the model removes it.
   void set_tier(std::string model, std::string tier, Price price);
   /// Says whose models these are, in LiteLLM's words, such as "groq". See `find()`.
   void set_provider(std::string provider) { provider_ = std::move(provider); }
@@ -78,11 +76,10 @@ class PriceTable {
   std::size_t add_litellm(const boost::json::value& json);
 
   /// The price of `model` at a time, or null. A name that has none is tried again without a date at
-  /// its end
-  /// ("-2025-08-07", "-20250807" or "@20250807") and without "openai/", "anthropic/", "google/" or
-  /// "models/" at its start. A name also finds an entry "provider/name". That of the provider given
-  /// to `set_provider()` is tried first of all. Another provider's is tried last, and only if no
-  /// other lists the name.
+  /// its end ("-2025-08-07", "-20250807" or "@20250807") and without "openai/", "anthropic/",
+  /// "google/" or "models/" at its start. A name also finds an entry "provider/name". That of the
+  /// provider given to `set_provider()` is tried first of all. Another provider's is tried last,
+  /// and only if no other lists the name.
   const Price* find(std::string_view model, Time time = std::chrono::system_clock::now()) const;
   /// What one call cost, in US dollars. It comes from `usage.cost` and `upstream_cost` if the
   /// provider reported them. Otherwise the tokens are charged at the price that `model` had at

@@ -16,7 +16,6 @@ namespace cochat {
 
 /// Writes the value as one line of JSON in OpenAI's format. The text is valid UTF-8: bad bytes
 /// become U+FFFD. Unset members are left out, and those that cochat does not model are kept.
-
 std::string to_json(const ChatRequest& request);
 std::string to_json(const Message& message);
 std::string to_json(const ChatChunk& chunk);

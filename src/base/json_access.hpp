@@ -29,6 +29,10 @@ inline std::string_view text_of(const json::value* value) noexcept {
   return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
 }
 
+inline bool is_true(const json::value* value) noexcept {
+  return value != nullptr && *value == true;
+}
+
 /// The items of an array, and none for anything else.
 inline std::span<const json::value> items_of(const json::value* value) noexcept {
   if (value == nullptr || !value->is_array()) return {};

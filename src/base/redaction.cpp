@@ -8,11 +8,9 @@
 namespace cochat::inline base {
 namespace {
 
-bool is_key_letter(char c) { return is_letter_or_digit(c) || c == '_' || c == '-'; }
-
 std::size_t token_size(std::string_view text, std::string_view more_letters) {
   const auto ends = [&](char c) {
-    return !is_key_letter(c) && more_letters.find(c) == std::string_view::npos;
+    return !is_name_letter(c) && more_letters.find(c) == std::string_view::npos;
   };
   std::size_t size = std::ranges::find_if(text, ends) - text.begin();
   while (size > 0 && text[size - 1] == '.') --size;  // A sentence's full stop.
@@ -63,7 +61,7 @@ std::string redact_known_shapes(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     Secret secret = url_password(text);
-    if (out.empty() || !is_key_letter(out.back())) {
+    if (out.empty() || !is_name_letter(out.back())) {
       if (secret.hidden == 0) secret = bearer_token(text);
       if (secret.hidden == 0) secret = prefixed_key(text);
     }

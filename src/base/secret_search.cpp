@@ -116,8 +116,7 @@ class SecretSearch {
   }
 
   bool splits_word(std::size_t index) const {
-    const auto is_in_word = [](char c) { return is_letter_or_digit(c) || c == '_' || c == '-'; };
-    return is_joined(index) && is_in_word(text_[index - 1]) && is_in_word(text_[index]);
+    return is_joined(index) && is_name_letter(text_[index - 1]) && is_name_letter(text_[index]);
   }
 
   /// Where the gap after `index` starts, or `npos`. A cut may leave half an escape before it.

@@ -80,6 +80,11 @@ constexpr bool is_letter_or_digit(char c) noexcept {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+/// What keys, the ids of calls and the names of tools are made of.
+constexpr bool is_name_letter(char c) noexcept {
+  return is_letter_or_digit(c) || c == '_' || c == '-';
+}
+
 /// `text` without the UTF-8 byte-order mark at its start, if it has one.
 constexpr std::string_view without_byte_order_mark(std::string_view text) noexcept {
   return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "values/roles.hpp"
 #include "values/token_estimate.hpp"
 
 namespace cochat {
@@ -28,7 +29,7 @@ std::vector<std::size_t> drop_groups(const std::vector<Message>& messages) {
     for (const ToolCall& call : message.tool_calls) group_of_call[call.id] = current;
     const auto call = group_of_call.find(message.tool_call_id);
     const bool is_result = message.role == Role::tool && call != group_of_call.end();
-    const bool instructs = message.role == Role::system || message.role == Role::developer;
+    const bool instructs = values::is_instruction(message);
     groups.push_back(is_result ? call->second : current);
     if (instructs) groups.back() = never_dropped;
   }

@@ -33,12 +33,12 @@ std::optional<double> size_in(const json::value& value, std::string_view unit) {
 /// Whether `value` breaks a keyword that has no schema in it.
 bool breaks(const json::value& value, std::string_view keyword, const json::value& rule) {
   const auto is_type = [&](const json::value& type) { return has_type(value, text_of(&type)); };
-  const auto is_value = [&](const json::value& each) {
-    return hash_of_value(each) == hash_of_value(value);
-  };
   if (keyword == "type") return !is_type(rule) && std::ranges::none_of(items_of(&rule), is_type);
-  if (keyword == "const") return !is_value(rule);
-  if (keyword == "enum") return std::ranges::none_of(items_of(&rule), is_value);
+  if (keyword == "const") return hash_of_value(rule) != hash_of_value(value);
+  if (keyword == "enum") {
+    const std::span<const json::value> allowed = items_of(&rule);
+    return std::ranges::find(allowed, hash_of_value(value), hash_of_value) == allowed.end();
+  }
   if (keyword == "required" && value.is_object()) {
     return std::ranges::any_of(items_of(&rule), [&](const json::value& name) {
       return !value.get_object().contains(text_of(&name));

@@ -92,8 +92,7 @@ std::vector<std::int64_t> numbers_in(std::string words) {
     return at < words.size() && words[at] >= '0' && words[at] <= '9';
   };
   const auto is_in_name = [&](std::size_t at) {
-    return at < words.size() &&
-           (is_letter_or_digit(words[at]) || words[at] == '-' || words[at] == '_');
+    return at < words.size() && is_name_letter(words[at]);
   };
   for (std::size_t at = 1; (at = words.find(',', at)) != words.npos; ++at) {
     if (is_digit(at - 1) && words.find_first_not_of("0123456789", at + 1) == at + 4)

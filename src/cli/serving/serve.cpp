@@ -133,7 +133,7 @@ int serve(const ServerFlags& flags, ServerConfig config, Service service) {
   config.on_call = [&](const ServedCall& call) {
     const std::optional<Usage>& usage = call.end.usage;
     // The name that was sent may be an alias or a deployment.
-    const bool is_priced = service.prices.find(call.sent_model) != nullptr;
+    const bool is_priced = usage && service.prices.find(call.sent_model) != nullptr;
     const auto cost =
         usage ? service.prices.cost(is_priced ? call.sent_model : call.end.model, *usage)
               : std::nullopt;

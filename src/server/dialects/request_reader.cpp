@@ -74,8 +74,7 @@ void RequestReader::add_reasoning(std::string_view text, const RequestField& tok
   } else if (is_replayable) {
     add_item(item);
   }
-  std::string& reasoning = turn().reasoning;
-  if (!text.empty()) reasoning.append(reasoning.empty() ? "" : blank_line).append(text);
+  add_paragraph(turn().reasoning, text);
 }
 
 void RequestReader::add_item(const RequestField& item) {

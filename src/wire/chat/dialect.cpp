@@ -25,7 +25,7 @@ ChatRequest as_a_callers(ChatRequest request, const RequestStyle& style) {
 ChatRequest hand_over(ChatRequest request, RequestStyle& style) {
   const detail::Source* source = request.source.get();
   const bool is_foreign = source != nullptr && source->is_served && source->api != dialect.api;
-  ChatRequest handed = as_a_callers(is_foreign ? ChatRequest() : request, style);
+  ChatRequest handed = as_a_callers(is_foreign ? ChatRequest() : std::exchange(request, {}), style);
   style.extra_body.clear();
   if (!is_foreign) return handed;
   const EncodedRequest defaults =

@@ -176,8 +176,7 @@ Message read_message(const json::value& wire, std::optional<std::size_t> index) 
     message.extra.erase(reasoning.member);
   }
   message.turn = take_stored_turn(message.extra);
-  const json::value* flag = member(message.extra, "is_error");
-  message.is_error = flag != nullptr && *flag == true;
+  message.is_error = is_true(member(message.extra, "is_error"));
   if (message.is_error) message.extra.erase("is_error");
   return message;
 }

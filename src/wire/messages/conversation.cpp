@@ -2,6 +2,7 @@
 
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
+#include "values/roles.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/messages/request.hpp"
 #include "wire/request/passthrough.hpp"
@@ -41,7 +42,7 @@ class ConversationEncoder {
       blocks.back().members["cache_control"] = *mark;
     if (!is_assistant) end_turn();
     // Later instructions stay in place, since moving them would spoil the cache.
-    if (runs_.empty() && has_only_role && is_instruction(message)) {
+    if (runs_.empty() && has_only_role && values::is_instruction(message)) {
       for (BorrowedJson& block : blocks) add_to_system(std::move(block));
       return;
     }

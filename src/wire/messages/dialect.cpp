@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "values/roles.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/messages/request.hpp"
 #include "wire/operations/operations.hpp"
@@ -21,7 +22,7 @@ using Rule = TranslationRule;
 /// Messages has no such mode, so the instructions end by asking for it.
 Treatment ask_for_json(const json::value&, Translation& translation) {
   std::vector<Message>& messages = translation.request().messages;
-  messages.insert(std::ranges::find_if_not(messages, is_instruction),
+  messages.insert(std::ranges::find_if_not(messages, values::is_instruction),
                   Message::system("Answer with one JSON object, and no other text."));
   translation.mends().unwraps_json = true;
   return Treatment::translated;

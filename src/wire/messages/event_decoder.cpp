@@ -46,9 +46,7 @@ class EventDecoder final : public TurnDecoder {
     } else if (event.type == "content_block_start") {
       blocks_.start(index, member(event.value, "content_block"));
     } else if (event.type == "content_block_stop") {
-      const json::value* is_incomplete = member(event.value, "incomplete");
-      is_incomplete != nullptr && *is_incomplete == true ? blocks_.withdraw(index)
-                                                         : blocks_.stop(index);
+      is_true(member(event.value, "incomplete")) ? blocks_.withdraw(index) : blocks_.stop(index);
     } else if (event.type == "message_start") {
       read_start(member(event.value, "message"));
     } else if (event.type == "message_delta") {

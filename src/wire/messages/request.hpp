@@ -15,10 +15,6 @@ namespace cochat::wire::messages {
 /// By `ToolChoice::Mode`.
 inline constexpr std::array<std::string_view, 4> tool_choice_types{"auto", "none", "any", "tool"};
 
-inline bool is_instruction(const Message& message) noexcept {
-  return message.role == Role::system || message.role == Role::developer;
-}
-
 /// The names of what a request goes without.
 using Dropped = std::vector<std::string>;
 

@@ -1,4 +1,5 @@
 #include "base/json_access.hpp"
+#include "values/roles.hpp"
 #include "values/source.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/messages/request.hpp"
@@ -101,7 +102,7 @@ bool is_instruction_or_blank(const Message& message) {
   const auto is_blank = [](const ContentPart& part) {
     return part.kind() == ContentPart::Kind::text && trimmed(part.data()).empty();
   };
-  return is_instruction(message) ||
+  return values::is_instruction(message) ||
          (message.role != Role::tool && trimmed(message.content).empty() &&
           message.refusal.empty() && message.tool_calls.empty() && message.turn.items.empty() &&
           std::ranges::all_of(message.parts, is_blank));

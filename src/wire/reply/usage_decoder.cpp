@@ -70,7 +70,7 @@ std::optional<Usage> decode_usage(const json::value* value) {
     usage.cost = *ticks / 1e10;  // xAI.
 
   // With the caller's own key, OpenRouter's `cost` is only its fee.
-  if (const json::value* is_own = member(wire, "is_byok"); is_own != nullptr && *is_own == true) {
+  if (is_true(member(wire, "is_byok"))) {
     usage.upstream_cost =
         dollars_in(member(member(wire, "cost_details"), "upstream_inference_cost"));
   }
@@ -81,8 +81,7 @@ std::optional<Usage> decode_usage(const json::value* value) {
   }
   const bool is_fast = text_of(member(wire, "speed")) == "fast";  // Anthropic.
   usage.service_tier = is_fast ? "fast" : excerpt(text_of(member(wire, "service_tier")));
-  const json::value* is_estimated = member(wire, "estimated");
-  usage.is_estimated = is_estimated != nullptr && *is_estimated == true;
+  usage.is_estimated = is_true(member(wire, "estimated"));
 
   if (usage == Usage()) return std::nullopt;
   return usage;

@@ -8,13 +8,11 @@
 namespace cochat::wire {
 namespace {
 
-bool fits_call_id(char c) { return is_letter_or_digit(c) || c == '_' || c == '-'; }
-
 /// An id for the call that is the `repeat`th to have `id`: a clean prefix and a hash.
 std::string substitute_call_id(std::string_view id, std::size_t max_size, std::size_t repeat) {
   constexpr std::size_t room_for_hash = 21;
   id = id.empty() ? "call" : id;
-  std::string prefix(id.begin(), std::ranges::find_if_not(id, fits_call_id));
+  std::string prefix(id.begin(), std::ranges::find_if_not(id, is_name_letter));
   prefix.resize(std::min(prefix.size(), max_size - room_for_hash));
   return prefix + '_' + std::to_string(stable_hash(id, stable_hash(std::to_string(repeat) + ' ')));
 }
@@ -53,7 +51,7 @@ void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& styl
     if (demand == CallIdDemand::nine_characters) return nine_character_id(id, repeat);
     const bool is_taken = !id.empty() && id.size() <= form.max_size &&
                           (repeat == 0 || !form.is_unique) &&
-                          (!form.is_clean || std::ranges::all_of(id, fits_call_id));
+                          (!form.is_clean || std::ranges::all_of(id, is_name_letter));
     return is_taken || as_it_came != nullptr ? id : substitute_call_id(id, form.max_size, repeat);
   };
   for (std::size_t i = 0; i < messages.size(); ++i) {

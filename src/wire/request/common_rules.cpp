@@ -15,9 +15,8 @@ Treatment take_modalities(const json::value& modalities, Translation&) {
 
 /// OpenRouter's. Its promises about data must not be lost.
 Treatment take_routing(const json::value& provider, Translation&) {
-  const json::value* is_unretained = member(&provider, "zdr");
-  const bool limits_data = (is_unretained != nullptr && *is_unretained == true) ||
-                           text_of(member(&provider, "data_collection")) == "deny";
+  const bool limits_data =
+      is_true(member(&provider, "zdr")) || text_of(member(&provider, "data_collection")) == "deny";
   return limits_data ? Treatment::refuse : Treatment::leave_out;
 }
 
@@ -39,8 +38,7 @@ Treatment take_thinking(const json::value& value, Translation& translation) {
     translation.suggest_effort(text_of(effort));
   } else if (const auto tokens = integer_of(budget); tokens > 0) {
     translation.suggest_effort(nearest_effort(*tokens));
-  } else if (is_one_of(word, {"enabled", "adaptive", "auto"}) ||
-             (flag != nullptr && *flag == true)) {
+  } else if (is_one_of(word, {"enabled", "adaptive", "auto"}) || is_true(flag)) {
     translation.suggest_effort("");
   } else if (value.is_string()) {
     translation.suggest_effort(word);

@@ -115,13 +115,10 @@ Treatment take_listed_content(const json::value& block, Translation& translation
   std::string text = heading_of({{"Title", text_of(member(&block, "title"))},
                                  {"Source", text_of(source)},
                                  {"Context", text_of(member(&block, "context"))}});
-  const auto add = [&](std::string_view more) {
-    text.append(text.empty() || more.empty() ? "" : blank_line).append(more);
-  };
-  add(text_of(content));
+  add_paragraph(text, text_of(content));
   for (const json::value& each : items_of(content)) {
     if (text_of(member(&each, "type")) != "text") return Treatment::refuse;
-    add(text_of(member(&each, "text")));
+    add_paragraph(text, text_of(member(&each, "text")));
   }
   translation.message().parts.push_back(ContentPart::text(std::move(text)));
   return Treatment::translated;

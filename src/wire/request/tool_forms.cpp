@@ -50,12 +50,10 @@ bool add_function(const json::value& tool, std::string_view name, Translation& t
   return true;
 }
 
-bool fits_tool_name(char c) { return is_letter_or_digit(c) || c == '_' || c == '-'; }
-
 /// A name of at most 64 characters, with both ends of `name` and a hash of all of it.
 std::string substitute_name(std::string name) {
   const std::string hash = std::to_string(stable_hash(name) % 10'000'000'000);
-  std::ranges::replace_if(name, std::not_fn(fits_tool_name), '_');
+  std::ranges::replace_if(name, std::not_fn(is_name_letter), '_');
   if (name.size() > 53) name.replace(20, name.size() - 52, "_");
   return name + '_' + hash;
 }
@@ -86,7 +84,7 @@ void fit_tools(Translation& translation) {
   ChatRequest& request = translation.request();
   const auto fit = [&](std::string& name) {
     if (name.size() <= translation.target().max_tool_name_size &&
-        std::ranges::all_of(name, fits_tool_name))
+        std::ranges::all_of(name, is_name_letter))
       return;
     const std::string own = std::exchange(name, substitute_name(name));
     translation.mends().tool_names[name] = own;

@@ -3,6 +3,7 @@
 
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
+#include "values/roles.hpp"
 #include "wire/request/passthrough.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/responses/dialect.hpp"
@@ -88,7 +89,7 @@ class InputEncoder {
           items_.emplace_back(BorrowedJson{std::move(members), "output", message.content});
       if (!message.parts.empty()) result.large = std::move(parts);
     } else if (!parts.empty()) {
-      const bool instructs = message.role == Role::system || message.role == Role::developer;
+      const bool instructs = values::is_instruction(message);
       members["type"] = "message";
       members["role"] = instructs ? message.role.name() : "user";
       items_.push_back({std::move(members), "content", std::move(parts)});

@@ -94,17 +94,16 @@ void ItemReader::describe(Item& item, const json::value* wire) {
   if (item.kind == ItemKind::message && item.phase.empty() && item.text.whole.empty()) {
     item.phase = excerpt(text_of(member(wire, "phase")), 64);
   }
-  if (item.kind == ItemKind::other && !std::exchange(item.has_name, true)) {
+  if (item.kind == ItemKind::other && !std::exchange(item.has_begun, true)) {
     turn_->begin_item(item.position, wire->get_object());
   }
   if (item.kind != ItemKind::call) return;
   item.is_custom |=
       text_of(member(wire, "type")).find("custom_tool_call") != std::string_view::npos;
   const std::string_view id = item.call_id.empty() ? text_of(member(wire, "call_id")) : "";
-  const std::string_view name = item.has_name ? "" : text_of(member(wire, "name"));
+  const std::string_view name = item.name.empty() ? text_of(member(wire, "name")) : "";
   if (id.empty() && name.empty()) return;
   if (!id.empty()) items_->set_call_id(item, id);
-  item.has_name = item.has_name || !name.empty();
   turn_->hold(name.size());
   item.name += name;
   announce(item, id, name);

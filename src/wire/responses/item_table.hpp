@@ -36,6 +36,7 @@ struct Item {
   std::string id;
   std::string phase;
   bool was_added = false;  ///< By its own event, which may come late.
+  bool has_begun = false;  ///< For an item of another kind: whether the turn has been told of it.
   bool is_finished = false;
 
   Text text;  ///< Its content, reasoning or arguments.
@@ -48,7 +49,6 @@ struct Item {
 
   std::optional<int> call_index;
   std::string call_id;
-  bool has_name = false;
   std::string name;
   std::string arguments;  ///< Or its input, if it is custom.
   bool is_custom = false;

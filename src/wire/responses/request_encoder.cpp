@@ -74,15 +74,12 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
 /// Takes the system messages that are only text out of `messages`.
 std::string take_instructions(std::vector<Message>& messages) {
   std::string instructions;
-  const auto add = [&](std::string_view text) {
-    if (!text.empty()) instructions.append(instructions.empty() ? "" : blank_line).append(text);
-  };
   std::erase_if(messages, [&](const Message& message) {
     const auto texts =
         std::ranges::count(message.parts, ContentPart::Kind::text, &ContentPart::kind);
     if (message.role != Role::system || texts != std::ssize(message.parts)) return false;
-    add(message.content);
-    for (const ContentPart& part : message.parts) add(part.data());
+    add_paragraph(instructions, message.content);
+    for (const ContentPart& part : message.parts) add_paragraph(instructions, part.data());
     return true;
   });
   return instructions;

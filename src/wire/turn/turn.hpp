@@ -12,6 +12,11 @@ namespace cochat::wire {
 /// What stands between the texts of two items.
 inline constexpr std::string_view blank_line = "\n\n";
 
+/// Appends `text`, unless it is empty, with a blank line after what is there.
+inline void add_paragraph(std::string& whole, std::string_view text) {
+  if (!text.empty()) whole.append(whole.empty() ? "" : blank_line).append(text);
+}
+
 /// The item that `native` is in `dialect`.
 TurnItem item_in(const Dialect& dialect, json::object native, std::size_t position = 0);
 
