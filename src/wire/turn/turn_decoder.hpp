@@ -21,6 +21,7 @@ class TurnDecoder : public AnswerDecoder {
  public:
   std::optional<DecodedEvent> decode_alone(std::string_view name,
                                            const json::value& event) const final;
+  bool can_take() const noexcept final { return pending_failure() == nullptr; }
   bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) final;
   bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) final;
   void read_body(const json::value& body, std::vector<ChatChunk>& out) final;

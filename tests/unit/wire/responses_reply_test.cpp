@@ -184,6 +184,12 @@ TEST(ResponsesReply, NamesEachFailure) {
   }
 }
 
+TEST(ResponsesReply, GivesNoTextAfterAFailureThatAwaitsItsCause) {
+  const Decoded decoded = read(hello + hello + hello + step("failed", R"("response":{})") + hello);
+  EXPECT_EQ(decoded.answer().text(), "HelloHelloHello");
+  EXPECT_EQ(decoded.error, ErrorKind::server);
+}
+
 TEST(ResponsesReply, JoinsASurrogatePairAcrossDeltas) {
   const auto piece = [](const std::string& text) {
     return step("output_text.delta", R"("delta":")" + text + '"');
