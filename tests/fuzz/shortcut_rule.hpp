@@ -14,10 +14,11 @@ namespace cochat::fuzz {
 /// leave several events almost alike, as the shortcut needs them.
 inline std::string with_variations(std::string_view body) {
   std::minstd_rand random(static_cast<unsigned>(stable_hash(body)));
-  const std::size_t start = body.find("data: ", random() % (body.size() + 1));
+  constexpr std::string_view field = "data:";
+  const std::size_t start = body.find(field, random() % (body.size() + 1));
   const std::size_t end = body.find("\n\n", start);
   if (end == std::string_view::npos) return "";
-  const std::string_view data = body.substr(0, end).substr(start + 6);
+  const std::string_view data = body.substr(0, end).substr(start + field.size());
   return std::string(body).insert(end + 2, test::variations(data, 6, random));
 }
 
