@@ -27,7 +27,7 @@ inline void check_turn(std::string_view dialect, std::string_view body) {
   const ChatCompletion answer = decoded.answer();
   require(decoded.error || answer.choices.size() == 1, "a success has one choice");
   // One JSON body gives nothing before its end, so what follows a prefix can spoil all of it.
-  const bool is_stream = body.find("data") < body.find_first_of("{[");
+  const bool is_stream = body.find_first_not_of("\xEF\xBB\xBF \t\r\n") < body.find_first_of("{[");
   require(!is_stream || !start.error || answer.text().starts_with(start.answer().text()),
           "a prefix gives a prefix");
   for (const ChatChunk& chunk : decoded.chunks) {

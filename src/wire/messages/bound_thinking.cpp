@@ -43,13 +43,13 @@ class ThinkingRun {
 
   void add(Message& message) {
     if (message.role == Role::assistant) return add_turn(message);
-    role_ = in_head_ && values::is_instruction(message) ? "system" : "user";
+    in_head_ = in_head_ && values::is_instruction(message);
+    role_ = in_head_ ? "system" : "user";
     if (message.role == Role::tool)
       prefix_.add_text(message.tool_call_id).add_number(message.is_error ? 1 : 0);
     add_text(message.content);
     add_parts(message);
-    if (in_head_ && values::is_instruction(message)) head_ = prefix_;
-    in_head_ = in_head_ && values::is_instruction(message);
+    if (in_head_) head_ = prefix_;
     starts_.clear();
   }
 

@@ -46,9 +46,9 @@ bool join_objects(json::object& schema) {
                          {"type", "properties", "required", "title", "description"})
                .empty();
   };
-  const json::value parts = schema.contains("allOf") ? schema.at("allOf") : nullptr;
-  if (items_of(&parts).empty() || !std::ranges::all_of(items_of(&parts), is_plain_object))
-    return false;
+  const auto listed_parts = items_of(member(schema, "allOf"));
+  if (listed_parts.empty() || !std::ranges::all_of(listed_parts, is_plain_object)) return false;
+  const json::value parts = std::move(schema.at("allOf"));
   schema.erase("allOf");
   schema["type"] = "object";
   for (const json::value& part : items_of(&parts)) {

@@ -27,10 +27,12 @@ Treatment take_thinking(const json::value& value, Translation& translation) {
   const json::value* flag = value.is_object() ? member(&value, "enabled") : &value;
   const json::value* budget = value.is_object() ? member(&value, "budget_tokens") : &value;
   if (budget == nullptr) budget = member(&value, "max_tokens");
-  for (const auto& [name, setting] : value.is_object() ? value.get_object() : json::object()) {
-    if (!is_one_of(name, {"type", "enabled", "effort", "budget_tokens", "max_tokens"}) &&
-        !setting.is_null() && !is_off(setting))
-      translation.leave_out("reasoning." + std::string(name));
+  if (value.is_object()) {
+    for (const auto& [name, setting] : value.get_object()) {
+      if (!is_one_of(name, {"type", "enabled", "effort", "budget_tokens", "max_tokens"}) &&
+          !setting.is_null() && !is_off(setting))
+        translation.leave_out("reasoning." + std::string(name));
+    }
   }
   if (word == "disabled" || (flag != nullptr && *flag == false) || integer_of(budget) == 0) {
     translation.suggest_effort("none");
