@@ -11,7 +11,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 COMMENT = re.compile(r"(?<!:)//.*")
 Sources = Mapping[str, str]  # The text of each file, by its path from the top.
 
-FEATURES = {"stages", "tools", "typed", "cost", "saved_chat", "batch", "profile"}
+FEATURES = {"stages", "tools", "typed", "cost", "saved_chat", "recording", "batch", "profile"}
 WIRE = {"wire"} | {
     f"wire/{name}" for name in ("errors", "operations", "reply", "request", "shortcut", "turn")
 }

@@ -73,15 +73,15 @@ file(GLOB unclaimed CONFIGURE_DEPENDS unit/*/*.cpp integration/*/*.cpp interop/*
 
 add_tests(unit wire base values wire transport policy server)
 add_tests(unit async async client backends THREADS)
-add_tests(unit features stages tools typed cost saved_chat formats)
+add_tests(unit features stages tools typed cost saved_chat recording formats)
 add_tests(unit batch batch profile THREADS)
 add_tests(unit api api THREADS)
-add_tests(integration client client backends transport policy THREADS)
+add_tests(integration client client backends transport policy tools THREADS)
 add_tests(integration server server THREADS PROGRAMS cochat beast_service)
 add_tests(integration programs cli examples THREADS
-          PROGRAMS cochat batch_prompts extract fallback fan_out hello measure no_coroutines race repl
+          PROGRAMS cochat batch_prompts coding_agent extract fallback fan_out hello measure no_coroutines race repl
                    resilient sentences support_desk tool_agent websocket_chat)
-add_tests(interop peers backends transport policy tools server cli THREADS PROGRAMS cochat gguf)
+add_tests(interop peers backends transport policy tools server cli THREADS PROGRAMS cochat coding_agent gguf)
 target_link_libraries(unit_async PRIVATE Boost::context) # For asio::yield_context.
 
 if(unclaimed)

@@ -41,7 +41,8 @@ class Backend {
   /// Gets ready for this many calls at once. By default it does nothing.
   /// @runs_when_awaited
   virtual boost::asio::awaitable<void> warm_up(std::size_t calls);
-  /// Gives a vector for each text. By default it throws an `Error` of kind `invalid_request`.
+  /// Gives a vector for each text. A `Client` calls it for each part of a long list, several at
+  /// once. By default it throws an `Error` of kind `invalid_request`.
   /// @runs_when_awaited
   virtual boost::asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options);
   /// Counts the tokens of a request's input. By default it gives an estimate that errs high.

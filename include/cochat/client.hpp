@@ -10,6 +10,7 @@
 #include <cochat/options.hpp>
 #include <cochat/request.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,12 +46,17 @@ class Client {
   /// @runs_when_awaited
   boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
                                                   CallOptions options = CallOptions()) const;
-  /// Turns texts into vectors. A long list takes several requests, each with its own retries and
-  /// all under one total timeout. `Api::messages` has no embeddings, so there it throws an `Error`
-  /// of kind `invalid_request`.
+  /// Turns texts into vectors. A long list takes several concurrent requests, each with its own
+  /// retries and all under one total timeout. `Api::messages` has no embeddings, so there it throws
+  /// an `Error` of kind `invalid_request`.
   /// @runs_when_awaited
   boost::asio::awaitable<Embeddings> embed(EmbedRequest request,
                                            CallOptions options = CallOptions()) const;
+  /// Does what `embed()` does, but gives each request's vectors as they come, in any order. After a
+  /// failure it sends nothing more, gives the parts that were in flight, and then throws.
+  /// @runs_when_pulled
+  async_generator<Embeddings> embed_parts(EmbedRequest request,
+                                          CallOptions options = CallOptions()) const;
   /// Lists the server's models. Of the observers' callbacks, only `on_wire` is called.
   /// @runs_when_awaited
   boost::asio::awaitable<std::vector<ModelInfo>> list_models(
@@ -130,6 +136,8 @@ class Client {
   std::optional<std::chrono::milliseconds> total_timeout_;  // For a wrapper, whose wait counts too.
   std::string model_;                                       // For observers.
   std::string address_;  // An HTTP client's "host:port", for a router.
+  int max_retries_ = 2;  // For a tool loop, which asks again when the client no longer may.
+  std::size_t answer_bytes_ = SIZE_MAX;  // For all the parts of an embedding.
 };
 
 /// Pulls `stream` to its end and merges its chunks. Throws what the stream throws; to keep the

@@ -10,6 +10,7 @@
 #include <cochat/batch.hpp>
 #include <cochat/batch_file.hpp>
 #include <cochat/blocking_range.hpp>
+#include <cochat/budget.hpp>
 #include <cochat/chunk.hpp>
 #include <cochat/circuit_breaker.hpp>
 #include <cochat/client.hpp>
@@ -35,6 +36,7 @@
 #include <cochat/profile.hpp>
 #include <cochat/profile_sweep.hpp>
 #include <cochat/rate_limit.hpp>
+#include <cochat/recording.hpp>
 #include <cochat/request.hpp>
 #include <cochat/router.hpp>
 #include <cochat/run_blocking.hpp>
@@ -45,6 +47,8 @@
 #include <cochat/think_tags.hpp>
 #include <cochat/timing.hpp>
 #include <cochat/tool.hpp>
+#include <cochat/tool_context.hpp>
+#include <cochat/tool_event.hpp>
 #include <cochat/tool_loop.hpp>
 #include <cochat/trim.hpp>
 #include <cochat/turn.hpp>

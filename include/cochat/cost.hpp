@@ -102,4 +102,28 @@ class PriceTable {
   std::string provider_;
 };
 
+/// The tokens and dollars of some calls.
+struct Spending {
+  /// That of no call.
+  Spending() = default;
+  /// That of one call, with its usage and cost if they are known.
+  Spending(const std::optional<Usage>& usage, std::optional<double> dollars);
+
+  /// What the calls cost, in US dollars. It is unset unless that is known for all of them.
+  std::optional<double> dollars() const noexcept {
+    return has_unpriced ? std::nullopt : std::optional(known_dollars.value_or(0));
+  }
+  /// Adds other calls.
+  Spending& operator+=(const Spending& other);
+
+  Usage usage;                          ///< The sum of the counts that are known.
+  std::optional<double> known_dollars;  ///< The sum of the costs that are known, if any is.
+  bool has_unpriced = false;            ///< Whether the cost of any call is unknown.
+
+  bool operator==(const Spending&) const = default;
+};
+
+/// Gives a text such as "12 tokens in, 30 out, $0.000063", which says what is estimated or unknown.
+std::string to_string(const Spending& spent);
+
 }  // namespace cochat

@@ -34,6 +34,7 @@ enum class ErrorKind {
   malformed,           ///< The reply is not an answer in the client's dialect.
   limit,               ///< The reply passed one of the `Limits`.
   cancelled,           ///< It was cancelled. `code()` is `asio::error::operation_aborted`.
+  budget,              ///< A `Budget` is spent, or cannot price the call. Nothing was sent.
 };
 
 /// The enumerator's name, such as "rate_limit".

@@ -5,7 +5,9 @@
 #include <cochat/detail/open_enum.hpp>
 #include <cochat/json_source.hpp>
 #include <cochat/turn.hpp>
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -145,6 +147,15 @@ struct Message {
   /// In an assistant message: its items in order, of which `content`, `reasoning` and `tool_calls`
   /// are the easy view. If you change those, the reasoning is sent, then the text, then the calls.
   Turn turn;
+  /// In an assistant message: whether it is half an answer, which broke off or ended early. As a
+  /// chat's last message it is not sent, and a tool loop replaces it.
+  bool is_partial = false;
+  /// Whether it is a summary that a tool loop wrote. It is sent in place of the messages before it,
+  /// but for the instructions and the running task.
+  bool is_summary = false;
+  /// If it is set, a longer text is cut to about this size when it is sent, with a line that says
+  /// so. Compaction sets it for a tool's result that does not fit the context.
+  std::optional<std::size_t> sent_bytes;
   boost::json::object extra;  ///< Members that cochat does not model. All of them are sent.
   JsonSource source;          ///< The JSON that it was read from, if any.
 

@@ -16,6 +16,7 @@ class OutputError : public Error {
     refused,   ///< The model or a content filter declined. The kind is `content_filter`.
     cut_off,   ///< The answer reached the token limit. The kind is `truncated`.
     mismatch,  ///< The answer is not JSON, or does not fit the type. The kind is `malformed`.
+    missing,  ///< A tool loop ended with an empty reply or a pending call. The kind is `truncated`.
   };
 
   /// Makes an error whose `what()` is `message`, after `path` if there is one.

@@ -20,7 +20,7 @@ struct RateLimitConfig {
   /// Gives the tokens to charge when a call starts. At its end, the charge is corrected by its
   /// usage, or else by what arrived. If this is unset, the estimate is that of
   /// `Backend::count_tokens()`, plus the request's token limit. Embeddings are always estimated at
-  /// three bytes to a token, and count as one request for each batch. An estimate counts as at most
+  /// three bytes to a token, and each of their parts is a request. An estimate counts as at most
   /// a minute's tokens, or the burst's if that is longer.
   std::function<std::int64_t(const ChatRequest&)> estimate_tokens;
 };

@@ -101,7 +101,8 @@ struct ChatRequest {
   std::optional<bool> parallel_tool_calls;  ///< Whether it may call several in one turn.
   std::optional<ResponseFormat> response_format;  ///< The form of the answer.
   std::string reasoning_effort;                   ///< Such as "low", "medium" or "high".
-  /// Any other members of the body. One with the name of a member above replaces it.
+  /// Any other members of the body. One with the name of a member above replaces it, but a list of
+  /// `tools` is sent beside those above.
   boost::json::object extra;
   JsonSource source;  ///< The JSON that it was read from, if any.
 

@@ -4,6 +4,7 @@
 #include <cochat/backend.hpp>
 #include <cochat/client.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,8 +24,7 @@ struct RouterConfig {
 
     /// Its name, which no other upstream may have. If it is empty, an HTTP client's "host:port".
     std::string name;
-    /// A client of any dialect or backend. Its `max_retries` applies only to `embed()` in several
-    /// batches.
+    /// A client of any dialect or backend. The router turns its own retries off.
     Client client;
     /// Whether it takes calls that bring their own credentials: a `CallOptions::api_key`, or a
     /// header for which `is_secret_name()`. Such a call goes only to upstreams that have this set,
@@ -47,6 +47,9 @@ struct RouterConfig {
     /// The model whose vectors the route gives, if the upstream has another name for it, such as a
     /// deployment's. By default it is the model that the upstream is asked for.
     std::string embedding_model;
+    /// The size of the model's context, in tokens, or 0 if it is not known. A prompt that is too
+    /// long for one route moves on, but only to routes for which this is larger.
+    std::int64_t context = 0;
   };
 
   RouterConfig() = default;
@@ -77,9 +80,10 @@ struct RouterConfig {
 /// the fewest calls in flight, or to the one that its `CallOptions::affinity` picks.
 ///
 /// A call goes to the next route at once if another may do better: after a failure of the server or
-/// the account, or if the route lacks the model or cannot express the request. It never moves on
-/// after the caller's own mistake, or once it has given output. If all routes fail, the `Error`
-/// says how each did, and has the kind and details of the one that may recover first.
+/// the account, or if the route lacks the model, cannot express the request or has too small a
+/// `Route::context`. It never moves on after the caller's own mistake, or once it has given output.
+/// If all routes fail, the `Error` says how each did, and has the kind and details of the one that
+/// may recover first.
 ///
 /// Each route has a circuit breaker, and cools down for as long as `Retry-After` asks. Both go by
 /// `Error::fault()`. Failures that a request may have caused make calls prefer other routes, but
@@ -104,9 +108,9 @@ class Router : public Backend {
   /// @runs_when_awaited
   boost::asio::awaitable<ChatCompletion> complete(ChatRequest request,
                                                   CallOptions options) override;
-  /// Turns texts into vectors, and is routed like `complete()`. All of a call's vectors come from
-  /// one upstream. Vectors of different models cannot be compared, so it uses only the routes with
-  /// the `embedding_model` of the first, in the order of tiers, that has embeddings.
+  /// Turns texts into vectors, and is routed like `complete()`. A `Client` routes each part of a
+  /// long list by itself. Vectors of different models cannot be compared, so it uses only the
+  /// routes with the `embedding_model` of the first, in the order of tiers, that has embeddings.
   /// @runs_when_awaited
   boost::asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override;
   /// The names in `RouterConfig::models`, and for "*" what one of its upstreams lists.

@@ -5,6 +5,7 @@
 #include <cochat/detail/tool_handler.hpp>
 #include <cochat/request.hpp>
 #include <cochat/schema.hpp>
+#include <cochat/tool_context.hpp>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -23,10 +24,11 @@ class ToolError : public std::runtime_error {
 /// A function that the model may call, with the code that runs it. Copies share the handler.
 ///
 /// A handler is a copyable function with one parameter of a named type, or none. After that it may
-/// take the `ToolCall`, for its id. It returns its result, or an `asio::awaitable` of it. A text
-/// goes to the model as it is, and so does a `ContentPart`, such as an image, or a vector of them.
-/// `void` is sent as "done". JSON, and any type that `schema_of()` takes, is sent as JSON text. A
-/// handler runs on the tool loop's executor, so it does work that blocks through `run_blocking()`.
+/// take a `ToolContext`, for the call's id and to report progress, or just the `ToolCall`. It
+/// returns its result, or an `asio::awaitable` of it. A text goes to the model as it is, and so
+/// does a `ContentPart`, such as an image, or a vector of them. `void` is sent as "done". JSON, and
+/// any type that `schema_of()` takes, is sent as JSON text. A handler runs on the tool loop's
+/// executor, so it does work that blocks through `run_blocking()`.
 class Tool {
  public:
   /// A tool whose schema comes from the handler's parameter, a described struct or an object with
@@ -48,7 +50,8 @@ class Tool {
       : definition_(std::move(definition)), handler_(detail::erase_handler(std::move(handler))) {}
 
   /// Marks a tool with side effects. No other call of its turn runs beside it, and once started it
-  /// runs to its end, even if the loop is cancelled.
+  /// runs to its end, even if the loop is cancelled. If its call fails or is denied, the exclusive
+  /// calls behind it in that turn do not run.
   Tool& set_exclusive(bool exclusive = true) noexcept {
     is_exclusive_ = exclusive;
     return *this;

@@ -6,55 +6,18 @@
 #include <cochat/client.hpp>
 #include <cochat/message.hpp>
 #include <cochat/tool.hpp>
+#include <cochat/tool_event.hpp>
+#include <cochat/typed.hpp>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 namespace cochat {
-
-/// What became of a tool call.
-struct ToolResult {
-  ToolResult() = default;
-  /// Sets the members of the same names.
-  ToolResult(ToolCall call, std::string content, bool is_error = false)
-      : call(std::move(call)), content(std::move(content)), is_error(is_error) {}
-
-  ToolCall call;          ///< The call.
-  std::string content;    ///< The text that goes back to the model. Images are in the transcript.
-  bool is_error = false;  ///< The call was bad or denied, or the handler threw or timed out.
-  std::exception_ptr exception;  ///< What the handler threw, or null.
-
-  /// Compares all but the exception.
-  bool operator==(const ToolResult& other) const {
-    return call == other.call && content == other.content && is_error == other.is_error;
-  }
-};
-
-/// One step of a tool loop. At most one of the three pointers is not null; later releases may add
-/// other steps. They are valid until the event is moved or destroyed.
-class ToolEvent {
- public:
-  /// Makes an event that holds a chunk, a call or a result.
-  ToolEvent(int round, std::variant<ChatChunk, ToolCall, ToolResult> step);
-
-  /// Which of the model's answers it belongs to, from 1, or 0 for a pending call that was taken
-  /// over from an earlier loop.
-  int round() const noexcept { return round_; }
-  /// A chunk of that answer.
-  const ChatChunk* chunk() const noexcept { return std::get_if<ChatChunk>(&step_); }
-  /// A whole call that is about to run. It never does if the loop is not pulled again.
-  const ToolCall* call() const noexcept { return std::get_if<ToolCall>(&step_); }
-  /// A call that has run, or was denied.
-  const ToolResult* result() const noexcept { return std::get_if<ToolResult>(&step_); }
-
- private:
-  int round_;
-  std::variant<ChatChunk, ToolCall, ToolResult> step_;
-};
 
 /// The answer to whether a tool call may run.
 class Approval {
@@ -92,11 +55,21 @@ class Approval {
 struct ToolLoopOptions {
   ToolLoopOptions() = default;
 
-  /// The most times that the model is asked. If the last answer still calls tools, they run, and
-  /// then the loop throws an `Error` of kind `limit`; another loop can go on from there.
+  /// The most times that the model is asked, counting broken tries but no summaries. If the last
+  /// answer still calls tools, they run, and then the loop throws an `Error` of kind `limit`;
+  /// another loop can go on from there.
   int max_rounds = 10;
   /// The options of each call to the model. Its stop token cancels the whole loop.
   CallOptions call;
+  /// If set, the loop has the model summarise old rounds when a request would have this many
+  /// tokens, or is refused as too long. It also cuts a result that cannot fit. The chat keeps every
+  /// message: see `Message::is_summary` and `Message::sent_bytes`.
+  std::optional<std::int64_t> compact_at;
+  /// Whether a round that breaks after some of its text is asked again too. Set it if you can take
+  /// that text back at a `ToolEvent::retry()`.
+  bool retry_after_text = false;
+  /// The prices for `ToolEvent::spent()`. If it is null, they are the built-in ones.
+  std::shared_ptr<const PriceTable> prices;
   /// If set, each answer passes through this stage, such as `split_think_tags`.
   std::function<async_generator<ChatChunk>(async_generator<ChatChunk>)> stage;
   /// If set, it is asked before each call whose tool exists and whose arguments fit, one call at a
@@ -113,18 +86,24 @@ struct ToolLoopOptions {
   std::function<std::string(const ToolCall&, std::exception_ptr)> describe_error;
 };
 
-/// Lets the model call `tools` until it has an answer. The loop sends `*chat` with `tools` in place
-/// of its own, runs the calls in the answer concurrently, sends the results back in order, and
-/// repeats until an answer calls nothing or is cut off. The calls of an answer that is cut off or
-/// broken never run. `tool_choice` holds for the first round only.
+/// Lets the model call `tools` until it has an answer. The loop sends `*chat` with `tools` beside
+/// its own, runs the calls in the answer, sends the results back in order, and repeats until an
+/// answer calls nothing or is cut off. The calls run concurrently unless `parallel_tool_calls` is
+/// false. Those of an answer that is cut off or broken never run. `tool_choice` holds for the first
+/// answer only.
 ///
-/// The loop appends to `chat->messages`, on its own executor, and keeps them fit to be sent at
-/// every moment: partial text and finished results are there, half-received calls are not, and a
-/// call that has not finished has a result that says so. Read them at any time on that executor.
-/// Change them only in `before_round`, or after the loop has ended or been destroyed: at any other
-/// change the loop starts nothing more, and throws an `Error` of kind `invalid_request`.
+/// A stream that breaks before any content, refusal or server tool is asked again as a new round,
+/// as often as `CallOptions::max_retries` says, or else an HTTP client's, or else twice. A handler
+/// that throws an `Error` of kind `quota`, `budget` or `cancelled` ends the loop with it.
 ///
-/// Handlers run only while a pull waits.
+/// The loop adds to `chat->messages`, on its own executor, and keeps them fit to be sent at every
+/// moment: partial text and finished results are there, half-received calls are not, and a call
+/// that has not finished has a result that says so. Read them at any time on that executor. Change
+/// them only in `before_round`, or after the loop has ended or been destroyed: at any other change
+/// the loop starts nothing more, and throws an `Error` of kind `invalid_request`.
+///
+/// Handlers go on while the consumer has the result or the progress of another call, but the
+/// messages do not change until the next pull.
 /// @executor It starts at the first pull, and runs on the executor of that pull.
 /// @cancellation Terminal cancellation of a pull ends it, and so does cancelling or destroying the
 /// generator. Every running handler but an exclusive one gets a terminal cancellation, and the pull
@@ -133,16 +112,67 @@ async_generator<ToolEvent> run_tools(Client client, std::shared_ptr<ChatRequest>
                                      std::vector<Tool> tools,
                                      ToolLoopOptions options = ToolLoopOptions());
 
+/// Pulls a tool loop to its end, and gives that. Throws what the loop throws.
+/// @runs_when_awaited
+boost::asio::awaitable<LoopEnd> collect(async_generator<ToolEvent> events);
+
+/// Runs a tool loop inside the handler of `call`. The outer loop yields its events as the progress
+/// of that call, and adds what it spends to its own total. It has only the `options` that you pass.
+/// @runs_when_awaited
+boost::asio::awaitable<LoopEnd> run_sub_agent(ToolContext call, Client client,
+                                              std::shared_ptr<ChatRequest> chat,
+                                              std::vector<Tool> tools,
+                                              ToolLoopOptions options = ToolLoopOptions());
+
+/// The `T` that a loop answered with. Throws an `OutputError`.
+template <class T>
+T answer_as(const LoopEnd& end) {
+  end.text();
+  return answer_as<T>(end.last);
+}
+
+namespace detail {
+/// Runs a loop with `format` in place of the chat's own.
+boost::asio::awaitable<LoopEnd> run_with_format(Client client, std::shared_ptr<ChatRequest> chat,
+                                                std::vector<Tool> tools, ToolLoopOptions options,
+                                                ResponseFormat format);
+}  // namespace detail
+
+// GCC warns of a coroutine's frame that holds a type from the user's unnamed namespace.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
+/// Runs a tool loop that asks for a `T`, in place of the chat's own `response_format`, and gives
+/// the last round's answer. Throws what the loop throws, or an `OutputError`.
+/// @runs_when_awaited
+template <class T>
+boost::asio::awaitable<T> complete_as(Client client, std::shared_ptr<ChatRequest> chat,
+                                      std::vector<Tool> tools,
+                                      ToolLoopOptions options = ToolLoopOptions()) {
+  const LoopEnd end =
+      co_await detail::run_with_format(std::move(client), std::move(chat), std::move(tools),
+                                       std::move(options), response_format_of<T>());
+  co_return answer_as<T>(end);
+}
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+
 /// The calls that still wait for approval, if `chat` ends with their answer and its results. A call
 /// is marked as pending by the text of its result, so the mark survives any way of saving the
 /// messages.
 std::vector<ToolCall> pending_calls(const ChatRequest& chat);
 
 /// Turns a tool loop into one answer. That has its text, reasoning, refusals and citations, with a
-/// blank line between the texts of two rounds, and then one finish reason and the sum of the
-/// rounds' usage. Citations' offsets count in the joined text. A loop that fails gives the usage so
-/// far before it throws. One that postpones a call ends with a plain `stop`, so check
-/// `pending_calls()`.
+/// blank line between the texts of two rounds, and then one finish reason and the loop's whole
+/// usage. Citations' offsets count in the joined text, and text that is taken back is followed by
+/// an item that `is_withdrawn`. A loop that fails gives the usage so far before it throws.
+///
+/// Only an answer ends with `stop`. Every other reason has `ended_early()`: that of a reply which
+/// was cut off, `content_filter` for a refusal, "empty_reply" or "pending_approval".
 /// @runs_when_pulled
 async_generator<ChatChunk> to_chunks(async_generator<ToolEvent> events);
 

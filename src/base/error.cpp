@@ -50,6 +50,7 @@ boost::system::error_code code_of(ErrorKind kind, const ErrorDetails& details) {
 Fault usual_fault(ErrorKind kind, int status) {
   switch (kind) {
     case ErrorKind::cancelled:
+    case ErrorKind::budget:
       return Fault::process;
     case ErrorKind::authentication:
     case ErrorKind::quota:
@@ -85,12 +86,12 @@ std::string safe_line(std::string_view text) {
 }  // namespace
 
 std::string_view to_string(ErrorKind kind) noexcept {
-  static constexpr std::array<std::string_view, 17> names{
+  static constexpr std::array<std::string_view, 18> names{
       "unknown",        "authentication", "permission",      "not_found",
       "context_length", "content_filter", "invalid_request", "rate_limit",
       "quota",          "server",         "connection",      "tls",
       "timeout",        "truncated",      "malformed",       "limit",
-      "cancelled"};
+      "cancelled",      "budget"};
   const auto index = static_cast<std::size_t>(kind);
   return names[index < names.size() ? index : 0];
 }
@@ -168,7 +169,8 @@ Fault Error::fault() const noexcept {
 bool Error::was_sent() const noexcept {
   using enum ErrorKind;
   const bool precedes_sending = details().is_local || kind() == invalid_request ||
-                                kind() == authentication || kind() == connection || kind() == tls;
+                                kind() == authentication || kind() == connection || kind() == tls ||
+                                kind() == budget;
   return details().was_sent.value_or(status() != 0 || !precedes_sending);
 }
 

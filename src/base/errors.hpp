@@ -14,6 +14,10 @@ inline Error request_error(std::string_view what) { return {ErrorKind::invalid_r
 inline Error reply_error(std::string_view what) { return {ErrorKind::malformed, what}; }
 inline Error truncated_error(std::string_view what) { return {ErrorKind::truncated, what}; }
 
+/// The `provider_code` of a request that a recording lacks. A tool loop does not hide such an
+/// error.
+inline constexpr std::string_view not_recorded_code = "not_recorded";
+
 /// `error` with one of its details replaced.
 template <class Member, class Value>
 Error with_detail(const Error& error, Member ErrorDetails::* member, Value value) {

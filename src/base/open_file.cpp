@@ -31,8 +31,8 @@ int create_private(std::string& name, bool is_random) {
 
 }  // namespace
 
-OpenFile::OpenFile(std::string path, int flags)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+OpenFile::OpenFile(std::string path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ >= 0) return;
   const std::string cause = std::generic_category().message(errno);
   throw request_error("cannot open " + path_ + ": " + cause);

@@ -14,8 +14,8 @@ class OpenFile {
  public:
   static constexpr std::size_t block_size = 65536;
 
-  /// Throws an `Error` of kind `invalid_request` if `open(2)` fails.
-  OpenFile(std::string path, int flags);
+  /// Throws an `Error` of kind `invalid_request` if `open(2)` fails. A new file gets `mode`.
+  OpenFile(std::string path, int flags, unsigned mode = 0666);
   /// Takes over `descriptor`. A negative one is a failure to write, whose cause is in `errno`.
   OpenFile(int descriptor, std::string path);
   OpenFile(OpenFile&& other) noexcept

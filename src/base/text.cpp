@@ -56,8 +56,7 @@ bool is_one_of_in_any_case(std::string_view name, Names names) noexcept {
 std::string excerpt(std::string_view text, std::size_t max_size, std::string_view mark) {
   text = trimmed(text);
   if (text.size() <= max_size) return valid_utf8(text);
-  while (max_size > 0 && (text[max_size] & 0xC0) == 0x80) --max_size;
-  return valid_utf8(text.substr(0, max_size)).append(mark);
+  return valid_utf8(text.substr(0, character_start(text, max_size))).append(mark);
 }
 
 }  // namespace base

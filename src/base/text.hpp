@@ -94,6 +94,14 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) noexce
 constexpr bool is_marked_utf16(std::string_view bytes) noexcept {
   return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
+
+/// `at`, or the start of the character that holds that byte, or the end of `text`.
+constexpr std::size_t character_start(std::string_view text, std::size_t at) noexcept {
+  if (at >= text.size()) return text.size();
+  for (int back = 0; back < 3 && at > 0 && (text[at] & 0xC0) == 0x80; ++back) --at;
+  return at;
+}
+
 inline constexpr std::string_view cut_mark = "[...]";
 
 /// The start of `text`, with `mark` if that is not all of it, to quote in a message.

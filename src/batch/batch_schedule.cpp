@@ -23,6 +23,7 @@ bool may_be_outage(const Error& error) {
 }
 
 bool dooms_every_call(const Error& error) {
+  if (error.kind() == ErrorKind::budget) return true;
   // Too little credit for one request will soon be too little for all.
   if (error.kind() == ErrorKind::quota && error.fault() == Fault::request) return true;
   return error.fault() == Fault::account && error.kind() != ErrorKind::rate_limit;

@@ -110,8 +110,8 @@ void CallRecorder::see(const ChatCompletion& completion) {
 
 void CallRecorder::see(const Embeddings& embeddings) {
   end_.model = embeddings.model;
-  end_.usage = embeddings.usage;
-  if (end_.usage) tell(&Observer::on_usage, *end_.usage);
+  values::add_usage(end_.usage, embeddings.usage);
+  if (embeddings.usage) tell(&Observer::on_usage, *end_.usage);
 }
 
 void CallRecorder::follow_output(const ChatChunk& chunk) {
@@ -135,11 +135,9 @@ void CallRecorder::fail(const Error& error) {
   if (has_begun() && !request_id.empty()) end_.request_id = request_id;
 }
 
-/// A model may think in silence, but a failure that the server reports before any output is free.
 bool CallRecorder::may_be_billed() const noexcept {
   if (has_output_ || !is_accepted_) return has_output_;
-  const ErrorKind kind = end_.error ? end_.error->kind() : ErrorKind::cancelled;
-  return kind == ErrorKind::cancelled || kind == ErrorKind::timeout || kind == ErrorKind::truncated;
+  return values::may_hide_output(end_.error ? end_.error->kind() : ErrorKind::cancelled);
 }
 
 void CallRecorder::report_end() {

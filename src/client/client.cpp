@@ -4,8 +4,10 @@
 #include "async/reader.hpp"
 #include "async/single.hpp"
 #include "client/call_recorder.hpp"
+#include "client/embed_parts.hpp"
 #include "values/embed_batches.hpp"
 #include "values/token_estimate.hpp"
+#include "values/view.hpp"
 
 namespace cochat {
 namespace {
@@ -26,7 +28,7 @@ asio::awaitable<Result> holding(std::shared_ptr<Backend> backend,
   co_return co_await ((*backend).*function)(std::move(arguments)...);
 }
 
-/// The call whose items are `T`s: chunks, or one whole result. It moves from the arguments.
+/// The call whose items are `T`s: chunks, vectors or one whole answer. It moves from the arguments.
 template <class T, class Request>
 async_generator<T> items_from(const std::shared_ptr<Backend>& backend, Request& request,
                               CallOptions& options) {
@@ -38,8 +40,7 @@ async_generator<T> items_from(const std::shared_ptr<Backend>& backend, Request& 
     return async::as_generator(
         holding(backend, &Backend::complete, std::move(request), std::move(options)));
   } else {
-    return async::as_generator(
-        holding(backend, &Backend::embed, std::move(request), std::move(options)));
+    return client::embed_in_parts(backend, std::move(request), std::move(options));
   }
 }
 
@@ -180,10 +181,12 @@ async_generator<T> Client::call(Request& request, CallOptions& options) const {
 }
 
 async_generator<ChatChunk> Client::stream(ChatRequest request, CallOptions options) const {
+  values::reduce_to_view(request);
   return call<ChatChunk>(request, options);
 }
 
 asio::awaitable<ChatCompletion> Client::complete(ChatRequest request, CallOptions options) const {
+  values::reduce_to_view(request);
   if (observer_ || has_callback(options.observer) || options.stop_token.stop_possible()) {
     return async::only_item(call<ChatCompletion>(request, options));
   }
@@ -192,7 +195,14 @@ asio::awaitable<ChatCompletion> Client::complete(ChatRequest request, CallOption
 }
 
 asio::awaitable<Embeddings> Client::embed(EmbedRequest request, CallOptions options) const {
-  return async::only_item(call<Embeddings>(request, options));
+  client::EmbedCall whole(std::move(request), answer_bytes_);
+
+  return client::join_parts(call<Embeddings>(whole, options));
+}
+
+async_generator<Embeddings> Client::embed_parts(EmbedRequest request, CallOptions options) const {
+  client::EmbedCall in_parts(std::move(request), std::nullopt);
+  return call<Embeddings>(in_parts, options);
 }
 
 asio::awaitable<std::vector<ModelInfo>> Client::list_models(CallOptions options) const {
@@ -202,6 +212,7 @@ asio::awaitable<std::vector<ModelInfo>> Client::list_models(CallOptions options)
 }
 
 asio::awaitable<std::int64_t> Client::count_tokens(ChatRequest request, CallOptions options) const {
+  values::reduce_to_view(request);
   return quiet_call(observer_.get(), std::move(options), [&](CallOptions quiet) {
     return holding(backend(), &Backend::count_tokens, std::move(request), std::move(quiet));
   });

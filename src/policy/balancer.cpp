@@ -88,7 +88,7 @@ void Balancer::add_model(const std::string& name, const std::vector<RouterConfig
     Target& target = targets_.try_emplace({upstream, model}, fresh).first->second;
     const std::uint64_t seed = stable_hash(route.upstream + '\n' + model);
     routes_[name].push_back(
-        {upstream, route.model, route.embedding_model, route.tier, seed, &target});
+        {upstream, route.model, route.embedding_model, route.tier, route.context, seed, &target});
   }
 }
 

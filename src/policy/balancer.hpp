@@ -27,6 +27,7 @@ class Balancer {
     std::string model;
     std::string embedding_model;
     int tier;
+    std::int64_t context;
     /// From the names alone, so that every process gives a key the same route.
     std::uint64_t seed;
     Target* target;

@@ -17,6 +17,9 @@ struct cochat::detail::ClientAccess {
   static const std::string& model_of(const Client& client) { return client.model_; }
   static auto total_timeout_of(const Client& client) { return client.total_timeout_; }
 
+  static int max_retries_of(const Client& client) { return client.max_retries_; }
+  static void set_model(Client& client, std::string model) { client.model_ = std::move(model); }
+
   /// Null if the client has an observer, which must hear of each call.
   static Backend* unobserved_backend_of(const Client& client) {
     return client.observer_ ? nullptr : client.backend().get();

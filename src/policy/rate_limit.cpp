@@ -75,7 +75,7 @@ class RateGuard {
     if (turn_) leave_queue();
     if (!is_charged_) return;
     budget_->tokens.take(static_cast<double>(meter_.tokens() - meter_.estimate()), Clock::now());
-    if (!meter_.was_sent()) budget_->requests.take(-meter_.requests(), Clock::now());
+    if (!meter_.was_sent()) budget_->requests.take(-1, Clock::now());
     budget_->wake_first();
   }
 
@@ -117,10 +117,10 @@ class RateGuard {
     if (*turn_ != budget_->queue.begin()) return end_of_time;
     const Clock::time_point now = Clock::now();
     const auto tokens = static_cast<double>(meter_.estimate());
-    const Clock::time_point ready = std::max(budget_->requests.ready_at(meter_.requests(), now),
-                                             budget_->tokens.ready_at(tokens, now));
+    const Clock::time_point ready =
+        std::max(budget_->requests.ready_at(1, now), budget_->tokens.ready_at(tokens, now));
     if (ready > now) return ready;
-    budget_->requests.take(meter_.requests(), now);
+    budget_->requests.take(1, now);
     budget_->tokens.take(tokens, now);
     is_charged_ = true;
     leave_queue();

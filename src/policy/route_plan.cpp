@@ -37,7 +37,7 @@ bool may_pass_elsewhere(const Error& error) noexcept {
   // works.
   if (error.kind() == permission || error.kind() == authentication) return true;
   if (error.details().is_local) return false;
-  if (error.kind() == rate_limit || error.kind() == quota) return true;
+  if (error.kind() == rate_limit || error.kind() == quota || error.kind() == budget) return true;
   return error.retryable() || is_mismatch(error) ||
          (error.fault() != Fault::request && error.fault() != Fault::process);
 }
@@ -176,7 +176,8 @@ void RoutePlan::fail(Balancer::Lease attempt, const Error& error, Clock::time_po
   candidate.failure = untold_ = error;
   const auto asked = error.details().retry_after;
   candidate.not_before = asked ? after(now, *asked) : Clock::time_point::min();
-  if (!mistake_ && (is_passthrough_ || !may_pass_elsewhere(error))) {
+  if (!mistake_ &&
+      (is_passthrough_ || !(may_pass_elsewhere(error) || rule_out_as_small(candidate)))) {
     mistake_ = error;
     blamed_ = candidate.route;
   }
@@ -185,6 +186,26 @@ void RoutePlan::fail(Balancer::Lease attempt, const Error& error, Clock::time_po
     return each.failure && lacks_embeddings(*each.failure);
   };
   if (std::ranges::all_of(candidates_, cannot_embed)) add_next_embedding_model();
+}
+
+/// If the prompt was too long for `failed`, and another route has a larger context, rules out those
+/// that have not. Returns whether it did.
+bool RoutePlan::rule_out_as_small(const Candidate& failed) {
+  const Error error = *failed.failure;
+  const auto is_larger = [size = failed.route->context](const Candidate& each) {
+    return each.route->context > size;
+  };
+  if (error.kind() != ErrorKind::context_length || error.details().follows_server_tool ||
+      std::ranges::none_of(candidates_, is_larger)) {
+    return false;
+  }
+  for (Candidate& candidate : candidates_) {
+    if (is_larger(candidate)) continue;
+    if (&candidate != &failed) candidate.failure.emplace(error.kind(), "its context is no larger");
+    candidate.is_too_small = true;
+    candidate.is_in_round = false;
+  }
+  return true;
 }
 
 /// Puts the routes that are worth a wait into the next round. Returns false if another thread has
@@ -198,6 +219,7 @@ bool RoutePlan::end_round(bool is_last_resort, Clock::time_point now) {
   }
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
     Candidate& candidate = candidates_[i];
+    if (candidate.is_too_small) continue;
     const std::optional<Balancer::Refusal>& refusal = refusals[i];
     if (refusal && !candidate.was_tried) candidate.failure = refusal->error;
     candidate.is_in_round = candidate.failure->retryable();

@@ -67,6 +67,7 @@ class RoutePlan {
     bool was_tried = false;
     bool has_counted = false;
     bool is_in_round = true;
+    bool is_too_small = false;
     Clock::time_point not_before = Clock::time_point::min();
   };
 
@@ -76,6 +77,7 @@ class RoutePlan {
   void add_next_embedding_model();
   bool will_retry_a_good_route(Clock::time_point now) const;
   std::optional<Balancer::Lease> begin_attempt(bool is_last_resort, Clock::time_point now);
+  bool rule_out_as_small(const Candidate& failed);
   bool end_round(bool is_last_resort, Clock::time_point now);
   const Candidate& most_hopeful(Clock::time_point now) const;
   Error summary(const Candidate& best, Clock::time_point now) const;

@@ -74,7 +74,7 @@ class RoutedCall {
     request_memory_.resize(request_.bytes);
     body.expire_at(deadlines_.nearest());
     options_.stop_token = {};  // It holds for the whole call, so no attempt needs it.
-    if (!request_.has_batches && !plan_.is_passthrough()) options_.max_retries = 0;
+    if (!plan_.is_passthrough()) options_.max_retries = 0;
     body.on_cancel([this] {
       is_cancelled_ = true;
       for (auto& [id, attempt] : attempts_) attempt.chunks.cancel();

@@ -26,8 +26,6 @@ struct RoutedRequest : CallTraits {
                                            bool is_last)>
       send;
   std::size_t bytes = 0;  ///< What `send` holds.
-  /// An attempt is several requests, so it keeps its own retries: a new one would repeat them all.
-  bool has_batches = false;
 };
 
 /// Runs the attempts that a `RoutePlan` asks for until one has output, and goes on with that one.

@@ -5,8 +5,8 @@
 #include "base/errors.hpp"
 #include "policy/client_access.hpp"
 #include "policy/routed_call.hpp"
-#include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
+#include "values/view.hpp"
 
 namespace cochat {
 namespace policy {
@@ -28,13 +28,11 @@ auto sender(Result (Client::*of_client)(Arguments...) const,
 /// Each attempt gives `send` a copy of `request` that names the route's model.
 template <class Request, class Send>
 RoutedRequest routed_request(Request request, Send send) {
+  if constexpr (std::is_same_v<Request, ChatRequest>) values::reduce_to_view(request);
   RoutedRequest routed;
   routed.model = request.model;
   routed.bytes = values::weight_of(request);
-  if constexpr (std::is_same_v<Request, EmbedRequest>) {
-    routed.is_embedding = true;
-    routed.has_batches = request.texts.size() > 1 && values::batches_of(request).size() > 1;
-  }
+  routed.is_embedding = std::is_same_v<Request, EmbedRequest>;
   routed.send = [request = std::move(request), send](const Client& client, const std::string& model,
                                                      CallOptions options, bool is_last) mutable {
     Request copy = is_last ? std::move(request) : request;

@@ -21,9 +21,7 @@ class UsageMeter {
         input_(std::max<std::int64_t>(estimate - values::token_limit_of(request), 0)) {}
 
   explicit UsageMeter(const EmbedRequest& request)
-      : estimate_(values::tokens_in(values::text_bytes(request))),
-        input_(estimate_),
-        requests_(values::batches_of(request).size()) {}
+      : estimate_(values::tokens_in(values::text_bytes(request))), input_(estimate_) {}
 
   /// Lowers the estimate to `most`. What the call really takes is still counted in full.
   void cap_estimate(std::int64_t most) noexcept { estimate_ = std::min(estimate_, most); }
@@ -53,9 +51,6 @@ class UsageMeter {
   /// The estimate, until there is a reason to think otherwise.
   std::int64_t estimate() const noexcept { return estimate_; }
 
-  /// How many HTTP requests the call takes, not counting retries.
-  double requests() const noexcept { return static_cast<double>(requests_); }
-
   /// What it took by now.
   std::int64_t tokens() const noexcept {
     if (!was_run_) return 0;
@@ -70,7 +65,7 @@ class UsageMeter {
  private:
   std::int64_t estimate_;
   std::int64_t input_;  // The estimate less the token limit.
-  std::size_t requests_ = 1;
+
   std::size_t output_bytes_ = 0;
   std::optional<std::int64_t> reported_;
   bool has_begun_ = false;

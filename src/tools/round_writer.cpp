@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "base/ids.hpp"
 #include "tools/tool_access.hpp"
 #include "values/finish_reasons.hpp"
 
@@ -51,10 +51,11 @@ std::map<std::size_t, ToolCall> find_pending(const std::vector<Message>& message
   return pending;
 }
 
-[[noreturn]] void refuse_change() {
-  throw request_error(
-      "the chat's messages were changed while its tool loop ran; change them in "
-      "before_round, or once the loop has ended");
+void give_ids(std::vector<ToolCall>& calls) {
+  std::set<std::string> given{""};
+  for (ToolCall& call : calls) {
+    if (!given.insert(call.id).second) call.id = made_up_id(made_up_call_prefix);
+  }
 }
 
 }  // namespace
@@ -62,12 +63,8 @@ std::map<std::size_t, ToolCall> find_pending(const std::vector<Message>& message
 RoundWriter::RoundWriter(std::shared_ptr<ChatRequest> chat, bool needs_approval)
     : chat_(std::move(chat)), expected_(chat_->messages), needs_approval_(needs_approval) {}
 
-void RoundWriter::check() const {
-  if (chat_->messages != expected_) refuse_change();
-}
-
 void RoundWriter::take_up() {
-  for (auto& [place, call] : find_pending(expected_)) {
+  for (auto& [place, call] : find_pending(expected_.messages)) {
     calls_.push_back(std::move(call));
     slots_.push_back({place, pending_note});
   }
@@ -75,7 +72,7 @@ void RoundWriter::take_up() {
 
 void RoundWriter::append(Message message) {
   chat_->messages.push_back(message);
-  expected_.push_back(std::move(message));
+  expected_.messages.push_back(std::move(message));
 }
 
 void RoundWriter::add(const ChatChunk& chunk) {
@@ -83,51 +80,46 @@ void RoundWriter::add(const ChatChunk& chunk) {
   for (const ChoiceDelta& choice : chunk.choices()) {
     if (choice.index() == 0) add_text(choice.content());
   }
-  if (const std::size_t size = accumulator_.completion().text().size(); size < text_size_)
-    cut_text(size);
+  cut_text(answer().text().size());  // The provider may have taken some back.
 }
 
-/// The provider has taken the rest back.
 void RoundWriter::cut_text(std::size_t size) {
+  if (size >= text_size_) return;
   std::vector<Message>& messages = chat_->messages;
-  if (messages.size() != expected_.size()) refuse_change();
+  if (messages.size() != expected_.end()) refuse_change();
   messages.back().content.resize(text_size_ = size);
   if (size > 0) return;
   messages.pop_back();
-  expected_.pop_back();
+  expected_.messages.pop_back();
 }
 
 void RoundWriter::add_text(std::string_view text) {
   if (text.empty()) return;
   if (text_size_ == 0) {
     check();
-    append(Message::assistant(""));
+    drop_half_answer();
+    Message half = Message::assistant("");
+    half.is_partial = true;
+    append(std::move(half));
   }
   // A whole check() for each chunk would take time in proportion to the chat.
   std::vector<Message>& messages = chat_->messages;
-  if (messages.size() != expected_.size() || messages.back().content.size() != text_size_) {
+  if (messages.size() != expected_.end() || messages.back().content.size() != text_size_) {
     refuse_change();
   }
   messages.back().content += text;
   text_size_ += text.size();
 }
 
-void RoundWriter::give_ids(std::vector<ToolCall>& calls) const {
-  std::set<std::string> taken;
-  for (const Message& message : chat_->messages) taken.insert(message.tool_call_id);
-  for (const ToolCall& call : calls) taken.insert(call.id);
-  std::set<std::string> given{""};
-  std::size_t number = 10'000;  // Mistral takes only ids of nine letters and digits.
-  for (ToolCall& call : calls) {
-    if (given.insert(call.id).second) continue;
-    do {
-      call.id = "call" + std::to_string(++number);
-    } while (taken.contains(call.id));
+void RoundWriter::drop_half_answer() {
+  while (!expected_.messages.empty() && expected_.messages.back().is_partial) {
+    chat_->messages.pop_back();
+    expected_.messages.pop_back();
   }
 }
 
 void RoundWriter::finish() {
-  if (text_size_ > 0) expected_.back().content = accumulator_.completion().text();
+  if (text_size_ > 0) expected_.messages.back().content = accumulator_.completion().text();
   check();
   const FinishReason reason = accumulator_.completion().finish_reason();
   values::check_finish_reason(reason.name(), true);
@@ -135,23 +127,21 @@ void RoundWriter::finish() {
   Choice choice = choices.empty() ? Choice() : choices.front();
   if (!reason) choice.finish_reason = FinishReason::stop;  // The stream has ended well.
   Message message = choice.to_message();
-  if (ended_early(reason) && !is_paused()) message.tool_calls.clear();
+  message.is_partial = ended_early(reason) && !is_paused();
+  if (message.is_partial) message.tool_calls.clear();
   // Servers refuse an assistant message that says nothing.
   const bool is_silent =
       message.content.empty() && message.refusal.empty() && message.tool_calls.empty();
   if (is_silent && !is_paused()) return;
 
-  if (!message.tool_calls.empty()) give_ids(message.tool_calls);
+  give_ids(message.tool_calls);
   calls_ = message.tool_calls;
-  if (text_size_ > 0) {
-    chat_->messages.pop_back();
-    expected_.pop_back();
-  }
+  drop_half_answer();
   for (ToolCall& call : message.tool_calls) {
     // A later loop could only run what the transcript holds, which the model did not ask for.
     const bool can_wait = make_sendable(call) && needs_approval_;
     slots_.push_back(
-        {expected_.size() + 1 + slots_.size(), can_wait ? pending_note : unstarted_note});
+        {expected_.messages.size() + 1 + slots_.size(), can_wait ? pending_note : unstarted_note});
   }
   append(std::move(message));
   for (std::size_t call = 0; call < calls_.size(); ++call) {
@@ -160,26 +150,28 @@ void RoundWriter::finish() {
   }
 }
 
-void RoundWriter::set_unstarted(std::size_t call) {
-  write(call, Message::tool("", std::string(slots_[call].unstarted_note)), true);
-}
+void RoundWriter::set_unstarted(std::size_t call) { write_note(call, slots_[call].unstarted_note); }
 
-void RoundWriter::set_started(std::size_t call) {
-  write(call, Message::tool("", std::string(started_note)), true);
-}
+void RoundWriter::set_started(std::size_t call) { write_note(call, started_note); }
 
-void RoundWriter::set_result(std::size_t call, Message output, bool is_error) {
+void RoundWriter::set_result(std::size_t call, Message output) {
   // A tool may return any text, such as a web page's, and must not run again for it.
   if (output.content == pending_note) output.content += '\n';
-  write(call, std::move(output), is_error);
+  write(call, std::move(output));
 }
 
-void RoundWriter::write(std::size_t call, Message result, bool is_error) {
+void RoundWriter::write_note(std::size_t call, std::string_view note) {
+  Message result = Message::tool("", std::string(note));
+  result.is_error = true;
+  write(call, std::move(result));
+}
+
+void RoundWriter::write(std::size_t call, Message result) {
   result.role = Role::tool;
   result.tool_call_id = calls_[call].id;
-  result.is_error = is_error;
+
   // The caller may have moved it by mistake, or taken it out while a handler outlives its loop.
-  Message& expected = expected_[slots_[call].place];
+  Message& expected = expected_.messages[slots_[call].place];
   const auto found = std::find(chat_->messages.rbegin(), chat_->messages.rend(), expected);
   if (found != chat_->messages.rend()) *found = result;
   expected = std::move(result);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/chat_tail.hpp"
 #include "values/finish_reasons.hpp"
 
 namespace cochat::tools {
@@ -22,10 +23,15 @@ class RoundWriter {
   /// Adds the rest of the answer, which has ended well, and for each call a result that says it
   /// has not run.
   void finish();
-  /// In place of those two: goes on with the transcript's pending calls.
+  /// Takes the text out again, after a stream that broke.
+  void discard() { cut_text(0); }
+  /// In place of those three: goes on with the transcript's pending calls.
   void take_up();
   /// Throws if anyone else has changed the messages. Not between `add()` and `finish()`.
-  void check() const;
+  void check() const { expected_.check(chat_->messages); }
+
+  /// The answer so far.
+  const ChatCompletion& answer() const { return accumulator_.completion(); }
 
   /// The calls to run, each with an id of its own.
   const std::vector<ToolCall>& calls() const { return calls_; }
@@ -37,23 +43,24 @@ class RoundWriter {
   /// @{
   void set_unstarted(std::size_t call);
   void set_started(std::size_t call);
-  void set_result(std::size_t call, Message output, bool is_error);
+  void set_result(std::size_t call, Message output);
   /// @}
 
  private:
   struct Slot {
-    std::size_t place;  // Of the call's result, in the transcript.
+    std::size_t place;  // Of the call's result, in `expected_`.
     std::string_view unstarted_note;
   };
 
   void add_text(std::string_view text);
   void cut_text(std::size_t size);
   void append(Message message);
-  void write(std::size_t call, Message result, bool is_error);
-  void give_ids(std::vector<ToolCall>& calls) const;
+  void write(std::size_t call, Message result);
+  void write_note(std::size_t call, std::string_view note);
+  void drop_half_answer();
 
   std::shared_ptr<ChatRequest> chat_;
-  std::vector<Message> expected_;  // What its messages are, if no one else has changed them.
+  ChatTail expected_;  // What its messages are, if no one else has changed them.
   bool needs_approval_;
   std::size_t text_size_ = 0;  // Of the answer so far, which `expected_` gets only at its end.
   Accumulator accumulator_;

@@ -7,7 +7,6 @@
 
 #include "base/json_access.hpp"
 #include "values/finish_reasons.hpp"
-#include "values/usage_report.hpp"
 
 namespace cochat {
 namespace {
@@ -47,17 +46,13 @@ class RoundJoiner {
   /// Takes note of `chunk`, and returns whether the consumer sees anything of it.
   bool add(int round, const ChatChunk& chunk) {
     if (std::exchange(round_, round) != round) {
-      end_round();
-      finish_ = FinishReason::none;
+      round_begin_ = text_.size();
+      round_bytes_ = 0;
       round_start_ = characters_ == 0 ? 0 : characters_ + std::ssize(round_separator);
     }
     if (!is_named_) take_names(chunk);
     if (!chunk.extra().empty()) take_sources(chunk.extra());
     blank_.set_received_at(chunk.received_at());
-    if (chunk.finish_reason() != FinishReason::none) {
-      values::take_reason(finish_, chunk.finish_reason());
-    }
-    if (chunk.usage()) values::take_report(round_usage_, chunk.usage());
     return has_words(chunk) ||
            (!chunk.choices().empty() && citations_in(chunk.choices().front()) != nullptr);
   }
@@ -85,22 +80,34 @@ class RoundJoiner {
         delta.set_content(std::string(round_separator).append(chunk.text()));
       }
       characters_ += std::ranges::count_if(delta.content(), starts_character);
+      text_ += delta.content();
+      round_bytes_ += chunk.text().size();
     }
     return joined;
   }
 
-  ChatChunk finish_chunk() const {
-    const bool is_ordinary = finish_ == FinishReason::none || finish_ == FinishReason::tool_calls;
-    ChoiceDelta delta;
-    delta.set_finish_reason(is_ordinary ? FinishReason(FinishReason::stop) : finish_);
-    return ChatChunk(blank_).add_choice(std::move(delta));
+  /// The chunk that takes back the text of `round` from that byte on, if it has any.
+  std::optional<ChatChunk> withdraw(int round, std::size_t from) {
+    if (round != round_ || from >= round_bytes_) return std::nullopt;
+    TurnItem item;
+    item.kind = TurnItem::Kind::text;
+    item.is_withdrawn = true;
+    item.begin = from == 0 ? round_begin_ : text_.size() - (round_bytes_ - from);
+    item.end = text_.size();
+    characters_ -=
+        std::ranges::count_if(std::string_view(text_).substr(item.begin), starts_character);
+    text_.resize(item.begin);
+    round_bytes_ = from;
+    Turn turn;
+    turn.items.push_back(std::move(item));
+    return ChatChunk(blank_).add_choice(ChoiceDelta().set_turn(std::move(turn)));
   }
 
-  std::optional<ChatChunk> usage_chunk() {
-    end_round();
-    if (!total_) return std::nullopt;
-    return ChatChunk(blank_).set_usage(total_);
+  ChatChunk finish_chunk(const FinishReason& reason) const {
+    return ChatChunk(blank_).add_choice(ChoiceDelta().set_finish_reason(reason));
   }
+
+  ChatChunk usage_chunk(const Usage& usage) const { return ChatChunk(blank_).set_usage(usage); }
 
  private:
   void take_names(const ChatChunk& chunk) {
@@ -122,38 +129,64 @@ class RoundJoiner {
     }
   }
 
-  void end_round() {
-    if (round_usage_ && total_) *total_ += *round_usage_;
-    if (!total_) total_ = round_usage_;
-    round_usage_.reset();
-  }
-
   ChatChunk blank_;
   int round_ = 0;
   std::int64_t characters_ = 0;   // Of the joined text so far.
   std::int64_t round_start_ = 0;  // Where this round's text begins in it.
+  std::string text_;
+  std::size_t round_begin_ = 0;  // The size of that before this round and its separator.
+  std::size_t round_bytes_ = 0;  // Of this round's own text.
   bool is_named_ = false;
   bool has_begun_ = false;
-  FinishReason finish_;
-  std::optional<Usage> round_usage_;
-  std::optional<Usage> total_;
 };
+
+FinishReason finish_of(const LoopEnd& end) {
+  const FinishReason last = end.last.finish_reason();
+  switch (end.reason) {
+    case LoopEnd::answered:
+      return last && last != FinishReason::tool_calls ? last : FinishReason(FinishReason::stop);
+    case LoopEnd::empty:
+      return FinishReason(values::empty_reason);
+    case LoopEnd::pending:
+      return FinishReason(values::pending_reason);
+    case LoopEnd::refused:
+      return FinishReason::content_filter;
+    default:
+      return last;
+  }
+}
+
+/// From which byte on `event` takes its round's text back.
+std::size_t withdrawn_from(const ToolEvent& event) {
+  if (event.chunk() == nullptr) return event.retry() != nullptr ? 0 : SIZE_MAX;
+  const auto items = event.chunk()->items();
+  const auto item = std::ranges::find_if(items, [](const TurnItem& each) {
+    return each.is_withdrawn && each.kind == TurnItem::Kind::text && each.begin < each.end;
+  });
+  return item != items.end() ? item->begin : SIZE_MAX;
+}
 
 }  // namespace
 
 async_generator<ChatChunk> to_chunks(async_generator<ToolEvent> events) {
   RoundJoiner joiner;
+  FinishReason finish = FinishReason::stop;
+  Usage usage;
   std::exception_ptr failure;
   try {
     COCHAT_FOR_CO_AWAIT(const ToolEvent& event, events) {
       const ChatChunk* chunk = event.chunk();
       if (chunk != nullptr && joiner.add(event.round(), *chunk)) co_yield joiner.join(*chunk);
+      if (auto back = joiner.withdraw(event.round(), withdrawn_from(event)))
+        co_yield std::move(*back);
+      if (event.spent() != nullptr) usage = event.spent()->usage;
+      if (event.end() != nullptr) finish = finish_of(*event.end());
     }
   } catch (...) {
     failure = std::current_exception();
   }
-  if (!failure) co_yield joiner.finish_chunk();
-  if (std::optional<ChatChunk> usage = joiner.usage_chunk()) co_yield std::move(*usage);
+  if (!failure) co_yield joiner.finish_chunk(finish);
+  if (usage != Usage()) co_yield joiner.usage_chunk(usage);
   if (failure) std::rethrow_exception(failure);
 }
 

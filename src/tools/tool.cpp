@@ -5,13 +5,14 @@
 
 #include "base/text.hpp"
 #include "tools/tool_access.hpp"
+#include "values/view.hpp"
 
 namespace cochat {
 namespace {
 
 asio::awaitable<std::string> text_of_call(Tool tool, ToolCall call) {
-  const Message output = co_await detail::ToolAccess::prepare(tool, call);
-  co_return tools::text_of_output(output);
+  const Message output = co_await detail::ToolAccess::prepare(tool, call, nullptr);
+  co_return values::text_of_message(output);
 }
 
 }  // namespace
@@ -27,15 +28,6 @@ json::object tools::parse_arguments(std::string_view arguments) {
   }
   throw OutputError(OutputError::mismatch, problem + ": " + printable(arguments.substr(0, 500)),
                     "$");
-}
-
-std::string tools::text_of_output(const Message& output) {
-  std::string text = output.content;
-  for (const ContentPart& part : output.parts) {
-    if (part.kind() != ContentPart::Kind::text) continue;
-    text.append(text.empty() ? "" : "\n").append(part.data());
-  }
-  return text;
 }
 
 asio::awaitable<std::string> Tool::call(std::string arguments) const {

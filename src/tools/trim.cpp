@@ -1,71 +1,72 @@
 #include <algorithm>
 #include <cochat/trim.hpp>
 #include <cstddef>
-#include <limits>
-#include <map>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "values/roles.hpp"
 #include "values/token_estimate.hpp"
+#include "values/view.hpp"
 
 namespace cochat {
 namespace {
 
-constexpr std::size_t never_dropped = std::numeric_limits<std::size_t>::max();
+using values::Places;
 
-/// For each message, the index of the first one that it is dropped with.
-std::vector<std::size_t> drop_groups(const std::vector<Message>& messages) {
-  std::size_t after_question = messages.size();
-  while (after_question > 0 && messages[after_question - 1].role != Role::user) --after_question;
+/// What stays of `view` if it is cut at that index.
+Places from_cut(const std::vector<Message>& messages, const Places& view, std::size_t cut) {
+  const auto dropped = std::span(view).first(cut);
+  Places kept = values::kept_of(messages, dropped);
+  std::ranges::copy_if(dropped, std::back_inserter(kept),
+                       [&](std::size_t place) { return messages[place].is_summary; });
+  std::ranges::sort(kept);
+  kept.insert(kept.end(), view.begin() + std::ssize(dropped), view.end());
+  return kept;
+}
 
-  std::vector<std::size_t> groups;
-  std::map<std::string_view, std::size_t> group_of_call;
-  std::size_t current = 0;
-  for (const Message& message : messages) {
-    const std::size_t index = groups.size();
-    if (message.role == (index < after_question ? Role::user : Role::assistant)) current = index;
-    for (const ToolCall& call : message.tool_calls) group_of_call[call.id] = current;
-    const auto call = group_of_call.find(message.tool_call_id);
-    const bool is_result = message.role == Role::tool && call != group_of_call.end();
-    const bool instructs = values::is_instruction(message);
-    groups.push_back(is_result ? call->second : current);
-    if (instructs) groups.back() = never_dropped;
+/// The user's messages among `kept` that can go last of all: those before the latest, but for the
+/// first of a task on which the model has worked.
+Places last_to_go(const std::vector<Message>& messages, const Places& kept) {
+  Places words;
+  std::ranges::copy_if(kept, std::back_inserter(words), [&](std::size_t place) {
+    return messages[place].role == Role::user && !messages[place].is_summary;
+  });
+  if (!words.empty()) words.pop_back();
+  const auto is_work = [](const Message& each) {
+    return each.role == Role::assistant || each.is_summary;
+  };
+  if (!words.empty() && std::ranges::any_of(std::span(messages).subspan(words.front()), is_work)) {
+    words.erase(words.begin());
   }
-  for (std::size_t& group : groups) {
-    if (group == current || (after_question > 0 && group == after_question - 1)) {
-      group = never_dropped;
-    }
-  }
-  return groups;
+  return words;
 }
 
 }  // namespace
 
 bool trim_chat(ChatRequest& chat, std::int64_t tokens,
                const std::function<std::int64_t(const ChatRequest&)>& estimate_tokens) {
-  const auto fits = [&](const ChatRequest& request) {
-    return (estimate_tokens ? estimate_tokens(request) : values::estimate_tokens(request)) <=
-           tokens;
+  ChatRequest trial = values::without_messages(chat);
+  const auto fits = [&](const Places& places) {
+    trial.messages = values::sent_messages(chat.messages, places);
+    return (estimate_tokens ? estimate_tokens(trial) : values::estimate_tokens(trial)) <= tokens;
   };
-  if (fits(chat)) return true;
+  const Places view = values::view_places(chat.messages);
+  if (fits(view)) return true;
 
-  const std::vector<std::size_t> groups = drop_groups(chat.messages);
-  ChatRequest trial = chat;
-  const auto fits_from = [&](std::size_t first_group) {
-    trial.messages.clear();
-    for (std::size_t index = 0; index < groups.size(); ++index) {
-      if (groups[index] >= first_group) trial.messages.push_back(chat.messages[index]);
-    }
-    return fits(trial);
-  };
   // A binary search, since a real tokeniser reads the whole chat for each estimate.
-  std::vector<std::size_t> cuts = groups;
-  std::ranges::sort(cuts);
-  const auto cut = std::ranges::partition_point(cuts, std::not_fn(fits_from));
-  const bool is_within = fits_from(cut == cuts.end() ? never_dropped : *cut);
-  chat.messages = std::move(trial.messages);
+  const std::vector<std::size_t> cuts = values::cuts_in(chat.messages, view);
+  const auto cut = std::ranges::partition_point(
+      cuts, [&](std::size_t each) { return !fits(from_cut(chat.messages, view, each)); });
+  bool is_within = cut != cuts.end();
+  Places kept = cuts.empty() ? view : from_cut(chat.messages, view, is_within ? *cut : cuts.back());
+  for (const std::size_t place : last_to_go(chat.messages, kept)) {
+    if (is_within) break;
+    std::erase(kept, place);
+    is_within = fits(kept);
+  }
+  std::vector<Message> messages;
+  messages.reserve(kept.size());
+  for (const std::size_t place : kept) messages.push_back(std::move(chat.messages[place]));
+  chat.messages = std::move(messages);
   return is_within;
 }
 

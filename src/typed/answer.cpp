@@ -10,7 +10,7 @@ namespace {
 Error error_for(OutputError::Reason reason, std::string_view message, const std::string& path) {
   ErrorKind kind = ErrorKind::malformed;
   if (reason == OutputError::refused) kind = ErrorKind::content_filter;
-  if (reason == OutputError::cut_off) kind = ErrorKind::truncated;
+  if (reason == OutputError::cut_off || reason == OutputError::missing) kind = ErrorKind::truncated;
   ErrorDetails details;
   details.retryable = reason == OutputError::mismatch;
   return {kind, (path.empty() ? "" : path + ": ") + std::string(message), details};
@@ -27,12 +27,24 @@ boost::json::value parse_answer(std::string_view text) try {
 }
 
 boost::json::value json_in(const ChatCompletion& completion) {
+  values::check_ending(completion);
+  try {
+    return parse_answer(completion.text());
+  } catch (const Error& error) {
+    throw OutputError(OutputError::mismatch, std::string("the answer is not JSON: ") + error.what(),
+                      "$");
+  }
+}
+
+}  // namespace
+
+void values::check_ending(const ChatCompletion& completion) {
   if (!completion.refusal().empty()) {
     throw OutputError(OutputError::refused,
                       "the model refused: " + std::string(completion.refusal()));
   }
-  const FinishReason reason = values::read_finish_reason(completion.finish_reason().name());
-  values::check_finish_reason(reason.name(), true);
+  const FinishReason reason = read_finish_reason(completion.finish_reason().name());
+  check_finish_reason(reason.name(), true);
   if (reason == FinishReason::content_filter) {
     throw OutputError(OutputError::refused, "a content filter stopped the answer");
   }
@@ -47,15 +59,7 @@ boost::json::value json_in(const ChatCompletion& completion) {
     throw OutputError(OutputError::cut_off,
                       "the answer ended early: " + std::string(reason.name()));
   }
-  try {
-    return parse_answer(completion.text());
-  } catch (const Error& error) {
-    throw OutputError(OutputError::mismatch, std::string("the answer is not JSON: ") + error.what(),
-                      "$");
-  }
 }
-
-}  // namespace
 
 OutputError::OutputError(Reason reason, std::string_view message, std::string path)
     : Error(error_for(reason, message, path)),

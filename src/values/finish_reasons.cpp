@@ -42,7 +42,8 @@ FinishClass finish_class(std::string_view reason) noexcept {
     return FinishClass::failed;
   }
   if (is({"incomplete", "max_messages", "max_tool_calls", "steered", "reasoning_deadline_exceeded",
-          "pause_turn", "compaction", "server_timeout", "schema_enforcement_failed"})) {
+          "pause_turn", "compaction", "server_timeout", "schema_enforcement_failed", empty_reason,
+          pending_reason})) {
     return FinishClass::unfinished;
   }
   return FinishClass::ordinary;

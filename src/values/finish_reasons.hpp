@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cochat/chunk.hpp>
+#include <cochat/completion.hpp>
 #include <cochat/error.hpp>
 #include <optional>
 #include <string_view>
@@ -15,6 +16,10 @@ enum class FinishClass {
   unfinished,  ///< It was paused, or ended for a reason that has no name in chat completions.
   failed,      ///< The server gave up on it.
 };
+
+/// What a tool loop ends with, as one answer, after an empty reply or with a pending call.
+inline constexpr std::string_view empty_reason = "empty_reply";
+inline constexpr std::string_view pending_reason = "pending_approval";
 
 /// The class of any provider's finish reason, in any letter case.
 FinishClass finish_class(std::string_view reason) noexcept;
@@ -37,6 +42,9 @@ std::optional<Error> finish_error(std::string_view reason, bool has_output);
 inline void check_finish_reason(std::string_view reason, bool has_output) {
   if (const std::optional<Error> error = finish_error(reason, has_output)) throw Error(*error);
 }
+
+/// Throws an `OutputError` if the first choice was refused or ended early.
+void check_ending(const ChatCompletion& completion);
 
 /// Updates the reason of a choice that is given a `later` one. Bad news outranks good news in any
 /// order, and `tool_calls` outranks `stop`.

@@ -54,6 +54,10 @@ std::size_t counted_bytes(const Message& message) {
 
 }  // namespace
 
+std::int64_t estimate_tokens_of(const Message& message) {
+  return tokens_in(counted_bytes(message));
+}
+
 std::int64_t estimate_input_tokens(const ChatRequest& request) {
   std::size_t bytes = 0;
   for (const Message& message : request.messages) bytes += counted_bytes(message);
@@ -86,7 +90,7 @@ void UsageEstimate::see(const ChatChunk& chunk) noexcept {
 }
 
 Usage UsageEstimate::complete(const std::optional<Usage>& reported) const {
-  if (reported && has_ended_ && unreported_bytes_ == 0) return *reported;
+  if (reported && reported->prompt_tokens && has_ended_ && unreported_bytes_ == 0) return *reported;
   Usage usage = reported.value_or(Usage());
   usage.completion_tokens = usage.output_tokens().value_or(0) + tokens_in(unreported_bytes_);
   if (usage.prompt_tokens.value_or(0) == 0) usage.prompt_tokens = input_tokens_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cochat/chunk.hpp>
+#include <cochat/error.hpp>
 #include <cochat/request.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,9 @@ inline int token_limit_of(const ChatRequest& request) {
   return std::max(request.max_tokens.value_or(0), 0);
 }
 
+/// What `message` adds to the input, if it is sent whole.
+std::int64_t estimate_tokens_of(const Message& message);
+
 /// The input tokens of `request`, erring high: a caller that is told too few shortens its history
 /// too late.
 std::int64_t estimate_input_tokens(const ChatRequest& request);
@@ -29,6 +33,12 @@ inline std::int64_t estimate_tokens(const ChatRequest& request) {
 
 /// The size of the texts and arguments in `chunk`.
 std::size_t output_bytes(const ChatChunk& chunk) noexcept;
+
+/// Whether a call that ends so before any output may still be billed, since a model can think in
+/// silence. A failure that the server reports before any output is free.
+constexpr bool may_hide_output(ErrorKind kind) noexcept {
+  return kind == ErrorKind::cancelled || kind == ErrorKind::timeout || kind == ErrorKind::truncated;
+}
 
 /// Works out the usage of an answer whose last report never comes.
 class UsageEstimate {

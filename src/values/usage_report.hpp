@@ -20,4 +20,10 @@ inline bool take_report(std::optional<Usage>& known, const std::optional<Usage>&
   return report.has_value();
 }
 
+/// Adds the usage of one more request, if it has any, to that of a call which takes several.
+inline void add_usage(std::optional<Usage>& sum, const std::optional<Usage>& more) {
+  if (sum && more) *sum += *more;
+  if (!sum) sum = more;
+}
+
 }  // namespace cochat::values

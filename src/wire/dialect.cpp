@@ -36,6 +36,11 @@ std::string_view Dialect::path_of(Operation operation) const {
 
 EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
                                Operation operation) const {
+  // Servers refuse a choice among no tools, and only here is it known whether the client adds any.
+  if (request.tool_choice == ToolChoice::none && request.tools.empty() && !request.source.api() &&
+      !request.extra.contains("tools") && !style.extra_body.contains("tools")) {
+    request.tool_choice.reset();
+  }
   Translation translation(request, *this, style);
   translation.run();
   EncodedRequest encoded = encode_request(request, style, operation);

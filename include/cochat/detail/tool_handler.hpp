@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 #include <cochat/json.hpp>
 #include <cochat/schema.hpp>
+#include <cochat/tool_context.hpp>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,12 +21,10 @@
 
 namespace cochat::detail {
 
-struct ToolAccess;
-
 /// Reads the arguments at once, and throws if they do not fit. The handler runs only when the
 /// result is awaited, and fills a message's `content` or `parts`.
 using ToolHandler =
-    std::function<boost::asio::awaitable<Message>(boost::json::object, const ToolCall&)>;
+    std::function<boost::asio::awaitable<Message>(boost::json::object, const ToolContext&)>;
 
 struct NoArguments {};
 BOOST_DESCRIBE_STRUCT(NoArguments, (), ())
@@ -39,7 +38,7 @@ template <class T>
 inline constexpr bool is_awaitable<boost::asio::awaitable<T>> = true;
 
 template <class T>
-concept IsCall = std::is_same_v<std::remove_cvref_t<T>, ToolCall>;
+concept IsCall = std::is_base_of_v<ToolCall, std::remove_cvref_t<T>>;
 
 template <class T>
 concept JsonArguments =
@@ -75,7 +74,7 @@ Arguments tool_arguments(boost::json::object json) {
 template <class Result, class Parameter, class Call>
 boost::asio::awaitable<Message> call_tool(
     std::shared_ptr<const std::function<Result(Parameter, Call)>> handler,
-    std::remove_cvref_t<Parameter> arguments, ToolCall call) {
+    std::remove_cvref_t<Parameter> arguments, ToolContext call) {
   const auto invoke = [&]() -> Result {
     return (*handler)(std::forward<Parameter>(arguments), std::forward<Call>(call));
   };
@@ -96,14 +95,15 @@ boost::asio::awaitable<Message> call_tool(
 /// Gives each form of handler both parameters.
 template <class Result, class Parameter, class Call>
 auto with_both(std::function<Result(Parameter, Call)> function) {
-  static_assert(IsCall<Call>, "a handler's second parameter is a cochat::ToolCall");
+  static_assert(IsCall<Call>,
+                "a handler's second parameter is a cochat::ToolContext or a ToolCall");
   return function;
 }
 template <class Result, class Parameter>
 auto with_both(std::function<Result(Parameter)> function) {
   if constexpr (IsCall<Parameter>) {
     return std::function(
-        [function = std::move(function)](UnreadArguments, ToolCall& call) -> Result {
+        [function = std::move(function)](UnreadArguments, ToolContext& call) -> Result {
           return function(std::forward<Parameter>(call));
         });
   } else {
@@ -130,7 +130,7 @@ ToolHandler erase_handler(Handler handler) {
   using Arguments = ArgumentsOf<Handler>;
   auto function = with_both(std::function(std::move(handler)));
   auto shared = std::make_shared<const decltype(function)>(std::move(function));
-  return [shared](boost::json::object json, const ToolCall& call) {
+  return [shared](boost::json::object json, const ToolContext& call) {
     return call_tool(shared, tool_arguments<Arguments>(std::move(json)), call);
   };
 }

@@ -8,6 +8,7 @@
 #include "backends/http/chat_job.hpp"
 #include "backends/http/http_call.hpp"
 #include "backends/http/plain_jobs.hpp"
+#include "values/usage_report.hpp"
 
 namespace cochat::backends {
 namespace {
@@ -43,15 +44,12 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
   asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
     Embeddings all;
     if (request.texts.empty()) co_return all;
-    async_generator<Embeddings> batches = call(EmbedJob(std::move(request)), std::move(options));
+    async_generator<Embeddings> batches =
+        call(EmbedJob(std::move(request), upstream_.config.limits), std::move(options));
     COCHAT_FOR_CO_AWAIT(Embeddings&& batch, batches) {
       all.model = std::move(batch.model);
       std::ranges::move(batch.vectors, std::back_inserter(all.vectors));
-      if (!all.usage) {
-        all.usage = std::move(batch.usage);
-      } else if (batch.usage) {
-        *all.usage += *batch.usage;
-      }
+      values::add_usage(all.usage, batch.usage);
     }
     co_return all;
   }
@@ -176,6 +174,8 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
 cochat::Client::Client(const boost::asio::any_io_executor& executor, ClientConfig config)
     : Client(std::make_shared<backends::HttpBackend>(executor, config), config.observer) {
   total_timeout_ = config.timeouts.total;
+  max_retries_ = config.max_retries;
+  answer_bytes_ = config.limits.answer_bytes;
   model_ = std::move(config.model);
   address_ = static_cast<const backends::HttpBackend&>(*backend_).address();
 }

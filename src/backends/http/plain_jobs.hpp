@@ -45,14 +45,16 @@ struct ValueJob : PlainJob {
   Value (*decode)(const json::value& body);
 };
 
-/// Sends one batch of texts after another. Each gives an item.
+/// Sends texts, in one batch after another if the server wants fewer. Each gives an item.
 class EmbedJob : public PlainJob {
  public:
   using Item = Embeddings;
 
   /// `request` has texts.
-  explicit EmbedJob(EmbedRequest&& request)
-      : request_(std::move(request)), request_bytes_(values::weight_of(request_)) {}
+  EmbedJob(EmbedRequest&& request, const Limits& limits)
+      : request_(std::move(request)),
+        request_bytes_(values::weight_of(request_)),
+        vectors_(request_.texts.size(), limits.answer_bytes) {}
 
   /// The request of the next batch.
   transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
@@ -87,42 +89,25 @@ class EmbedJob : public PlainJob {
 
   bool has_more() const noexcept { return taken_ < batches_.size(); }
   /// After the first batch, that includes the vectors of all.
-  std::size_t held_bytes() const noexcept {
-    return request_bytes_ +
-           (dimensions_ == 0 ? 0 : values::weight_of_vectors(request_.texts.size(), dimensions_));
-  }
+  std::size_t held_bytes() const noexcept { return request_bytes_ + vectors_.weight(); }
 
   wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
                                        const std::shared_ptr<MemoryAccount>& memory) {
-    const Limits& limits = upstream.config.limits;
-    const auto decode = [this, &upstream, &limits](const json::value& body) {
+    const auto decode = [this, &upstream](const json::value& body) {
       Embeddings batch = upstream.dialect.decode_embeddings(body, batches_[taken_ - 1].size());
-      check_size(batch, limits);
+      vectors_.add(batch);
       return batch;
     };
-    return {decode, limits, memory};
+    return {decode, upstream.config.limits, memory};
   }
 
  private:
-  /// The first vector tells the size of the whole answer, before the rest of it is paid for.
-  void check_size(const Embeddings& batch, const Limits& limits) {
-    for (const std::vector<float>& vector : batch.vectors) {
-      if (dimensions_ == 0) dimensions_ = vector.size();
-      if (vector.size() == dimensions_) continue;
-      throw reply_error("the embeddings differ in length: " + std::to_string(dimensions_) +
-                        " and " + std::to_string(vector.size()));
-    }
-    if (dimensions_ * sizeof(float) > limits.answer_bytes / request_.texts.size()) {
-      throw limit_error("the embeddings of all texts", "answer_bytes", limits.answer_bytes);
-    }
-  }
-
   const Upstream* upstream_ = nullptr;
   EmbedRequest request_;
   std::size_t request_bytes_;
   std::vector<std::span<const std::string>> batches_;
   std::size_t taken_ = 0;
-  std::size_t dimensions_ = 0;
+  values::VectorCheck vectors_;
 };
 
 }  // namespace cochat::backends

@@ -15,7 +15,7 @@ struct ErrorForm {
 
 ErrorForm form_of(ErrorKind kind) {
   using enum ErrorKind;
-  static constexpr std::array<std::pair<ErrorKind, ErrorForm>, 11> forms{{
+  static constexpr std::array<std::pair<ErrorKind, ErrorForm>, 12> forms{{
       {authentication, {401, "invalid_api_key"}},
       {permission, {403, "permission_denied"}},
       {not_found, {404, "not_found"}},
@@ -27,6 +27,7 @@ ErrorForm form_of(ErrorKind kind) {
       {server, {502, "server_error"}},
       {timeout, {504, ""}},
       {cancelled, {503, ""}},
+      {budget, {429, "insufficient_quota"}},
   }};
   for (const auto& [each, form] : forms) {
     if (each == kind) return {form.status, form.code.empty() ? to_string(kind) : form.code};
@@ -35,7 +36,8 @@ ErrorForm form_of(ErrorKind kind) {
 }
 
 std::string_view openai_type_of(const Error& error, int status) {
-  if (error.kind() == ErrorKind::quota) return "insufficient_quota";
+  if (error.kind() == ErrorKind::quota || error.kind() == ErrorKind::budget)
+    return "insufficient_quota";
   if (status == 401) return "authentication_error";
   if (status == 403) return "permission_error";
   if (status == 429) return "rate_limit_error";

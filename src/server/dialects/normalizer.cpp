@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
 #include <utility>
 
 #include "base/memory.hpp"
@@ -19,17 +18,6 @@ std::int64_t seconds_since_1970() {
 }
 
 }  // namespace
-
-std::string made_up_id(std::string_view prefix) {
-  constexpr std::size_t length = 24;
-  std::random_device entropy;
-  std::string id(prefix);
-  for (unsigned bits = 0, i = 0; i < length; ++i, bits >>= 4) {
-    if (i % 8 == 0) bits = entropy();
-    id += "0123456789abcdef"[bits % 16];
-  }
-  return id;
-}
 
 Identity Identity::of(std::string_view id, std::int64_t created, std::string_view model,
                       std::string_view asked_model) {
@@ -78,7 +66,7 @@ void Normalizer::number_calls(ChoiceDelta& choice, ChoiceState& state) {
       call.id.clear();
     } else {
       indexes.push_back(call.index);
-      if (call.id.empty()) call.id = made_up_id("call_");
+      if (call.id.empty()) call.id = made_up_id(made_up_call_prefix);
     }
     call.index = static_cast<int>(place);
     add_piece(calls, std::move(call));

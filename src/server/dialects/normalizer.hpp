@@ -7,10 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace cochat::wire {
+#include "base/ids.hpp"
 
-/// `prefix` and 24 random hexadecimal digits.
-std::string made_up_id(std::string_view prefix);
+namespace cochat::wire {
 
 /// What every frame of one answer says about it.
 struct Identity {

@@ -3,6 +3,7 @@
 
 #include "values/content_part.hpp"
 #include "values/members.hpp"
+#include "values/view.hpp"
 #include "wire/chat/dialect.hpp"
 #include "wire/chat/members.hpp"
 #include "wire/request/passthrough.hpp"
@@ -69,6 +70,13 @@ void append_message(std::string& out, const Message& message) {
     object.add_text(message.reasoning_member, message.reasoning);
   }
   if (message.is_error) object.add("is_error", true);
+  if (values::has_marks(message)) {
+    JsonWriter marks = object.open("cochat");
+    if (message.is_partial) marks.add("partial", true);
+    if (message.is_summary) marks.add("summary", true);
+    if (message.sent_bytes) marks.add("sent_bytes", static_cast<std::int64_t>(*message.sent_bytes));
+    marks.close();
+  }
   object.close();
 }
 

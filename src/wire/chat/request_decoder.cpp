@@ -154,6 +154,15 @@ void read_content(const json::value& wire, Message& message) {
   }
 }
 
+void take_marks(Message& message) {
+  const json::value* marks = member(message.extra, "cochat");
+  if (!has_only(marks, {"partial", "summary", "sent_bytes"})) return;
+  read_member(marks, "partial", message.is_partial);
+  read_member(marks, "summary", message.is_summary);
+  read_member(marks, "sent_bytes", message.sent_bytes);
+  message.extra.erase("cochat");
+}
+
 /// `index` is its place in a request, if it is in one.
 Message read_message(const json::value& wire, std::optional<std::size_t> index) {
   Message message(Role(text_of(member(&wire, "role"))), "");
@@ -178,6 +187,7 @@ Message read_message(const json::value& wire, std::optional<std::size_t> index) 
   message.turn = take_stored_turn(message.extra);
   message.is_error = is_true(member(message.extra, "is_error"));
   if (message.is_error) message.extra.erase("is_error");
+  take_marks(message);
   return message;
 }
 

@@ -57,7 +57,7 @@ bool has_limit(const json::object& members) {
   return member(members, old_limit_name) != nullptr || member(members, new_limit_name) != nullptr;
 }
 
-json::object encode_settings(ChatRequest& request, std::string_view limit_name, bool merges_tools) {
+json::object encode_settings(ChatRequest& request, std::string_view limit_name) {
   json::object body;
   set_if(body, "model", request.model);
   set_if(body, "temperature", request.temperature);
@@ -78,7 +78,7 @@ json::object encode_settings(ChatRequest& request, std::string_view limit_name, 
   if (request.response_format)
     set_response_format(body["response_format"], *request.response_format);
   set_if(body, "reasoning_effort", request.reasoning_effort);
-  add_extra(body, std::move(request.extra), {merges_tools ? "tools" : ""});
+  add_extra(body, std::move(request.extra), {"tools"});
   return body;
 }
 
@@ -92,11 +92,8 @@ json::object settings_of(ChatRequest& request, std::string_view limit_name) {
   for (const std::string_view name : {old_limit_name, new_limit_name}) {
     if (source != nullptr && member(source->body(), name) != nullptr) limit_name = name;
   }
-  // Tools that were read into `extra` do not replace those that the program adds.
-  const bool merges_tools = source != nullptr && source->as_read.extra.contains("tools");
-  json::object body = settings_to_send(request, dialect.api, [&](ChatRequest& each) {
-    return encode_settings(each, limit_name, merges_tools);
-  });
+  json::object body = settings_to_send(
+      request, dialect.api, [&](ChatRequest& each) { return encode_settings(each, limit_name); });
   if (has_new_limit && limit_name == new_limit_name) body.erase(old_limit_name);
   return body;
 }

@@ -176,7 +176,7 @@ TEST(ProviderRules, HalveABatchOfEmbeddingsUntilItFits) {
   }
   request.batch_size = 8;
   EXPECT_EQ(run(io, client.embed(request)).vectors, expected);
-  EXPECT_EQ(server.requests().size(), 2U + 6U);
+  EXPECT_EQ(server.requests().size(), 3U + 6U);
   request.texts = {"huge", "b"};
   EXPECT_EQ(error_of(io, client.embed(request)).kind(), ErrorKind::invalid_request);
 }

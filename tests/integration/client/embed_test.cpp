@@ -1,4 +1,7 @@
 #include <array>
+#include <latch>
+#include <mutex>
+#include <set>
 
 #include "support/calls.hpp"
 
@@ -56,8 +59,12 @@ TEST_F(Embed, AsksForBase64AndReadsIt) {
 }
 
 TEST_F(Embed, SplitsALongListAndRetriesEachPart) {
-  const ScriptServer server([](Exchange& exchange) {
-    if (exchange.number % 2 == 1) return exchange.respond(429, "", {{"retry-after-ms", "0"}});
+  std::mutex mutex;
+  std::set<std::string> refused;
+  const ScriptServer server([&](Exchange& exchange) {
+    if (const std::lock_guard lock(mutex); refused.insert(exchange.request.body).second) {
+      return exchange.respond(429, "", {{"retry-after-ms", "0"}});
+    }
     embed_lengths(exchange);
   });
   ClientConfig config = server.config();
@@ -76,16 +83,63 @@ TEST_F(Embed, SplitsALongListAndRetriesEachPart) {
 }
 
 TEST_F(Embed, HasOneTotalTimeoutForAllParts) {
-  const ScriptServer server([](Exchange& exchange) {
-    if (exchange.number % 2 == 0) return embed_lengths(exchange);
-    exchange.respond(429, "", {{"retry-after-ms", "30"}});
-  });
+  const ScriptServer server(embed_lengths);
   ClientConfig config = server.config();
-  config.max_retries = 1;
   config.timeouts.total = 100ms;
-  // The time runs out in a wait for a reply, or else is too short for the next delay.
-  EXPECT_THAT(failure(config, in_pairs(std::vector<std::string>(10, "a"))).kind(),
-              testing::AnyOf(ErrorKind::timeout, ErrorKind::rate_limit));
+  RateLimitConfig limit;  // Each part waits for far less than that.
+  limit.requests_per_minute = 6000;
+  limit.burst = 10ms;
+  const Client client = with_rate_limit(Client(io.get_executor(), config), limit);
+  const Error error = error_of(io, client.embed(in_pairs(std::vector<std::string>(200, "a"))));
+  EXPECT_EQ(error.details().timeout, TimeoutKind::total);
+}
+
+TEST_F(Embed, HandsOverThePartsInFlightWhenOneFails) {
+  std::latch all_came(4);
+  std::latch has_failed(1);
+  const ScriptServer server([&](Exchange& exchange) {
+    if (exchange.number > 1) all_came.arrive_and_wait();
+    if (exchange.request.body.find("bad") != std::string::npos) return exchange.respond(400, "");
+    if (exchange.number > 1) has_failed.wait();
+    embed_lengths(exchange);
+  });
+  ClientConfig upstream = server.config();
+  upstream.observer.on_end = [&](const CallEnd& end) {
+    if (end.error) has_failed.count_down();
+  };
+  RouterConfig config;
+  config.upstreams = {{"only", Client(io.get_executor(), upstream)}};
+  CallEnd end;
+  CallOptions options;
+  options.observer.on_end = [&](const CallEnd& heard) { end = heard; };
+  EmbedRequest request("e", {"", "a", "bb", "bad", "dddd", "never", "sent"});
+  request.batch_size = 1;
+  auto parts = Client(std::make_shared<Router>(config)).embed_parts(request, options);
+  std::set<std::size_t> places;
+  for (int i = 0; i < 4; ++i) {
+    const Embeddings part = run(io, parts.next()).value();
+    EXPECT_EQ(part.vectors.at(0).at(0), static_cast<float>(part.first));
+    places.insert(part.first);
+  }
+  EXPECT_THAT(places, ElementsAre(0, 1, 2, 4));
+  EXPECT_EQ(error_of(io, to_vector(std::move(parts))).status(), 400);
+  EXPECT_EQ(server.requests().size(), 5U);
+  EXPECT_EQ(end.usage.value().prompt_tokens, 4);
+}
+
+TEST_F(Embed, MovesOnlyTheUnfinishedPartsBehindARouter) {
+  const ScriptServer first([](Exchange& exchange) {
+    exchange.number <= 3 ? embed_lengths(exchange) : exchange.respond(503, "");
+  });
+  const ScriptServer second(embed_lengths);
+  RouterConfig config;
+  config.upstreams = {{"a", Client(io.get_executor(), first.config())},
+                      {"b", Client(io.get_executor(), second.config())}};
+  config.models["e"] = {{"a"}, {"b", "", 1}};
+  const Client client(std::make_shared<Router>(config));
+  EXPECT_EQ(run(io, client.embed(in_pairs(std::vector<std::string>(10, "a")))).vectors,
+            Vectors(10, {1, 0.5}));
+  EXPECT_EQ(second.requests().size(), 2U);
 }
 
 TEST_F(Embed, NamesWhatIsWrongWithAReply) {
@@ -188,7 +242,7 @@ TEST_F(Embed, IsChargedARequestForEachPartAndItsTokens) {
     at_once.timeouts.total = 0ms;
     EmbedRequest request = in_pairs({"a", "b"});
     request.batch_size = 1;
-    run(io, client.embed(request, at_once));
+    run(io, client.embed(request));
     run(io, client.embed(in_pairs({"c"}), at_once));
     EXPECT_EQ(error_of(io, client.embed(in_pairs({"d"}), at_once)).kind(), ErrorKind::timeout);
   }

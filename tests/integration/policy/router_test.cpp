@@ -324,4 +324,34 @@ TEST_F(Routed, WithoutFailFastItsOnlyRouteIsCalledAsIfThereWereNoRouter) {
   EXPECT_EQ(server.requests().size(), 18U);  // The client's own five retries.
 }
 
+TEST_F(Routed, SendsAPromptThatIsTooLongOnlyToLargerContexts) {
+  const DryRunReply too_long = DryRunReply().fail(Error(ErrorKind::context_length, "too long"));
+  add("small", too_long);
+  const auto twin = add("twin", DryRunReply("twin"));
+  const auto unknown = add("unknown", DryRunReply("unknown"));
+  const auto medium = add("medium", too_long);
+  add("large", DryRunReply("large"));
+  std::vector<RouterConfig::Route>& routes = config.models["*"];
+  EXPECT_STREQ(error_of([&] { ask(io, client()); }).what(), "too long");
+  routes[0].context = routes[1].context = 8'000;
+  routes[3].context = 32'000;
+  EXPECT_STREQ(error_of([&] { ask(io, client()); }).what(), "too long");
+  EXPECT_EQ(medium->call_count(), 1U);
+  routes[4].context = 1'000'000;
+  EXPECT_EQ(ask(io, client()), "large");
+  EXPECT_EQ(twin->call_count() + unknown->call_count(), 0U);
+}
+
+TEST_F(Routed, RetriesALargerRouteThatIsBusyButNoSmallerOne) {
+  const auto small = add("small", DryRunReply().fail(Error(ErrorKind::context_length, "too long")));
+  const ScriptServer large([](Exchange& exchange) {
+    if (exchange.number > 1) return answer_with("large")(exchange);
+    exchange.respond(500, "", {{"retry-after-ms", "0"}});
+  });
+  add("large", large);
+  config.models["*"].back().context = 1'000'000;
+  EXPECT_EQ(ask(io, client()), "large");
+  EXPECT_EQ(small->call_count(), 1U);
+}
+
 }  // namespace cochat::test::router_test

@@ -75,7 +75,7 @@ TEST_F(ToolControl, AChangeAtAnyEventIsAnErrorAndStartsNothing) {
     *chat = asking("Hi");
     return loop();
   };
-  const std::size_t count = run(io, to_vector(start())).size();
+  const std::size_t count = run(io, to_vector(start())).size() - 1;  // Less the end.
   for (std::size_t trial = 0; trial < count * changes.size(); ++trial) {
     async_generator<ToolEvent> events = start();
     for (std::size_t seen = 0; seen <= trial % count; ++seen) run(io, events.next());

@@ -35,6 +35,8 @@ class ToolLoop : public Scripted {
   }
   void let_end(const std::string& name) { waiting_.at(name).lock()->notify(); }
 
+  LoopEnd run_to_end() { return run(io, collect(loop())); }
+
   /// Each message after the user's, as "role: content" with its calls.
   std::vector<std::string> transcript() const {
     std::vector<std::string> lines;

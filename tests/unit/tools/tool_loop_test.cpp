@@ -115,7 +115,7 @@ TEST_F(ToolLoop, NeverRunsACallOfAnAnswerThatWasCutOffOrBroken) {
   EXPECT_EQ(Consumer(io, loop()).failure, ErrorKind::truncated);
   EXPECT_EQ(Consumer(io, loop()).failure, std::nullopt);
   EXPECT_THAT(log, IsEmpty());
-  EXPECT_EQ(transcript(), std::vector<std::string>(3, "assistant: Wait."));
+  EXPECT_EQ(transcript(), std::vector<std::string>{"assistant: Wait."});
 }
 
 TEST_F(ToolLoop, StopsAtTheRoundLimit) {
@@ -141,7 +141,8 @@ TEST_F(ToolLoop, MakesUpIdsThatAreMissingOrRepeated) {
     ids.insert(chat->messages[1].tool_calls.at(i).id);
     EXPECT_EQ(chat->messages.at(2 + i).tool_call_id, chat->messages[1].tool_calls[i].id);
   }
-  EXPECT_THAT(ids, ElementsAre("call10001", "call10002", "call10003"));
+  const auto made_up = testing::MatchesRegex("call_cochat_[0-9a-f]{24}");
+  EXPECT_THAT(ids, ElementsAre("call10001", made_up, made_up));
 }
 
 TEST_F(ToolLoop, SendsReasoningAndThoughtSignaturesBack) {
@@ -195,7 +196,10 @@ TEST_F(ToolLoop, AsOneAnswerGivesTheUsageSoFarBeforeAFailure) {
           DryRunReply("It").fail(Error(ErrorKind::server, "down"))});
   const Consumer consumer(io, to_chunks(loop()));
   EXPECT_EQ(consumer.failure, ErrorKind::server);
-  EXPECT_EQ(merged(consumer.items).usage, Usage(1, 2));
+  const Usage usage = merged(consumer.items).usage.value();
+  EXPECT_TRUE(usage.is_estimated);
+  EXPECT_GT(usage.prompt_tokens, 1);
+  EXPECT_EQ(usage.completion_tokens, 2 + 1);
   EXPECT_EQ(merged(consumer.items).finish_reason(), FinishReason::none);
 }
 

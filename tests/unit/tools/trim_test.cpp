@@ -62,12 +62,33 @@ TEST(Trim, DropsOldTurnsAndThenOldRounds) {
   };
   EXPECT_EQ(trimmed(11), "s0u1a2s3u4u5c6r7r8c9r10");
   EXPECT_EQ(trimmed(10), "s0s3u4u5c6r7r8c9r10");
-  EXPECT_EQ(trimmed(8), "s0s3u5c6r7r8c9r10");
-  EXPECT_EQ(trimmed(7), "s0s3u5c9r10");
-  EXPECT_EQ(trimmed(107, 100), "s0s3u5c9r10");
-  EXPECT_EQ(trimmed(4), "s0s3u5c9r10 is too long");
+  EXPECT_EQ(trimmed(8), "s0s3u4u5c9r10");
+  EXPECT_EQ(trimmed(106, 100), "s0s3u4u5c9r10");
+  EXPECT_EQ(trimmed(4), "s0s3u4u5c9r10 is too long");
   ChatRequest empty;
   EXPECT_FALSE(trim_chat(empty, -1));
+}
+
+std::string trimmed_to(std::int64_t count, ChatRequest chat) {
+  const bool fits =
+      trim_chat(chat, count, [](const ChatRequest& sent) { return std::ssize(sent.messages); });
+  return names_in(chat) + (fits ? "" : " is too long");
+}
+
+TEST(Trim, KeepsTheTaskOfTheRoundsThatStay) {
+  EXPECT_EQ(trimmed_to(4, chat_of("ucrcrcru")), "u0c5r6u7");
+  EXPECT_EQ(trimmed_to(5, chat_of("ucrcrcrau")), "u0c5r6a7u8");
+  EXPECT_EQ(trimmed_to(5, chat_of("ucrucrucr")), "u0u3u6c7r8");
+  EXPECT_EQ(trimmed_to(4, chat_of("ucrucrucr")), "u0u6c7r8");
+  EXPECT_EQ(trimmed_to(1, chat_of("ucrau")), "u4");
+  EXPECT_EQ(trimmed_to(2, chat_of("uuuu")), "u2u3");
+}
+
+TEST(Trim, MeasuresTheViewAndKeepsItsSummary) {
+  ChatRequest chat = chat_of("sucrucrcr");
+  chat.messages[4].is_summary = true;
+  EXPECT_EQ(trimmed_to(6, chat), names_in(chat));
+  EXPECT_EQ(trimmed_to(4, chat), "s0u1u4c7r8");
 }
 
 void expect_sendable(const ChatRequest& whole, const ChatRequest& kept) {

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cochat/chunk.hpp>
+#include <cochat/embeddings.hpp>
+#include <cochat/error.hpp>
+#include <cochat/model_info.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/namespaces.hpp"
+
+namespace cochat::recording {
+
+/// The line with which each run in a recording starts.
+inline constexpr std::string_view header_line = R"({"format":"cochat.recording","version":1})";
+
+/// Whether `line` is a header. Throws an `Error` if it is one of another version.
+bool is_header(const json::value& line);
+
+/// Any other line of a recording.
+struct RecordedCall {
+  std::string operation;  ///< "chat", "embeddings", "count_tokens" or "list_models".
+  json::object request;
+  std::vector<ChatChunk> chunks;
+  Embeddings embeddings;
+  std::int64_t tokens = 0;
+  std::vector<ModelInfo> models;
+  std::optional<Error> error;
+  std::optional<std::int64_t> cancelled_after_ms;
+};
+
+/// One line, without its end. The JSON of chat completions would not do for the chunks, since
+/// reading that normalises them.
+std::string to_line(RecordedCall call);
+/// Throws an `Error` that names the member which is wrong.
+RecordedCall read_call(const json::value& line);
+
+}  // namespace cochat::recording

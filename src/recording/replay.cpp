@@ -1,0 +1,186 @@
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <cerrno>
+#include <cochat/json.hpp>
+#include <cochat/recording.hpp>
+#include <cochat/text.hpp>
+#include <fstream>
+#include <map>
+#include <mutex>
+
+#include "base/errors.hpp"
+#include "base/hash.hpp"
+#include "base/json_access.hpp"
+#include "base/json_file.hpp"
+#include "base/time.hpp"
+#include "policy/client_access.hpp"
+#include "recording/recorded_call.hpp"
+#include "recording/request_form.hpp"
+
+namespace cochat {
+
+namespace recording {
+namespace {
+
+struct Line {
+  RecordedCall call;
+  std::size_t number = 0;
+  std::size_t run = 0;  ///< The number of the header before it.
+  bool is_used = false;
+};
+
+std::string text_in(const std::string& path) try {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::system_error(errno, std::generic_category());
+  return decode_text(std::string(std::istreambuf_iterator<char>(file), {}));
+} catch (const std::system_error& error) {
+  throw request_error("cannot replay " + path + ": " + error.code().message());
+}
+
+std::vector<Line> lines_in(const std::string& path) {
+  const std::string whole = text_in(path);
+  std::vector<Line> lines;
+  std::size_t number = 0;
+  std::size_t run = 0;
+  try {
+    for (std::string_view rest = whole; !rest.empty();) {
+      const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
+      rest.remove_prefix(text.size());
+      rest.remove_prefix(std::min<std::size_t>(rest.starts_with("\r\n") ? 2 : 1, rest.size()));
+      ++number;
+      if (trimmed(text).empty()) continue;
+      if (run == 0 && text.find("cochat.recording") == text.npos) break;
+      const json::value line = parse_json_line(text);
+      if (is_header(line)) run = number;
+      if (run == 0) break;
+      if (run != number) lines.push_back({read_call(line), number, run});
+    }
+    if (run == 0)
+      throw request_error("it is not a recording, which starts with " + std::string(header_line));
+  } catch (const Error& error) {
+    throw request_error("cannot replay " + path + ": line " +
+                        std::to_string(std::max<std::size_t>(number, 1)) + ": " + error.what());
+  }
+  return lines;
+}
+
+Error not_recorded(const std::string& message) {
+  return with_detail(request_error(message), &ErrorDetails::provider_code, not_recorded_code);
+}
+
+std::uint64_t key_of(std::string_view operation, const json::object& request) {
+  return ContentHash().add_text(operation).add_members(request, "model").value();
+}
+
+class Player final : public Backend {
+ public:
+  explicit Player(std::string path) : path_(std::move(path)), lines_(lines_in(path_)) {
+    for (Line& line : lines_)
+      by_key_[key_of(line.call.operation, line.call.request)].push_back(&line);
+  }
+
+  /// The model of the latest chat call.
+  std::string model() const {
+    const auto last = std::find_if(lines_.rbegin(), lines_.rend(),
+                                   [](const Line& line) { return line.call.operation == "chat"; });
+    return last != lines_.rend() ? std::string(text_of(member(last->call.request, "model"))) : "";
+  }
+
+  async_generator<ChatChunk> stream(ChatRequest request, CallOptions) override {
+    const RecordedCall& call = take("chat", stored_form(request));
+    for (ChatChunk chunk : call.chunks) co_yield std::move(chunk.set_received_at(Clock::now()));
+    co_await end_of(call);
+  }
+
+  asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions) override {
+    const RecordedCall& call = take("embeddings", stored_form(request));
+    co_await end_of(call);
+    if (call.embeddings.vectors.size() == request.texts.size()) co_return call.embeddings;
+    throw reply_error(path_ + " does not have one vector for each text");
+  }
+
+  asio::awaitable<std::int64_t> count_tokens(ChatRequest request, CallOptions) override {
+    const RecordedCall& call = take("count_tokens", stored_form(request));
+    co_await end_of(call);
+    co_return call.tokens;
+  }
+
+  asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions) override {
+    const RecordedCall& call = take("list_models", json::object());
+    co_await end_of(call);
+    co_return call.models;
+  }
+
+ private:
+  static asio::awaitable<void> end_of(const RecordedCall& call) {
+    // A tool loop need not wait before it asks again.
+    if (call.error && !call.chunks.empty()) {
+      throw with_detail(*call.error, &ErrorDetails::retry_after, std::chrono::milliseconds(0));
+    }
+    if (call.error) throw Error(*call.error);
+    if (!call.cancelled_after_ms) co_return;
+    // Whatever cancelled it, such as a tool's timeout, has the time to do so again.
+    asio::steady_timer timer(co_await asio::this_coro::executor,
+                             std::chrono::milliseconds(*call.cancelled_after_ms + 1000));
+    co_await timer.async_wait(asio::use_awaitable);
+    throw Error(ErrorKind::cancelled, "the recorded call was cancelled here");
+  }
+
+  const RecordedCall& take(std::string_view operation, const json::object& form) {
+    // The parser may round a long number, and has read the recorded one once more.
+    const json::object request = parse_json(to_json(json::value(form))).get_object();
+    const std::lock_guard lock(mutex_);
+    std::vector<Line*> same;
+    if (const auto found = by_key_.find(key_of(operation, request)); found != by_key_.end()) {
+      for (Line* line : found->second) {
+        if (Difference(request, line->call.request).count > 0) continue;
+        if (!same.empty() && same.back()->run != line->run) same.clear();
+        same.push_back(line);
+      }
+    }
+    if (same.empty()) throw miss(operation, request);
+    const auto unused = std::ranges::find(same, false, &Line::is_used);
+    if (unused == same.end()) {
+      throw not_recorded("this request comes more often than in " + path_ +
+                         ", where its last answer is on line " +
+                         std::to_string(same.back()->number));
+    }
+    (*unused)->is_used = true;
+    return (*unused)->call;
+  }
+
+  Error miss(std::string_view operation, const json::object& request) const {
+    const Line* nearest = nullptr;
+    std::optional<Difference> least;
+    for (const Line& line : lines_) {
+      if (line.call.operation != operation) continue;
+      Difference difference(request, line.call.request);
+      const auto rank = [](const Difference& by, const Line& of) {
+        return std::tuple(by.count, of.is_used, SIZE_MAX - by.shared, SIZE_MAX - of.run);
+      };
+      if (least && rank(difference, line) >= rank(*least, *nearest)) continue;
+      least = std::move(difference);
+      nearest = &line;
+    }
+    if (!least) return not_recorded(path_ + " has no call of the kind " + std::string(operation));
+    return not_recorded(path_ + " does not have this request. The nearest, on line " +
+                        std::to_string(nearest->number) + ", differs at " + least->first);
+  }
+
+  std::string path_;
+  std::vector<Line> lines_;
+  std::map<std::uint64_t, std::vector<Line*>> by_key_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+}  // namespace recording
+
+Client replay(const std::string& path, Observer observer) {
+  const auto player = std::make_shared<recording::Player>(path);
+  Client client(player, std::move(observer));
+  detail::ClientAccess::set_model(client, player->model());
+  return client;
+}
+
+}  // namespace cochat
