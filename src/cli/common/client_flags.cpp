@@ -2,6 +2,7 @@
 
 #include <cochat/dry_run.hpp>
 #include <cochat/json.hpp>
+#include <cochat/recording.hpp>
 #include <cochat/text.hpp>
 #include <memory>
 #include <mutex>
@@ -73,6 +74,11 @@ void ClientFlags::add_to(CLI::App& command) {
       command.add_flag("--thinking-budget", thinking_budget, "For Claude before 4.6"),
       command.add_flag("--verbose", verbose, "Show what is sent and received, without secrets"),
       command.add_flag("--dry-run", dry_run, "Answer offline, with no server and no model"),
+      command.add_option("--record", record_file, "Add each call and its answer to a file")
+          ->type_name("FILE"),
+      command.add_option("--replay", replay_file, "Answer offline, from a file of --record")
+          ->type_name("FILE")
+          ->excludes("--record", "--dry-run"),
   };
   for (CLI::Option* option : options) option->group("Server");
 }
@@ -105,6 +111,17 @@ ClientConfig ClientFlags::config() const {
 
 Client ClientFlags::client(const boost::asio::any_io_executor& executor,
                            ClientConfig settings) const {
+  return recorded([&] { return upstream(executor, settings); }, settings.observer);
+}
+
+Client ClientFlags::recorded(const std::function<Client()>& make, const Observer& observer) const {
+  if (replay_file) return reading("", [&] { return replay(*replay_file, observer); });
+  const Client live = make();
+  return record_file ? reading("", [&] { return with_recording(live, *record_file); }) : live;
+}
+
+Client ClientFlags::upstream(const boost::asio::any_io_executor& executor,
+                             ClientConfig settings) const {
   if (dry_run) {
     DryRunConfig offline;
     offline.max_recorded_calls = 0;

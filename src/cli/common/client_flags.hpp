@@ -2,6 +2,7 @@
 
 #include <cochat/client.hpp>
 #include <cochat/config.hpp>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,8 +17,12 @@ struct ClientFlags {
   void add_to(CLI::App& command);
   /// The environment's settings with the flags' over them. Throws a `UsageError`.
   ClientConfig config() const;
-  /// A client with `settings`, or the offline one for `--dry-run`. Throws a `UsageError`.
+  /// `recorded()` of `upstream()`.
   Client client(const boost::asio::any_io_executor& executor, ClientConfig settings) const;
+  /// A client with `settings`, or the offline one for `--dry-run`. Throws a `UsageError`.
+  Client upstream(const boost::asio::any_io_executor& executor, ClientConfig settings) const;
+  /// What `make` gives, which `--record` wraps and `--replay` replaces. Throws a `UsageError`.
+  Client recorded(const std::function<Client()>& make, const Observer& observer) const;
 
   std::optional<Api> api;
   std::optional<std::string> base_url;
@@ -34,6 +39,8 @@ struct ClientFlags {
   bool thinking_budget = false;
   bool verbose = false;
   bool dry_run = false;
+  std::optional<std::string> record_file;
+  std::optional<std::string> replay_file;
 };
 
 }  // namespace cochat::cli

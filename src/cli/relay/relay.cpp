@@ -53,7 +53,7 @@ std::shared_ptr<Router> make_router(const RelayFlags& flags, const Upstreams& up
   std::vector<Client> clients;
   for (const auto& [name, settings] : upstreams.settings) {
     try {
-      clients.push_back(flags.upstream.client(executor, settings));
+      clients.push_back(flags.upstream.upstream(executor, settings));
     } catch (const UsageError& error) {
       if (!flags.upstreams_path) throw;
       throw UsageError(*flags.upstreams_path + ": upstreams." + name + ": " + error.what());
@@ -79,13 +79,16 @@ int run_relay(const RelayFlags& flags) {
 
   std::weak_ptr<Router> first;  // It must not outlive its thread's context.
   service.make_client = [&](const boost::asio::any_io_executor& executor) {
-    const std::shared_ptr<Router> router = make_router(flags, upstreams, executor, first.lock());
-    if (first.expired()) first = router;
-    return Client(router, observer);
+    const auto make = [&] {
+      const std::shared_ptr<Router> router = make_router(flags, upstreams, executor, first.lock());
+      if (first.expired()) first = router;
+      return Client(router, observer);
+    };
+    return flags.upstream.recorded(make, observer);
   };
-  config.is_ready = [&first] {
+  config.is_ready = [&] {
     const std::shared_ptr<Router> router = first.lock();
-    return router && router->is_ready();
+    return flags.upstream.replay_file || (router && router->is_ready());
   };
   return serve(flags.server, std::move(config), std::move(service));
 }

@@ -197,13 +197,14 @@ std::vector<RouterConfig::Route> read_routes(const Setting& model,
                                              const std::map<std::string, ClientConfig>& upstreams) {
   std::vector<RouterConfig::Route> routes;
   for (const Setting& item : model.items()) {
-    item.allow({"upstream", "model", "tier", "embedding_model"});
+    item.allow({"upstream", "model", "tier", "context", "embedding_model"});
     RouterConfig::Route& route = routes.emplace_back(item.at("upstream").text());
     if (!upstreams.contains(route.upstream)) {
       item.at("upstream").refuse('"' + route.upstream + "\" is not among the upstreams");
     }
     if (const auto sent = item.find("model")) route.model = sent->text();
     if (const auto tier = item.find("tier")) route.tier = tier->count();
+    if (const auto context = item.find("context")) route.context = context->count();
     if (const auto vectors = item.find("embedding_model")) route.embedding_model = vectors->text();
   }
   if (routes.empty()) model.refuse("is empty");
