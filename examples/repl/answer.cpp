@@ -43,55 +43,63 @@ class Screen {
   std::ostream* open_line_ = nullptr;
 };
 
+void show_chunk(Screen& screen, const cochat::ChatChunk& chunk) {
+  screen.aside(chunk.reasoning());
+  screen.answer(chunk.text());
+  screen.answer(chunk.refusal());
+  for (const cochat::TurnItem& item : chunk.items()) {
+    if (!item.is_finished) screen.note("the provider runs " + item.name);
+  }
+}
+
+/// Shows any step but a chunk. `who` names the call that a sub-agent works for.
+void show_step(Screen& screen, const cochat::ToolEvent& event, const std::string& who = "") {
+  if (const cochat::ToolCall* call = event.call()) {
+    screen.note(who + "calling " + call->name + " " + call->arguments);
+  } else if (const cochat::ToolResult* result = event.result()) {
+    screen.note(who + result->call.name + ": " + result->content);
+  } else if (const cochat::ToolProgress* progress = event.progress()) {
+    const std::string caller = who + progress->call.name + ": ";
+    progress->event ? show_step(screen, *progress->event, caller)
+                    : screen.note(caller + progress->text);
+  } else if (const cochat::RetryInfo* retry = event.retry()) {
+    screen.note(who + "asking again, since " + retry->error.what());
+  } else if (event.summary() != nullptr) {
+    screen.note(who + "the older messages were summarised, to save room");
+  } else if (const cochat::LoopEnd* end = event.end()) {
+    const std::string reason(end->last.finish_reason().name());
+    if (cochat::ended_early(end->last.finish_reason())) screen.note(who + "cut off: " + reason);
+    if (end->reason == cochat::LoopEnd::empty) screen.note(who + "the reply was empty");
+  }
+}
+
 }  // namespace
 
-void Spending::add(const cochat::CallEnd& call, const std::string& model) {
-  if (!call.usage) return;
-  static const cochat::PriceTable prices = cochat::PriceTable::built_in();
-  const std::optional<double> cost =
-      prices.cost(call.model.empty() ? model : call.model, *call.usage);
-  tokens += *call.usage;
-  if (cost) dollars = dollars.value_or(0) + *cost;
-  if (!cost) has_unpriced = true;
-}
-
-std::string Spending::text() const {
-  if (!tokens.prompt_tokens || !tokens.output_tokens()) return "no usage reported";
-  const std::string counts = (tokens.is_estimated ? "an estimated " : "") +
-                             std::to_string(*tokens.prompt_tokens) + " tokens in, " +
-                             std::to_string(*tokens.output_tokens()) + " out, ";
-  if (!dollars) return counts + "cost unknown";
-  return counts + (has_unpriced ? "at least $" : "$") + std::to_string(*dollars);
-}
-
 boost::asio::awaitable<void> show_answer(cochat::async_generator<cochat::ToolEvent> events,
-                                         const Spending& spent) {
+                                         const cochat::Spending& session) {
   using Clock = cochat::ChatChunk::Clock;
   const Clock::time_point start = Clock::now();
-  std::optional<std::chrono::milliseconds> first_token;
+  const bool is_first = session == cochat::Spending();
+  std::string first_token;
+  bool has_new_cost = false;
   Screen screen;
   COCHAT_FOR_CO_AWAIT(const cochat::ToolEvent& event, events) {
-    if (const cochat::ToolCall* call = event.call()) {
-      screen.note("calling " + call->name + " " + call->arguments);
-    } else if (const cochat::ToolResult* result = event.result()) {
-      screen.note(result->call.name + ": " + result->content);
-    } else if (const cochat::ChatChunk* chunk = event.chunk()) {
-      screen.aside(chunk->reasoning());
-      screen.answer(chunk->text());
-      screen.answer(chunk->refusal());
-      for (const cochat::TurnItem& item : chunk->items()) {
-        if (!item.is_finished) screen.note("the provider runs " + item.name);
-      }
-      const cochat::FinishReason& end = chunk->finish_reason();
-      if (cochat::ended_early(end)) screen.note("cut off: " + std::string(end.name()));
-      if (!first_token && chunk->has_output()) {
-        first_token = std::chrono::ceil<std::chrono::milliseconds>(chunk->received_at() - start);
-      }
+    if (const cochat::ChatChunk* chunk = event.chunk()) {
+      show_chunk(screen, *chunk);
+      if (!first_token.empty() || !chunk->has_output()) continue;
+      const auto wait = std::chrono::ceil<std::chrono::milliseconds>(chunk->received_at() - start);
+      first_token = "; first token in " + std::to_string(wait.count()) + " ms";
+      continue;
+    }
+    // A long answer shows what has been spent whenever it goes on to call tools.
+    if (has_new_cost && event.call() != nullptr) screen.note("so far: " + to_string(session));
+    has_new_cost = event.spent() != nullptr;
+    show_step(screen, event);
+    if (const cochat::LoopEnd* end = event.end()) {
+      screen.note(to_string(end->spent) + first_token);
+      if (!is_first) screen.note("so far: " + to_string(session));
     }
   }
-  screen.note(
-      spent.text() +
-      (first_token ? "; first token in " + std::to_string(first_token->count()) + " ms" : ""));
 }
 
 }  // namespace repl

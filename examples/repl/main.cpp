@@ -4,7 +4,9 @@
 #include <boost/asio/io_context.hpp>
 #include <chrono>
 #include <clocale>
+#include <cochat/budget.hpp>
 #include <cochat/dry_run.hpp>
+#include <cochat/recording.hpp>
 #include <cochat/server.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
@@ -12,9 +14,10 @@
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
-#include <string_view>
 
+#include "flags.hpp"
 #include "line_reader.hpp"
 #include "session.hpp"
 
@@ -40,14 +43,16 @@ cochat::Server start_mock(boost::asio::io_context& io, bool is_watched) {
   return {io.get_executor(), cochat::Client(std::make_shared<cochat::DryRunBackend>(config))};
 }
 
-int chat() {
+int chat(const repl::Flags& flags) {
   setenv("LC_ALL", "C.UTF-8", 1);  // All text is UTF-8, and Readline goes by this variable.
   std::setlocale(LC_CTYPE, "");
   boost::asio::io_context io;
   repl::LineReader input;
   cochat::ClientConfig config = cochat::ClientConfig::from_env();
   std::optional<cochat::Server> mock;
-  if (!names_a_server(config)) {
+  if (flags.replay) {
+    std::cerr << "Offline: the replies come from " << cochat::printable(*flags.replay) << ".\n";
+  } else if (!names_a_server(config)) {
     config.api = cochat::Api::chat_completions;
     config.base_url = mock.emplace(start_mock(io, input.is_terminal())).url();
     config.model = "dry-run";
@@ -57,7 +62,11 @@ int chat() {
     config.model = default_model;
   }
 
-  repl::Session session(io, cochat::Client(io.get_executor(), config), config.model);
+  cochat::Client client =
+      flags.replay ? cochat::replay(*flags.replay) : cochat::Client(io.get_executor(), config);
+  if (flags.record) client = cochat::with_recording(client, *flags.record);
+  if (flags.budget) client = cochat::with_budget(client, cochat::Budget::dollars(*flags.budget));
+  repl::Session session(io, client, config.model, flags.compact_at);
   if (input.is_terminal()) {
     std::cerr << "/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n";
   }
@@ -70,17 +79,11 @@ int chat() {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  if (argc > 1) {
-    std::cout
-        << "The REPL takes no arguments. Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL\n"
-           "to choose a server, or none of them for the mock. Inside it, enter /help.\n";
-    return std::string_view(argv[1]) == "--help" ? 0 : 2;
-  }
-  try {
-    return chat();
-  } catch (const std::exception& error) {
-    std::cerr << "error: " << cochat::printable(error.what()) << '\n';
-    return 2;
-  }
+int main(int argc, char** argv) try {
+  const repl::Flags flags(std::span(argv, argc).subspan(1));
+  if (!flags.wants_help) return chat(flags);
+  std::cout << repl::usage;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << cochat::printable(error.what()) << '\n';
+  return 2;
 }

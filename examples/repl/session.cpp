@@ -29,7 +29,7 @@ constexpr const char* help =
 /temperature [NUMBER|off]      the same for the temperature
 /max-tokens [NUMBER|off]       the same for the token limit of an answer
 /reasoning-effort [LEVEL|off]  the same for the effort, such as low or high
-/tools on|off                  offer the clock and the calculator, or not
+/tools on|off                  offer the clock, the calculator and the countdown, or not
 /retry                         ask for the last answer again
 /clear                         forget the conversation, but not the settings
 /usage                         show the tokens and cost so far
@@ -95,8 +95,13 @@ asio::awaitable<void> suggest_models(cochat::Client client) {
 
 }  // namespace
 
-Session::Session(asio::io_context& io, cochat::Client client, std::string model)
-    : io_(io), interrupts_(io, SIGINT), client_(std::move(client)), tools_(harmless_tools()) {
+Session::Session(asio::io_context& io, cochat::Client client, std::string model,
+                 std::int64_t compact_at)
+    : io_(io),
+      interrupts_(io, SIGINT),
+      client_(std::move(client)),
+      tools_(harmless_tools()),
+      compact_at_(compact_at) {
   chat_->model = std::move(model);
   watch_for_interrupt();
 }
@@ -112,31 +117,39 @@ void Session::watch_for_interrupt() {
 /// Makes `messages` the conversation and answers it. If no reply comes, the old one is put back.
 void Session::answer(std::vector<cochat::Message> messages) {
   io_.poll();  // A Ctrl-C at the prompt must not stop this answer.
-  const std::size_t count = messages.size();
+  const auto count_said = [](const std::vector<cochat::Message>& all) {
+    return std::ranges::count(all, false, &cochat::Message::is_summary);
+  };
+  const auto count = count_said(messages);
   chat_->messages.swap(messages);
 
   asio::cancellation_signal cancel;
   std::exception_ptr failure;
-  Spending spent;
   cochat::ToolLoopOptions options;
-  options.call.observer.on_end = [&](const cochat::CallEnd& call) {
-    spent.add(call, chat_->model);
-    total_.add(call, chat_->model);
-  };
+  options.compact_at = compact_at_;
+  options.call.observer.on_end = [this](const cochat::CallEnd& call) { charge(call); };
   running_answer_ = &cancel;
-  asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_, options), spent),
+  asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_, options), total_),
                  asio::bind_cancellation_slot(cancel.slot(), [&](std::exception_ptr thrown) {
                    failure = std::move(thrown);
                    running_answer_ = nullptr;
                  }));
   while (running_answer_ != nullptr) io_.run_one();
 
-  if (chat_->messages.size() == count) {
+  if (count_said(chat_->messages) == count) {
     chat_->messages.swap(messages);
   } else {
     unanswered_.clear();
   }
   if (failure) report(cochat::Error::from(failure));
+}
+
+/// An observer also hears of an answer that Ctrl-C stops, of which the loop yields nothing more.
+void Session::charge(const cochat::CallEnd& call) {
+  if (!call.usage) return;
+  static const cochat::PriceTable prices = cochat::PriceTable::built_in();
+  const std::string& model = call.model.empty() ? chat_->model : call.model;
+  total_ += cochat::Spending(call.usage, prices.cost(model, *call.usage));
 }
 
 void Session::report(const cochat::Error& error) {
@@ -163,7 +176,10 @@ void Session::say(const std::string& text) {
 void Session::retry() {
   if (!unanswered_.empty()) return say(unanswered_);
   std::vector<cochat::Message> messages = chat_->messages;
-  while (!messages.empty() && messages.back().role != cochat::Role::user) messages.pop_back();
+  while (!messages.empty() &&
+         (messages.back().role != cochat::Role::user || messages.back().is_summary)) {
+    messages.pop_back();
+  }
   if (messages.empty()) throw std::runtime_error("there is nothing to retry");
   answer(std::move(messages));
 }
@@ -211,7 +227,7 @@ void Session::command(const std::string& name, const std::string& argument) {
     unanswered_.clear();
     print("Cleared.");
   } else if (name == "/usage") {
-    print("So far: " + total_.text());
+    print("So far: " + to_string(total_));
   } else if (name == "/save" && !argument.empty()) {
     cochat::save_chat(expanded(argument), *chat_);
     print("Saved " + argument + ".");

@@ -5,6 +5,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <cochat/client.hpp>
 #include <cochat/error.hpp>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,7 +17,8 @@ namespace repl {
 /// One conversation, and the commands that act on it.
 class Session {
  public:
-  Session(boost::asio::io_context& io, cochat::Client client, std::string model);
+  Session(boost::asio::io_context& io, cochat::Client client, std::string model,
+          std::int64_t compact_at);
 
   /// Runs a command or sends a message. If that fails, it prints why.
   void handle(const std::string& entry);
@@ -30,6 +32,7 @@ class Session {
   void say(const std::string& text);
   void retry();
   void answer(std::vector<cochat::Message> messages);
+  void charge(const cochat::CallEnd& call);
   void report(const cochat::Error& error);
   void watch_for_interrupt();
 
@@ -40,7 +43,8 @@ class Session {
   std::shared_ptr<cochat::ChatRequest> chat_ = std::make_shared<cochat::ChatRequest>();
   std::vector<cochat::Tool> tools_;
   std::string unanswered_;  // A message that got no reply, kept for /retry.
-  Spending total_;
+  std::int64_t compact_at_;
+  cochat::Spending total_;
   bool has_failed_ = false;
   bool has_quit_ = false;
 };

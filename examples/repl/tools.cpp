@@ -1,6 +1,8 @@
 #include "tools.hpp"
 
 #include <array>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <charconv>
 #include <cmath>
 #include <ctime>
@@ -91,11 +93,27 @@ std::string tell_time() {
           std::strftime(text.data(), text.size(), "%A %F %T %z", localtime_r(&now, &local))};
 }
 
+struct Countdown {
+  int seconds = 0;
+};
+BOOST_DESCRIBE_STRUCT(Countdown, (), (seconds))
+
+boost::asio::awaitable<void> count_down(Countdown countdown, cochat::ToolContext call) {
+  if (countdown.seconds > 60) throw cochat::ToolError("it takes at most 60 seconds");
+  boost::asio::steady_timer timer(co_await boost::asio::this_coro::executor);
+  for (int left = countdown.seconds; left > 0; --left) {
+    call.report(std::to_string(left) + " s left");
+    timer.expires_after(std::chrono::seconds(1));
+    co_await timer.async_wait(boost::asio::use_awaitable);
+  }
+}
+
 }  // namespace
 
 std::vector<cochat::Tool> harmless_tools() {
   return {cochat::Tool("clock", "Tells the local date and time", tell_time),
-          cochat::Tool("calculator", "Evaluates arithmetic", calculate)};
+          cochat::Tool("calculator", "Evaluates arithmetic", calculate),
+          cochat::Tool("countdown", "Waits for some seconds", count_down)};
 }
 
 }  // namespace repl

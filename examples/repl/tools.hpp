@@ -5,7 +5,7 @@
 
 namespace repl {
 
-/// A clock and a calculator.
+/// A clock, a calculator and a countdown.
 std::vector<cochat::Tool> harmless_tools();
 
 }  // namespace repl

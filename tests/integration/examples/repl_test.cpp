@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cochat/json.hpp>
+#include <cochat/saved_chat.hpp>
 #include <filesystem>
 #include <latch>
 #include <string>
@@ -320,6 +321,57 @@ TEST(Repl, NamesTheServersModelsWhenOneIsNotFound) {
     exchange.respond(exchange.number == 1 ? 404 : 200, R"({"data": [{"id": "a"}, {"id": "b"}]})");
   });
   EXPECT_THAT(online(server, "Hi\n").err, HasSubstr("/model takes one of: a, b\n"));
+}
+
+TEST(Repl, ShowsProgressAndTheRunningCost) {
+  const Finished repl = offline("Hi\ncountdown {\"seconds\": 1}\n");
+  EXPECT_THAT(repl.err,
+              testing::ContainsRegex(
+                  R"(\[so far: [^]]+\].\[calling countdown[^]]+\].\[countdown: 1 s left\])"));
+  EXPECT_THAT(repl.err, testing::ContainsRegex(R"(ms\].\[so far: [0-9]+ tokens in[^]]+\].$)"));
+}
+
+TEST(Repl, CompactsByItselfAndKeepsTheWholeChat) {
+  const ScriptServer server([](Exchange& exchange) {
+    const std::string& body = exchange.request.body;
+    if (body.find("\"tools\"") == body.npos) return answer_with("Notes")(exchange);
+    if (body.size() < 9000) return answer_with(std::string(2000, 'a'))(exchange);
+    exchange.respond(400, R"({"error": {"code": "context_length_exceeded", "message": "no"}})");
+  });
+  const TempDir folder;
+  const std::string path = folder.path("chat.json");
+  const Finished repl = online(server, "1\n2\n3\n4\n5\n/retry\n/save " + path + '\n');
+  EXPECT_EQ(repl.status, 0) << repl.err;
+  EXPECT_THAT(repl.err, HasSubstr("[the older messages were summarised"));
+  EXPECT_THAT(contents_at(server, server.requests().size() - 1).back(),
+              testing::EndsWith("</summary>\n\n5"));
+  EXPECT_EQ(std::ranges::count(load_chat(path).messages, false, &Message::is_summary), 10);
+}
+
+TEST(Repl, KeepsToItsBudgetAndReplaysARecording) {
+  const ScriptServer server([](Exchange& exchange) {
+    exchange.respond(200,
+                     R"({"choices": [{"message": {"content": "Dear"}, "finish_reason": "stop"}],
+                              "usage": {"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.6}})");
+  });
+  const TempDir folder;
+  const std::string path = folder.path("calls.jsonl");
+  const Finished live =
+      run_program({program_path("repl"), "--budget=1", "--record", path},
+                  {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "gpt-5"}}, "a\nb\nc\n");
+  EXPECT_EQ(live.out, "Dear\nDear\n");
+  EXPECT_THAT(live.err, HasSubstr("error: budget: the budget of $1 is spent: calls took $1.2"));
+  const Finished played = run_program({program_path("repl"), "--replay", path},
+                                      {{"OPENAI_BASE_URL", server.url()}}, "a\nb\nd\n");
+  EXPECT_EQ(played.out, live.out);
+  EXPECT_THAT(played.err, HasSubstr("The nearest, on line 3, differs at messages[3]"));
+  EXPECT_EQ(server.requests().size(), 2U);
+  for (const std::string& flag :
+       {"--replay=" + folder.write("notes", "Hi"), std::string("--budget=0"),
+        std::string("--record"), std::string("-x")}) {
+    EXPECT_EQ(run_program({program_path("repl"), flag}, {{"OPENAI_BASE_URL", ""}}).status, 2)
+        << flag;
+  }
 }
 
 }  // namespace cochat::test::repl_test

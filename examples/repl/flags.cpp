@@ -1,0 +1,44 @@
+#include "flags.hpp"
+
+#include <charconv>
+#include <stdexcept>
+
+namespace repl {
+namespace {
+
+template <class Number>
+Number positive(const std::string& flag, const std::string& text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && *end == '\0' && number > 0) return number;
+  throw std::runtime_error(flag + " needs a number above 0, not \"" + text + '"');
+}
+
+}  // namespace
+
+Flags::Flags(std::span<char*> words) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string whole = *word;
+    const std::string flag = whole.substr(0, whole.find('='));
+    const auto value = [&]() -> std::string {
+      if (flag != whole) return whole.substr(flag.size() + 1);
+      return ++word != words.end() ? *word : throw std::runtime_error(flag + " needs a value");
+    };
+    if (flag == "--help") {
+      wants_help = true;
+    } else if (flag == "--budget") {
+      budget = positive<double>(flag, value());
+    } else if (flag == "--compact-at") {
+      compact_at = positive<std::int64_t>(flag, value());
+    } else if (flag == "--record") {
+      record = value();
+    } else if (flag == "--replay") {
+      replay = value();
+    } else {
+      throw std::runtime_error("there is no flag \"" + flag + "\"; see --help");
+    }
+  }
+  if (record && replay) throw std::runtime_error("--record and --replay exclude each other");
+}
+
+}  // namespace repl

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace repl {
+
+inline constexpr const char* usage = R"(usage: repl [FLAG...]
+  --budget DOLLARS     make no more calls once this is spent
+  --compact-at TOKENS  summarise the older messages at this size [100000]
+  --record FILE        add each call and its answer to a file
+  --replay FILE        answer offline, from such a file
+Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL to choose a server, or none
+of them for the mock. Inside the REPL, enter /help.
+)";
+
+/// The command line.
+struct Flags {
+  /// Throws a `std::runtime_error` that names a mistake.
+  explicit Flags(std::span<char*> words);
+
+  bool wants_help = false;
+  std::optional<double> budget;
+  std::int64_t compact_at = 100'000;
+  std::optional<std::string> record;
+  std::optional<std::string> replay;
+};
+
+}  // namespace repl
