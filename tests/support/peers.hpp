@@ -68,7 +68,8 @@ class PeerServer {
 class LlamaServer : public PeerServer {
  public:
   /// `flags`, such as `--api-key` or `--parallel`, go to `llama-server`. With the `weights`
-  /// "eager", a required tool call needs no steering, and any other answer is empty.
+  /// "eager", a required tool call needs no steering, and any other answer is empty. With "busy",
+  /// every request that has tools gets a call.
   explicit LlamaServer(const std::vector<std::string>& flags = {},
                        const std::string& weights = "tiny");
 

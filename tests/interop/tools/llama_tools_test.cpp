@@ -80,4 +80,20 @@ TEST_F(LlamaAgent, GivesATypedAnswerWholeAndInPieces) {
   EXPECT_EQ(error_of(io, complete_as<Room>(*client, *chat)).kind(), ErrorKind::truncated);
 }
 
+// The model never answers, so the agent works until its round limit, in a context that holds a
+// few rounds. It is told neither that size nor why an answer was cut off.
+TEST(LlamaCodingAgent, CompactsItsWayThroughAHundredRounds) {
+  COCHAT_NEEDS(llama);
+  const LlamaServer server({"--ctx-size", "3072", "--parallel", "1"}, "busy");
+  const TempDir folder;
+  folder.write("notes.txt", "Nothing.");
+  const Finished agent = run_program({program_path("coding_agent"), folder.path(), "Tidy up."},
+                                     {{"OPENAI_BASE_URL", server.url()},
+                                      {"OPENAI_MODEL", "tiny"},
+                                      {"COCHAT_EXTRA_BODY", R"({"temperature": 0})"}});
+
+  EXPECT_THAT(agent.err, testing::EndsWith("at the limit of 100 rounds (max_rounds)\n"));
+  EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarised the old rounds.*){5})"));
+}
+
 }  // namespace cochat::test::llama_agent_test
