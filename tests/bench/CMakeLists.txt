@@ -17,6 +17,7 @@ endfunction()
 
 add_bench_program(server server.cpp OpenSSL::SSL)
 add_bench_program(encode encode.cpp cochat::cochat)
+add_bench_program(agent agent.cpp cochat::cochat)
 add_bench_program(floor clients/floor.cpp)
 add_bench_program(cochat clients/cochat.cpp cochat::cochat ZLIB::ZLIB)
 add_bench_program(by_hand clients/by_hand.cpp Boost::json Threads::Threads ZLIB::ZLIB)

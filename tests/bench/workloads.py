@@ -340,6 +340,21 @@ def size(bench: Bench) -> None:
     bench.report.limit("0.5 to 5 million events, more MiB", more_mib, 1)
 
 
+def agent(bench: Bench) -> None:
+    """a tool loop of 20,000 rounds with compaction: CPU for a round, early and late"""
+    if "cochat" not in bench.clients:
+        return
+    rounds = 200 if bench.quick else 20_000
+    for name, in_a_loop in (("One loop", rounds), ("A new loop for each round", 1)):
+        command = [str(bench.harness.programs / "bench_agent"), str(rounds), str(in_a_loop)]
+        runs = [measure(command)[1].split() for _ in range(1 if bench.quick else bench.rounds or 5)]
+        early, late = (min(float(run[when]) for run in runs) for when in (0, 1))
+        bench.report.figures[f"{name}, µs a round, early"] = {"cochat": early}
+        bench.report.figures[f"{name}, µs a round, late"] = {"cochat": late}
+        if in_a_loop > 1:  # The start of a loop reads the role of every message.
+            bench.report.limit(f"{name}, growth of CPU a round", {"cochat": late / early}, 1.25)
+
+
 WORKLOADS = {
     workload.__name__: workload
     for workload in (
@@ -357,5 +372,6 @@ WORKLOADS = {
         calls,
         image,
         size,
+        agent,
     )
 }
