@@ -34,9 +34,12 @@ class Budget {
 };
 
 /// Makes a client that charges the chat and embedding calls of `inner` to `budget`. Once that is
-/// spent, a new call throws an `Error` of kind `budget` and is not sent. A call in flight counts as
-/// its estimated input and its token limit, or 4,096 tokens of output if it has none. A call that
-/// has started is never stopped, so the last one may pass the limit.
+/// spent, a new call throws an `Error` of kind `budget` and is not sent. A call that has started is
+/// never stopped, so the last one may pass the limit.
+///
+/// A call in flight counts as its estimated input and its token limit, or 4,096 tokens of output if
+/// it has none. While such calls may take all that is left, a new one waits for them. It throws if
+/// they do not end within its total timeout, or within ten minutes.
 Client with_budget(Client inner, Budget budget);
 
 }  // namespace cochat

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <sstream>
 
+#include "async/wait_queue.hpp"
 #include "base/errors.hpp"
 #include "policy/wrapper.hpp"
 #include "values/embed_batches.hpp"
@@ -11,31 +12,49 @@
 
 namespace cochat {
 
-/// The account of a `Budget`. An amount is in dollars if it has prices, or else in tokens.
+/// The account of a `Budget`. An amount is in dollars or in tokens.
 class detail::BudgetState {
  public:
-  BudgetState(double limit, std::optional<PriceTable> prices)
-      : limit_(limit), prices_(std::move(prices)) {
+  BudgetState(double limit, bool is_in_dollars, PriceTable prices)
+      : limit_(limit), is_in_dollars_(is_in_dollars), prices_(std::move(prices)) {
     if (!(limit >= 0 && std::isfinite(limit))) throw request_error("a budget must be 0 or more");
   }
 
-  /// Sets the amount of `estimate` aside and returns it, or throws.
-  double reserve(const std::string& model, const Usage& estimate) {
+  /// Sets the amount of `estimate` aside and returns it, or throws. While calls in flight may take
+  /// all that is left, it waits for them, since most take far less.
+  asio::awaitable<double> reserve(const std::string& model, const Usage& estimate,
+                                  Clock::time_point deadline) {
     const Spending expected = price(model, model, estimate);
-    if (prices_ && expected.has_unpriced) {
+    if (is_in_dollars_ && expected.has_unpriced) {
       throw Error(ErrorKind::budget, "a budget in dollars needs the price of the model \"" + model +
-                                         "\": add it to the budget's prices, or count tokens");
+                                         "\", which its price table lacks");
     }
-    const std::lock_guard lock(mutex_);
-    if (used_ + reserved_ >= limit_) {
-      const std::string running =
-          used_ < limit_ ? ", and calls in flight may take " + text_of(reserved_) : "";
-      throw Error(ErrorKind::budget, "the budget of " + text_of(limit_) + " is spent: calls took " +
-                                         text_of(used_) + running);
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
+    std::unique_lock lock(mutex_);
+    while (used_ < limit_ && is_full() && Clock::now() < deadline) {
+      {
+        async::WaitQueue<std::monostate>::Waiter waiter(waiting_, lock, executor);
+        co_await waiter.wait(deadline);
+      }
+      lock.lock();
+    }
+    if (used_ >= limit_) {
+      throw Error(ErrorKind::budget,
+                  "the budget of " + text_of(limit_) + " is spent: calls took " + text_of(used_));
+    }
+    if (is_full()) {
+      throw Error(ErrorKind::budget, "calls in flight hold all that is left of the budget, " +
+                                         text_of(limit_ - used_) + ", and did not end in time");
     }
     ++in_flight_;
     reserved_ += amount_of(expected);
-    return amount_of(expected);
+    co_return amount_of(expected);
+  }
+
+  /// Lets the first waiting call look again, if that is of use. Each does this for the next.
+  void call_next() {
+    const std::lock_guard lock(mutex_);
+    if (!waiting_.empty() && (used_ >= limit_ || !is_full())) waiting_.call_next({});
   }
 
   /// Ends a call, which was free if it has no usage.
@@ -54,36 +73,39 @@ class detail::BudgetState {
   }
 
  private:
+  bool is_full() const { return used_ + reserved_ >= limit_; }
+
   /// A call that was let in is never free. If its own price is unknown, it pays the plain one of
   /// the model that was asked for.
   Spending price(const std::string& asked, const std::string& answered, const Usage& usage) const {
-    if (!prices_) return {usage, std::nullopt};
-    std::optional<double> dollars = prices_->cost(answered, usage);
-    if (!dollars) dollars = prices_->cost(asked, usage);
+    std::optional<double> dollars = prices_.cost(answered, usage);
+    if (!dollars) dollars = prices_.cost(asked, usage);
     const Usage plain(usage.prompt_tokens.value_or(0), usage.output_tokens().value_or(0));
-    return {usage, dollars ? dollars : prices_->cost(asked, plain)};
+    return {usage, dollars ? dollars : prices_.cost(asked, plain)};
   }
 
   double amount_of(const Spending& spent) const {
-    if (prices_) return spent.known_dollars.value_or(0);
+    if (is_in_dollars_) return spent.known_dollars.value_or(0);
     return static_cast<double>(spent.usage.prompt_tokens.value_or(0)) +
            static_cast<double>(spent.usage.output_tokens().value_or(0));
   }
 
   std::string text_of(double amount) const {
-    if (!prices_) return std::to_string(std::llround(amount)) + " tokens";
+    if (!is_in_dollars_) return std::to_string(std::llround(amount)) + " tokens";
     std::ostringstream text;
     text << '$' << amount;
     return text.str();
   }
 
   const double limit_;
-  const std::optional<PriceTable> prices_;
+  const bool is_in_dollars_;
+  const PriceTable prices_;
   mutable std::mutex mutex_;
   Spending spent_;
   double used_ = 0;
   double reserved_ = 0;
   std::size_t in_flight_ = 0;
+  async::WaitQueue<std::monostate> waiting_;
 };
 
 namespace {
@@ -95,12 +117,14 @@ class BudgetGuard {
     std::shared_ptr<detail::BudgetState> budget;
     std::string client_model;
   };
-  static constexpr bool may_wait = false;
+  static constexpr bool may_wait = true;
 
   template <class Request>
   BudgetGuard(const Shared& shared, const Request& request, const CallOptions&)
-      : BudgetGuard(*shared.budget, request.model.empty() ? shared.client_model : request.model,
-                    expected_of(request)) {}
+      : budget_(shared.budget.get()),
+        asked_(request.model.empty() ? shared.client_model : request.model),
+        expected_(expected_of(request)),
+        estimate_(*expected_.prompt_tokens) {}
   BudgetGuard(const BudgetGuard&) = delete;
   BudgetGuard& operator=(const BudgetGuard&) = delete;
 
@@ -108,7 +132,19 @@ class BudgetGuard {
     const bool is_reported = is_finished_ && reported_ && reported_->prompt_tokens &&
                              (is_embedding_ || reported_->output_tokens());
     if (!is_reported && !is_free_) reported_ = estimate_.complete(reported_);
-    budget_->settle(reserved_, asked_, answered_, reported_);
+    if (reserved_) budget_->settle(*reserved_, asked_, answered_, reported_);
+    budget_->call_next();
+  }
+
+  /// A stream that its consumer holds never ends, so the wait has a limit of its own.
+  asio::awaitable<void> wait(CallOptions& options) {
+    constexpr std::chrono::minutes longest(10);
+    const policy::Deadlines deadlines(options.timeouts, Timeouts(), Clock::now());
+    const Clock::time_point deadline = std::min(deadlines.nearest(), Clock::now() + longest);
+    policy::begin_local_wait(options);
+    reserved_ = co_await budget_->reserve(asked_, expected_, deadline);
+    policy::end_local_wait(options, deadlines);
+    budget_->call_next();
   }
 
   void see(const ChatChunk& chunk) {
@@ -132,12 +168,6 @@ class BudgetGuard {
   }
 
  private:
-  BudgetGuard(detail::BudgetState& budget, std::string model, const Usage& expected)
-      : budget_(&budget),
-        asked_(std::move(model)),
-        estimate_(*expected.prompt_tokens),
-        reserved_(budget.reserve(asked_, expected)) {}
-
   static Usage expected_of(const ChatRequest& request) {
     constexpr std::int64_t usual_output = 4096;
     const std::int64_t limit = request.max_tokens ? values::token_limit_of(request) : usual_output;
@@ -150,8 +180,9 @@ class BudgetGuard {
   detail::BudgetState* budget_;
   std::string asked_;
   std::string answered_;
+  Usage expected_;
   values::UsageEstimate estimate_;
-  double reserved_;
+  std::optional<double> reserved_;
   std::optional<Usage> reported_;
   bool has_output_ = false;
   bool is_embedding_ = false;
@@ -162,11 +193,12 @@ class BudgetGuard {
 }  // namespace
 
 Budget Budget::dollars(double limit, PriceTable prices) {
-  return Budget(std::make_shared<detail::BudgetState>(limit, std::move(prices)));
+  return Budget(std::make_shared<detail::BudgetState>(limit, true, std::move(prices)));
 }
 
 Budget Budget::tokens(std::int64_t limit) {
-  return Budget(std::make_shared<detail::BudgetState>(static_cast<double>(limit), std::nullopt));
+  return Budget(std::make_shared<detail::BudgetState>(static_cast<double>(limit), false,
+                                                      PriceTable::built_in()));
 }
 
 Spending Budget::spent() const { return state_->spent(); }

@@ -82,15 +82,12 @@ class RateGuard {
   /// Waits for the budget, and takes the time that it took from the total timeout in `options`.
   asio::awaitable<void> wait(CallOptions& options) {
     const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
-    if (options.upstream_clock) options.upstream_clock->stop();
+    begin_local_wait(options);
     while (const std::optional<Clock::time_point> ready = try_take(wakeup)) {
       if (Clock::now() >= deadlines_.nearest()) throw held_too_long();
       co_await wakeup->wait(std::min(*ready, deadlines_.nearest()));
     }
-    if (options.upstream_clock) options.upstream_clock->restart(Clock::now());
-    if (deadlines_.nearest() != end_of_time) {
-      options.timeouts.total = deadlines_.time_left(Clock::now()) + std::chrono::milliseconds(1);
-    }
+    end_local_wait(options, deadlines_);
   }
 
   void see(const ChatChunk& chunk) { meter_.see(chunk); }

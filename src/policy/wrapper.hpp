@@ -7,8 +7,21 @@
 
 #include "base/namespaces.hpp"
 #include "policy/client_access.hpp"
+#include "policy/deadlines.hpp"
 
 namespace cochat::policy {
+
+/// These two stand around a guard's wait. It is no server's time, but counts toward the total
+/// timeout, of which `deadlines` began before it.
+inline void begin_local_wait(const CallOptions& options) {
+  if (options.upstream_clock) options.upstream_clock->stop();
+}
+inline void end_local_wait(CallOptions& options, const Deadlines& deadlines) {
+  if (options.upstream_clock) options.upstream_clock->restart(Clock::now());
+  if (deadlines.nearest() != end_of_time) {
+    options.timeouts.total = deadlines.time_left(Clock::now()) + std::chrono::milliseconds(1);
+  }
+}
 
 /// A backend that guards the chat and embedding calls of another, and passes the rest on.
 ///

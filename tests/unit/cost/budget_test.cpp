@@ -37,20 +37,25 @@ TEST_F(Budgeted, RefusesACallBeforeItIsSentOnceAllItsClientsHaveSpentIt) {
   EXPECT_EQ(budget.spent().dollars(), 2);
 }
 
-TEST_F(Budgeted, CountsCallsInFlightByTheirEstimatesUntilTheyEnd) {
-  const DryRunGate gate;
-  always(DryRunReply().hold(gate).chunk(ChatChunk().set_usage(Usage(1, 1))));
-  client = with_budget(client, Budget::dollars(3, prices));
-  ChatRequest request = asking("Hi");
-  request.max_tokens = 100;
-  std::list<Consumer<ChatChunk>> calls;
-  for (int i = 0; i < 100; ++i) calls.emplace_back(io, client.stream(request));
-  EXPECT_EQ(backend->call_count(), 3U);
-  EXPECT_THAT(error_of([&] { answer(request); }).what(),
-              HasSubstr("calls in flight may take $3.0"));
-  gate.release();
-  calls.front().advance();
-  EXPECT_EQ(answer(request).usage, Usage(1, 1));
+TEST_F(Budgeted, HoldsCallsBackWhileThoseInFlightMayTakeWhatIsLeft) {
+  for (const auto& [usage, answered] : {std::pair(Usage(1, 1), 99U), {Usage(500, 50), 3U}}) {
+    const DryRunGate gate;
+    always(DryRunReply().hold(gate).chunk(ChatChunk().set_usage(usage)));
+    client = with_budget(client, Budget::dollars(3, prices));
+    ChatRequest request = asking("Hi");
+    request.max_tokens = 100;
+    std::list<Consumer<ChatChunk>> calls;
+    for (int i = 0; i < 100; ++i) calls.emplace_back(io, client.stream(request));
+    EXPECT_EQ(backend->call_count(), 3U);
+    CallOptions hurried;
+    hurried.timeouts.total = std::chrono::milliseconds(1);
+    EXPECT_THAT(error_of(io, client.complete(request, hurried)).what(),
+                HasSubstr("calls in flight hold"));
+    gate.release();
+    std::next(calls.begin(), 3)->cancel();
+    EXPECT_EQ(backend->call_count(), answered);
+    for (const Consumer<ChatChunk>& call : calls) EXPECT_TRUE(call.has_ended);
+  }
 }
 
 TEST_F(Budgeted, ChargesAnEstimateForWhatIsNotReportedAndNothingForARefusal) {
@@ -89,7 +94,7 @@ TEST_F(Budgeted, StopsALongListOfEmbeddingsBetweenItsParts) {
   request.batch_size = 5;
   const Consumer parts(io, with_budget(client, Budget::tokens(30)).embed_parts(request));
   EXPECT_EQ(parts.failure, ErrorKind::budget);
-  EXPECT_THAT(parts.items.size(), testing::AllOf(testing::Ge(2U), testing::Le(3U)));
+  EXPECT_THAT(parts.items.size(), testing::AllOf(testing::Ge(2U), testing::Le(4U)));
 }
 
 TEST_F(Budgeted, LetsARouterMoveOnToAFreeUpstream) {
