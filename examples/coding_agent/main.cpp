@@ -28,7 +28,8 @@ void show(const ToolEvent& event, const std::string& who = "") {
   }
   if (const ToolCall* call = event.call()) note(who + call->name + ' ' + call->arguments);
   if (event.retry()) note(who + "asking again: " + event.retry()->error.what());
-  if (event.summary()) note(who + "summarised the old rounds");
+  if (event.result() && event.result()->is_error) note(who + event.result()->content);
+  if (event.summary() && !event.summary()->text) note(who + "summarising the old rounds");
   if (event.end()) note(who + to_string(event.end()->spent));
   if (const ToolProgress* news = event.progress()) {
     news->event ? show(*news->event, news->call.name + ": ") : note(who + news->text);
@@ -46,7 +47,7 @@ asio::awaitable<void> work(Client client, Folder& folder, std::string task) {
     note("enter y to allow the edit " + call.arguments);
     std::string reply;
     co_await run_blocking(folder.pool(), [&] { std::getline(std::cin, reply); });
-    co_return reply == "y" ? Approval::allow() : Approval::deny("The user said no.");
+    co_return reply == "y" || reply == "Y" || reply == "yes" ? Approval::allow() : Approval::deny();
   };
 
   const std::vector<Tool> readers{folder.read(), folder.search()};
@@ -56,7 +57,6 @@ asio::awaitable<void> work(Client client, Folder& folder, std::string task) {
   };
   const std::vector<Tool> tools{folder.read(), folder.search(), folder.edit(),
                                 Tool("delegate", "Has a helper search the files", helper)};
-
   COCHAT_FOR_CO_AWAIT(const ToolEvent& event, run_tools(client, chat_about(task), tools, options)) {
     show(event);
     if (event.end()) event.end()->text();  // It throws, and says why, unless the model answered.
@@ -67,9 +67,9 @@ int main(int argc, char** argv) try {
   const std::string flag = argc == 5 ? argv[3] : "";
   if (argc != 3 && flag != "--record" && flag != "--replay") throw std::runtime_error(usage);
   asio::io_context io;
+  Folder folder(argv[1]);
   Client client(io.get_executor(), ClientConfig::from_env());
   if (argc == 5) client = flag == "--record" ? with_recording(client, argv[4]) : replay(argv[4]);
-  Folder folder(argv[1]);
   asio::co_spawn(io, work(client, folder, argv[2]), [](const std::exception_ptr& failure) {
     if (failure) std::rethrow_exception(failure);
   });

@@ -64,8 +64,8 @@ void show_step(Screen& screen, const cochat::ToolEvent& event, const std::string
                     : screen.note(caller + progress->text);
   } else if (const cochat::RetryInfo* retry = event.retry()) {
     screen.note(who + "asking again, since " + retry->error.what());
-  } else if (event.summary() != nullptr) {
-    screen.note(who + "the older messages were summarised, to save room");
+  } else if (event.summary() != nullptr && !event.summary()->text) {
+    screen.note(who + "summarising the older messages, to save room");
   } else if (const cochat::LoopEnd* end = event.end()) {
     const std::string reason(end->last.finish_reason().name());
     if (cochat::ended_early(end->last.finish_reason())) screen.note(who + "cut off: " + reason);

@@ -29,7 +29,8 @@ Flags::Flags(std::span<char*> words) {
     } else if (flag == "--budget") {
       budget = positive<double>(flag, value());
     } else if (flag == "--compact-at") {
-      compact_at = positive<std::int64_t>(flag, value());
+      const std::string size = value();
+      compact_at = size == "off" ? std::nullopt : std::optional(positive<std::int64_t>(flag, size));
     } else if (flag == "--record") {
       record = value();
     } else if (flag == "--replay") {

@@ -9,7 +9,7 @@ namespace repl {
 
 inline constexpr const char* usage = R"(usage: repl [FLAG...]
   --budget DOLLARS     make no more calls once this is spent
-  --compact-at TOKENS  summarise the older messages at this size [100000]
+  --compact-at TOKENS  summarise the older messages at this size, or off [100000]
   --record FILE        add each call and its answer to a file
   --replay FILE        answer offline, from such a file
 Set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL to choose a server, or none
@@ -23,7 +23,7 @@ struct Flags {
 
   bool wants_help = false;
   std::optional<double> budget;
-  std::int64_t compact_at = 100'000;
+  std::optional<std::int64_t> compact_at = 100'000;
   std::optional<std::string> record;
   std::optional<std::string> replay;
 };

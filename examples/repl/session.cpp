@@ -96,7 +96,7 @@ asio::awaitable<void> suggest_models(cochat::Client client) {
 }  // namespace
 
 Session::Session(asio::io_context& io, cochat::Client client, std::string model,
-                 std::int64_t compact_at)
+                 std::optional<std::int64_t> compact_at)
     : io_(io),
       interrupts_(io, SIGINT),
       client_(std::move(client)),
@@ -115,7 +115,8 @@ void Session::watch_for_interrupt() {
 }
 
 /// Makes `messages` the conversation and answers it. If no reply comes, the old one is put back.
-void Session::answer(std::vector<cochat::Message> messages) {
+void Session::answer(std::vector<cochat::Message> messages,
+                     std::optional<std::int64_t> compact_at) {
   io_.poll();  // A Ctrl-C at the prompt must not stop this answer.
   const auto count_said = [](const std::vector<cochat::Message>& all) {
     return std::ranges::count(all, false, &cochat::Message::is_summary);
@@ -126,7 +127,7 @@ void Session::answer(std::vector<cochat::Message> messages) {
   asio::cancellation_signal cancel;
   std::exception_ptr failure;
   cochat::ToolLoopOptions options;
-  options.compact_at = compact_at_;
+  options.compact_at = compact_at;
   options.call.observer.on_end = [this](const cochat::CallEnd& call) { charge(call); };
   running_answer_ = &cancel;
   asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_, options), total_),
@@ -147,6 +148,8 @@ void Session::answer(std::vector<cochat::Message> messages) {
 /// An observer also hears of an answer that Ctrl-C stops, of which the loop yields nothing more.
 void Session::charge(const cochat::CallEnd& call) {
   if (!call.usage) return;
+  const bool is_cut = call.finish_reason == cochat::FinishReason::length && !chat_->max_tokens;
+  cut_prompt_tokens_ = is_cut ? call.usage->prompt_tokens.value_or(0) : 0;
   static const cochat::PriceTable prices = cochat::PriceTable::built_in();
   const std::string& model = call.model.empty() ? chat_->model : call.model;
   total_ += cochat::Spending(call.usage, prices.cost(model, *call.usage));
@@ -163,14 +166,14 @@ void Session::report(const cochat::Error& error) {
   // Not every server lists its models, so a failure to is no news.
   if (is_listing) asio::co_spawn(io_, suggest_models(client_), [&](auto&&) { is_listing = false; });
   while (is_listing) io_.run_one();
-  std::cerr << "/retry asks again.\n";
+  if (error.was_sent() || error.retryable()) std::cerr << "/retry asks again.\n";
 }
 
 void Session::say(const std::string& text) {
   std::vector<cochat::Message> messages = chat_->messages;
   messages.push_back(cochat::Message::user(text));
   unanswered_ = text;
-  answer(std::move(messages));
+  answer(std::move(messages), compact_at_);
 }
 
 void Session::retry() {
@@ -181,7 +184,10 @@ void Session::retry() {
     messages.pop_back();
   }
   if (messages.empty()) throw std::runtime_error("there is nothing to retry");
-  answer(std::move(messages));
+  // That limit may have been the end of the context, and then the same prompt would meet it again.
+  const std::int64_t smaller = cut_prompt_tokens_ * 3 / 4;
+  answer(std::move(messages),
+         smaller > 0 ? std::min(compact_at_, std::optional(smaller)) : compact_at_);
 }
 
 void Session::set_system(const std::string& text) {

@@ -7,6 +7,7 @@
 #include <cochat/error.hpp>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ namespace repl {
 class Session {
  public:
   Session(boost::asio::io_context& io, cochat::Client client, std::string model,
-          std::int64_t compact_at);
+          std::optional<std::int64_t> compact_at);
 
   /// Runs a command or sends a message. If that fails, it prints why.
   void handle(const std::string& entry);
@@ -31,7 +32,7 @@ class Session {
   void load(const std::string& path);
   void say(const std::string& text);
   void retry();
-  void answer(std::vector<cochat::Message> messages);
+  void answer(std::vector<cochat::Message> messages, std::optional<std::int64_t> compact_at);
   void charge(const cochat::CallEnd& call);
   void report(const cochat::Error& error);
   void watch_for_interrupt();
@@ -43,7 +44,8 @@ class Session {
   std::shared_ptr<cochat::ChatRequest> chat_ = std::make_shared<cochat::ChatRequest>();
   std::vector<cochat::Tool> tools_;
   std::string unanswered_;  // A message that got no reply, kept for /retry.
-  std::int64_t compact_at_;
+  std::optional<std::int64_t> compact_at_;
+  std::int64_t cut_prompt_tokens_ = 0;  // Of the last answer, if the server's limit cut it off.
   cochat::Spending total_;
   bool has_failed_ = false;
   bool has_quit_ = false;

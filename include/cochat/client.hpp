@@ -137,7 +137,8 @@ class Client {
   std::string model_;                                       // For observers.
   std::string address_;  // An HTTP client's "host:port", for a router.
   int max_retries_ = 2;  // For a tool loop, which asks again when the client no longer may.
-  std::size_t answer_bytes_ = SIZE_MAX;  // For all the parts of an embedding.
+  std::size_t answer_bytes_ = SIZE_MAX;                      // For all the parts of an embedding.
+  std::shared_ptr<const std::vector<std::string>> secrets_;  // For a recording to leave out.
 };
 
 /// Pulls `stream` to its end and merges its chunks. Throws what the stream throws; to keep the

@@ -7,6 +7,7 @@
 #include <cochat/observer.hpp>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,6 +44,15 @@ struct ToolProgress {
   std::shared_ptr<const ToolEvent> event;  ///< An event of `run_sub_agent()`, or null.
 };
 
+/// News of a summary that a loop writes to save room.
+struct SummaryInfo {
+  /// Sets the member of the same name.
+  explicit SummaryInfo(std::optional<std::string> text) : text(std::move(text)) {}
+
+  /// Unset when the model begins it, and set once it is in the chat.
+  std::optional<std::string> text;
+};
+
 /// How a tool loop ended.
 struct LoopEnd {
   /// Why it ended. Later releases may add reasons.
@@ -72,7 +82,7 @@ std::string_view to_string(LoopEnd::Reason reason) noexcept;
 class ToolEvent {
  public:
   /// What an event holds.
-  using Step = std::variant<ChatChunk, ToolCall, ToolResult, ToolProgress, RetryInfo, Message,
+  using Step = std::variant<ChatChunk, ToolCall, ToolResult, ToolProgress, RetryInfo, SummaryInfo,
                             Spending, LoopEnd>;
 
   /// Makes an event of that round.
@@ -91,8 +101,8 @@ class ToolEvent {
   const ToolProgress* progress() const noexcept { return std::get_if<ToolProgress>(&step_); }
   /// The round's stream broke, and the next round asks again. Discard this round's chunks.
   const RetryInfo* retry() const noexcept { return std::get_if<RetryInfo>(&step_); }
-  /// A summary that has just been put in the chat.
-  const Message* summary() const noexcept { return std::get_if<Message>(&step_); }
+  /// A summary of old rounds begins or ends.
+  const SummaryInfo* summary() const noexcept { return std::get_if<SummaryInfo>(&step_); }
   /// The loop's total so far. It comes after each call to a model, even one that ends the loop with
   /// an error.
   const Spending* spent() const noexcept { return std::get_if<Spending>(&step_); }

@@ -18,7 +18,14 @@ struct cochat::detail::ClientAccess {
   static auto total_timeout_of(const Client& client) { return client.total_timeout_; }
 
   static int max_retries_of(const Client& client) { return client.max_retries_; }
-  static void set_model(Client& client, std::string model) { client.model_ = std::move(model); }
+  /// Null unless it is an HTTP client.
+  static const auto& secrets_of(const Client& client) { return client.secrets_; }
+
+  /// Makes a loop or a budget treat `client` as it would one with these settings.
+  static void imitate(Client& client, std::string model, int max_retries) {
+    client.model_ = std::move(model);
+    client.max_retries_ = max_retries;
+  }
 
   /// Null if the client has an observer, which must hear of each call.
   static Backend* unobserved_backend_of(const Client& client) {

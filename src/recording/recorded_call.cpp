@@ -244,10 +244,9 @@ class Reader {
       expect(json.is_number() || json.is_null(), "a number");
       value = static_cast<T>(number_of(&json).value_or(std::numeric_limits<double>::quiet_NaN()));
     } else if constexpr (std::is_integral_v<T>) {
-      // Sums of counts, and times in nanoseconds, must not overflow.
       boost::system::error_code error;
       value = json.to_number<T>(error);
-      expect(!error && std::abs(*number_of(&json)) < 1e12, "a whole number of a sensible size");
+      expect(!error, "a whole number in the range of its type");
     } else if constexpr (std::is_same_v<T, std::chrono::milliseconds>) {
       std::int64_t count = 0;
       read(json, count, path);
@@ -269,7 +268,7 @@ class Reader {
       fields(reader, value);
       for (const auto& [name, member] : json.get_object()) {
         if (std::ranges::count(reader.known_, std::string_view(name)) > 0) continue;
-        throw request_error(reader.path_ + excerpt(name) + " is no member of a recording");
+        throw request_error("the member " + reader.path_ + excerpt(name) + " is unknown");
       }
     }
   }
@@ -293,14 +292,6 @@ class Reader {
 };
 
 }  // namespace
-
-bool is_header(const json::value& line) {
-  if (text_of(member(&line, "format")) != "cochat.recording") return false;
-  const json::value* version = member(&line, "version");
-  if (number_of(version) == 1.0) return true;
-  throw request_error("its version is " + (version ? excerpt(to_json(*version)) : "missing") +
-                      ", but this program reads version 1");
-}
 
 std::string to_line(RecordedCall call) { return to_json(Writer::write(call)); }
 

@@ -14,13 +14,7 @@
 
 namespace cochat::recording {
 
-/// The line with which each run in a recording starts.
-inline constexpr std::string_view header_line = R"({"format":"cochat.recording","version":1})";
-
-/// Whether `line` is a header. Throws an `Error` if it is one of another version.
-bool is_header(const json::value& line);
-
-/// Any other line of a recording.
+/// A line of a recording that is no header.
 struct RecordedCall {
   std::string operation;  ///< "chat", "embeddings", "count_tokens" or "list_models".
   json::object request;

@@ -1,15 +1,13 @@
-#include <fcntl.h>
 
-#include <cochat/json.hpp>
+
+#include <boost/algorithm/string/replace.hpp>
 #include <cochat/recording.hpp>
-#include <mutex>
 
-#include "base/errors.hpp"
-#include "base/open_file.hpp"
+#include "base/redaction.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "policy/client_access.hpp"
-#include "recording/recorded_call.hpp"
+#include "recording/recording_file.hpp"
 #include "recording/request_form.hpp"
 
 namespace cochat {
@@ -17,50 +15,12 @@ namespace cochat {
 namespace recording {
 namespace {
 
-/// A recording that is open for more lines. Thread-safe.
-class RecordingFile {
- public:
-  explicit RecordingFile(const std::string& path) try
-      : file_(path, O_RDWR | O_APPEND | O_CREAT, 0600) {
-    if (file_.is_regular()) {
-      check_start();
-      file_.end_line();
-    }
-    add(std::string(header_line));
-  } catch (const std::system_error& error) {
-    throw request_error(error.what());
-  }
-
-  void add(std::string line) {
-    const std::lock_guard lock(mutex_);
-    file_.write(line += '\n');
-  }
-
- private:
-  void check_start() const {
-    std::string start;
-    file_.read(0, OpenFile::block_size, start);
-    const std::string_view text = trimmed(without_byte_order_mark(start));
-    if (text.empty() && start.size() < OpenFile::block_size) return;
-    try {
-      if (!is_marked_utf16(text) &&
-          is_header(parse_json(text.substr(0, text.find_first_of("\r\n")))))
-        return;
-    } catch (const Error&) {
-      // It is not JSON, or of another version.
-    }
-    throw request_error(file_.path() + " exists, and its line 1 is not that of a recording which " +
-                        "this program can add to; choose another name");
-  }
-
-  OpenFile file_;
-  std::mutex mutex_;
-};
-
 /// One call on its way into the file. If it is destroyed before its end, it was cancelled.
 class Entry {
  public:
-  Entry(RecordingFile& file, std::string operation, json::object request) : file_(&file) {
+  Entry(RecordingFile& file, std::string operation, json::object request,
+        std::vector<std::string> secrets)
+      : file_(&file), secrets_(std::move(secrets)) {
     call.operation = std::move(operation);
     call.request = std::move(request);
   }
@@ -78,7 +38,15 @@ class Entry {
     }
   }
 
-  void write() { std::exchange(file_, nullptr)->add(to_line(std::move(call))); }
+  /// A tool may have read a key from the environment. A short one, such as "none", is a
+  /// placeholder.
+  void write() {
+    std::string line = to_line(std::move(call));
+    for (const std::string& secret : secrets_) {
+      if (secret.size() >= 12) boost::algorithm::replace_all(line, secret, std::string(redacted));
+    }
+    std::exchange(file_, nullptr)->add(std::move(line));
+  }
 
   void fail(const std::exception_ptr& failure) {
     const Error error = Error::from(failure);
@@ -91,23 +59,19 @@ class Entry {
 
  private:
   RecordingFile* file_;
+  std::vector<std::string> secrets_;
   Clock::time_point start_ = Clock::now();
 };
 
 class Recorder final : public Backend {
  public:
-  struct Config {
-    std::string path;
-    std::string client_model;
-  };
-
-  Recorder(std::shared_ptr<Backend> inner, Config config)
+  Recorder(std::shared_ptr<Backend> inner, const std::pair<Client, std::string>& client_and_path)
       : inner_(std::move(inner)),
-        file_(config.path),
-        client_model_(std::move(config.client_model)) {}
+        client_(client_and_path.first),
+        file_(client_and_path.second, detail::ClientAccess::max_retries_of(client_)) {}
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
-    Entry entry(file_, "chat", form_of(request));
+    Entry entry(file_, "chat", form_of(request), secrets_of(options));
     try {
       COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk,
                           inner_->stream(std::move(request), std::move(options))) {
@@ -122,24 +86,19 @@ class Recorder final : public Backend {
   }
 
   asio::awaitable<ChatCompletion> complete(ChatRequest request, CallOptions options) override {
-    json::object form = form_of(request);
-    return whole("chat", std::move(form), inner_->complete(std::move(request), std::move(options)));
+    return whole("chat", &Backend::complete, std::move(options), std::move(request));
   }
 
   asio::awaitable<Embeddings> embed(EmbedRequest request, CallOptions options) override {
-    json::object form = form_of(request);
-    return whole("embeddings", std::move(form),
-                 inner_->embed(std::move(request), std::move(options)));
+    return whole("embeddings", &Backend::embed, std::move(options), std::move(request));
   }
 
   asio::awaitable<std::int64_t> count_tokens(ChatRequest request, CallOptions options) override {
-    json::object form = form_of(request);
-    return whole("count_tokens", std::move(form),
-                 inner_->count_tokens(std::move(request), std::move(options)));
+    return whole("count_tokens", &Backend::count_tokens, std::move(options), std::move(request));
   }
 
   asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
-    return whole("list_models", {}, inner_->list_models(std::move(options)));
+    return whole("list_models", &Backend::list_models, std::move(options));
   }
 
   asio::awaitable<void> warm_up(std::size_t calls) override { return inner_->warm_up(calls); }
@@ -148,8 +107,20 @@ class Recorder final : public Backend {
   template <class Request>
   json::object form_of(const Request& request) const {
     json::object form = stored_form(request);
-    if (!client_model_.empty()) form.emplace("model", client_model_);
+    const std::string& model = detail::ClientAccess::model_of(client_);
+    if (!model.empty()) form.emplace("model", model);
     return form;
+  }
+  static json::object form_of() { return {}; }
+
+  std::vector<std::string> secrets_of(const CallOptions& options) const {
+    const auto& of_client = detail::ClientAccess::secrets_of(client_);
+    std::vector<std::string> secrets = of_client ? *of_client : std::vector<std::string>();
+    if (options.api_key) secrets.push_back(*options.api_key);
+    for (const auto& [name, value] : options.headers) {
+      if (is_secret_name(name)) secrets.push_back(value.substr(value.rfind(' ') + 1));
+    }
+    return secrets;
   }
 
   static void keep(RecordedCall& call, const ChatCompletion& whole) {
@@ -159,13 +130,14 @@ class Recorder final : public Backend {
   static void keep(RecordedCall& call, std::int64_t tokens) { call.tokens = tokens; }
   static void keep(RecordedCall& call, const std::vector<ModelInfo>& all) { call.models = all; }
 
-  template <class Result>
-  asio::awaitable<Result> whole(std::string operation, json::object form,
-                                asio::awaitable<Result> work) {
-    Entry entry(file_, std::move(operation), std::move(form));
+  template <class Result, class... Parameters, class... Request>
+  asio::awaitable<Result> whole(std::string operation,
+                                asio::awaitable<Result> (Backend::*function)(Parameters...),
+                                CallOptions options, Request... request) {
+    Entry entry(file_, std::move(operation), form_of(request...), secrets_of(options));
     Result result{};
     try {
-      result = co_await std::move(work);
+      result = co_await ((*inner_).*function)(std::move(request)..., std::move(options));
     } catch (...) {
       entry.fail(std::current_exception());
       throw;
@@ -176,16 +148,15 @@ class Recorder final : public Backend {
   }
 
   std::shared_ptr<Backend> inner_;
+  Client client_;  // For its settings.
   RecordingFile file_;
-  std::string client_model_;
 };
 
 }  // namespace
 }  // namespace recording
 
 Client with_recording(Client inner, const std::string& path) {
-  recording::Recorder::Config config{path, detail::ClientAccess::model_of(inner)};
-  return detail::ClientAccess::wrap<recording::Recorder>(std::move(inner), std::move(config));
+  return detail::ClientAccess::wrap<recording::Recorder>(inner, std::pair(inner, path));
 }
 
 }  // namespace cochat

@@ -1,68 +1,22 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <cerrno>
 #include <cochat/json.hpp>
 #include <cochat/recording.hpp>
-#include <cochat/text.hpp>
-#include <fstream>
 #include <map>
 #include <mutex>
 
 #include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/json_access.hpp"
-#include "base/json_file.hpp"
 #include "base/time.hpp"
 #include "policy/client_access.hpp"
-#include "recording/recorded_call.hpp"
+#include "recording/recording_file.hpp"
 #include "recording/request_form.hpp"
 
 namespace cochat {
 
 namespace recording {
 namespace {
-
-struct Line {
-  RecordedCall call;
-  std::size_t number = 0;
-  std::size_t run = 0;  ///< The number of the header before it.
-  bool is_used = false;
-};
-
-std::string text_in(const std::string& path) try {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category());
-  return decode_text(std::string(std::istreambuf_iterator<char>(file), {}));
-} catch (const std::system_error& error) {
-  throw request_error("cannot replay " + path + ": " + error.code().message());
-}
-
-std::vector<Line> lines_in(const std::string& path) {
-  const std::string whole = text_in(path);
-  std::vector<Line> lines;
-  std::size_t number = 0;
-  std::size_t run = 0;
-  try {
-    for (std::string_view rest = whole; !rest.empty();) {
-      const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
-      rest.remove_prefix(text.size());
-      rest.remove_prefix(std::min<std::size_t>(rest.starts_with("\r\n") ? 2 : 1, rest.size()));
-      ++number;
-      if (trimmed(text).empty()) continue;
-      if (run == 0 && text.find("cochat.recording") == text.npos) break;
-      const json::value line = parse_json_line(text);
-      if (is_header(line)) run = number;
-      if (run == 0) break;
-      if (run != number) lines.push_back({read_call(line), number, run});
-    }
-    if (run == 0)
-      throw request_error("it is not a recording, which starts with " + std::string(header_line));
-  } catch (const Error& error) {
-    throw request_error("cannot replay " + path + ": line " +
-                        std::to_string(std::max<std::size_t>(number, 1)) + ": " + error.what());
-  }
-  return lines;
-}
 
 Error not_recorded(const std::string& message) {
   return with_detail(request_error(message), &ErrorDetails::provider_code, not_recorded_code);
@@ -74,7 +28,8 @@ std::uint64_t key_of(std::string_view operation, const json::object& request) {
 
 class Player final : public Backend {
  public:
-  explicit Player(std::string path) : path_(std::move(path)), lines_(lines_in(path_)) {
+  Player(std::string path, std::vector<Line> lines)
+      : path_(std::move(path)), lines_(std::move(lines)) {
     for (Line& line : lines_)
       by_key_[key_of(line.call.operation, line.call.request)].push_back(&line);
   }
@@ -120,8 +75,10 @@ class Player final : public Backend {
     if (call.error) throw Error(*call.error);
     if (!call.cancelled_after_ms) co_return;
     // Whatever cancelled it, such as a tool's timeout, has the time to do so again.
-    asio::steady_timer timer(co_await asio::this_coro::executor,
-                             std::chrono::milliseconds(*call.cancelled_after_ms + 1000));
+    asio::steady_timer timer(
+        co_await asio::this_coro::executor,
+        std::chrono::milliseconds(std::clamp<std::int64_t>(*call.cancelled_after_ms, 0, INT32_MAX) +
+                                  1000));
     co_await timer.async_wait(asio::use_awaitable);
     throw Error(ErrorKind::cancelled, "the recorded call was cancelled here");
   }
@@ -132,21 +89,20 @@ class Player final : public Backend {
     const std::lock_guard lock(mutex_);
     std::vector<Line*> same;
     if (const auto found = by_key_.find(key_of(operation, request)); found != by_key_.end()) {
-      for (Line* line : found->second) {
-        if (Difference(request, line->call.request).count > 0) continue;
-        if (!same.empty() && same.back()->run != line->run) same.clear();
-        same.push_back(line);
-      }
+      std::ranges::copy_if(found->second, std::back_inserter(same), [&](const Line* line) {
+        return Difference(request, line->call.request).count == 0;
+      });
     }
     if (same.empty()) throw miss(operation, request);
-    const auto unused = std::ranges::find(same, false, &Line::is_used);
-    if (unused == same.end()) {
+    Line& next = **std::ranges::min_element(
+        same, {}, [](const Line* line) { return std::pair(line->is_used, SIZE_MAX - line->run); });
+    // The other operations have the same answer each time.
+    if (std::exchange(next.is_used, true) && is_one_of(operation, {"chat", "embeddings"})) {
       throw not_recorded("this request comes more often than in " + path_ +
                          ", where its last answer is on line " +
                          std::to_string(same.back()->number));
     }
-    (*unused)->is_used = true;
-    return (*unused)->call;
+    return next.call;
   }
 
   Error miss(std::string_view operation, const json::object& request) const {
@@ -164,7 +120,10 @@ class Player final : public Backend {
     }
     if (!least) return not_recorded(path_ + " has no call of the kind " + std::string(operation));
     return not_recorded(path_ + " does not have this request. The nearest, on line " +
-                        std::to_string(nearest->number) + ", differs at " + least->first);
+                        std::to_string(nearest->number) + ", differs at " + least->first +
+                        (nearest->run == lines_.back().run
+                             ? ""
+                             : ". The file has a later run, whose answers come first"));
   }
 
   std::string path_;
@@ -177,9 +136,10 @@ class Player final : public Backend {
 }  // namespace recording
 
 Client replay(const std::string& path, Observer observer) {
-  const auto player = std::make_shared<recording::Player>(path);
+  recording::Recording file = recording::read_recording(path, "cannot replay ");
+  const auto player = std::make_shared<recording::Player>(path, std::move(file.lines));
   Client client(player, std::move(observer));
-  detail::ClientAccess::set_model(client, player->model());
+  detail::ClientAccess::imitate(client, player->model(), file.max_retries);
   return client;
 }
 

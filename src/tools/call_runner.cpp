@@ -79,7 +79,12 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
       jobs_[i].index = i;
       jobs_[i].tool = find_tool(loop_->tools, call_of(jobs_[i]).name);
     }
+    for (const auto& [next, name] : writer_->earlier_failures()) skip_after_failure(name, next);
+    catch_up();
   }
+  CallRunner(const CallRunner&) = delete;
+  CallRunner& operator=(const CallRunner&) = delete;
+  ~CallRunner() { outbox->close(); }
 
   /// Takes the next calls that run together, and returns whether there are any. An exclusive tool's
   /// call is a group of its own.
@@ -269,16 +274,20 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
 
   void settle(Job& job, Message output, bool is_error, std::exception_ptr thrown = nullptr) {
     keep_result(job, std::move(output), is_error, std::move(thrown));
-    // They may depend on it, as a commit does on an edit.
-    for (Job& later : std::span(jobs_).subspan(job.index + 1)) {
-      if (!is_error || !job.is_exclusive() || !later.is_exclusive()) continue;
-      later.is_allowed = false;
-      keep_result(later,
-                  error_output("this call did not run, since the call of " + call_of(job).name +
-                               " before it failed."),
-                  true, nullptr);
-    }
+    if (is_error) skip_after_failure(call_of(job).name, job.index + 1);
     if (!is_resting_) catch_up();
+  }
+
+  /// The exclusive calls behind an exclusive one may depend on it, as a commit does on an edit.
+  void skip_after_failure(const std::string& name, std::size_t next) {
+    const Tool* failed = find_tool(loop_->tools, name);
+    if (failed == nullptr || !failed->is_exclusive()) return;
+    const std::string why =
+        "this call did not run, since the call of " + name + " before it failed.";
+    for (Job& job : std::span(jobs_).subspan(next)) {
+      if (job.is_exclusive() && std::exchange(job.is_allowed, false))
+        keep_result(job, error_output(why), true, nullptr);
+    }
   }
 
   void keep_result(Job& job, Message output, bool is_error, std::exception_ptr thrown) {
@@ -286,7 +295,7 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     result.exception = std::move(thrown);
     output.is_error = is_error;
     job.output = std::move(output);
-    job.channel.reset();
+    if (const auto channel = std::move(job.channel)) channel->has_ended = true;
     outbox->add(std::move(result));
   }
 

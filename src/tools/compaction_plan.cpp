@@ -77,15 +77,24 @@ CompactionPlan::CompactionPlan(std::span<const Message> chat, values::Places pla
       fixed(values::kept_of(chat, view)),
       room(std::max(wanted, least_room)) {
   const Measure size{chat, *this};
-  if (const std::vector<std::size_t> cuts = values::cuts_in(chat, view); !cuts.empty()) {
+  std::vector<std::size_t> cuts = values::cuts_in(chat, view);
+  // Results that the model has not seen stay in the newest round, whatever the user has said since.
+  const auto is_work = [&](std::size_t place) {
+    return chat[place].role == Role::tool || chat[place].role == Role::assistant;
+  };
+  const auto work = std::find_if(view.rbegin(), view.rend(), is_work);
+  const bool has_results = work != view.rend() && chat[*work].role == Role::tool;
+  const auto after_work = static_cast<std::size_t>(view.rend() - work);
+  if (has_results) std::erase_if(cuts, [&](std::size_t each) { return each >= after_work; });
+  if (!cuts.empty()) {
     const auto newest = std::span(view).subspan(cuts.back());
     if (size.of(newest) > room) cut_results(*this, size, newest);
     const auto keeps_too_much = [&](std::size_t each) { return size.from(each) > room / 4; };
     if (size.of(view) >= room)
       cut = *std::partition_point(cuts.begin(), cuts.end() - 1, keeps_too_much);
     // The calls themselves are too large, or too many.
-    if (size.of(newest) > room && chat[view.back()].role == Role::tool) {
-      cut = view.size();
+    if (size.of(newest) > room && has_results) {
+      cut = after_work;
       sent_bytes.clear();
     }
   }

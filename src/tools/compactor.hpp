@@ -17,22 +17,22 @@ class Compactor {
   explicit Compactor(const Loop& loop);
 
   /// What earlier rounds did to the chat stays from here on.
-  void begin_round() { before_refusal_.reset(); }
+  void begin_round() { at_start_.reset(); }
   /// The messages to send.
   std::vector<Message> view() { return values::sent_messages(messages(), places()); }
 
   /// How `request`, which has that view, must shrink, if it must. If it was refused and cannot
-  /// shrink, this undoes what was done since the round's first refusal, and throws.
+  /// shrink, this undoes what the round has done to the chat, and throws.
   std::optional<CompactionPlan> plan(const ChatRequest& request);
-  /// Changes the chat as `plan` says, all at once or not at all. Gives the new summary, if any.
-  asio::awaitable<std::optional<Message>> apply(const CompactionPlan& plan);
+  /// Changes the chat as `plan` says, all at once or not at all. Gives the text of a summary.
+  asio::awaitable<std::optional<std::string>> apply(const CompactionPlan& plan);
 
   /// Takes note of a request that is sent without `plan()`.
   void measure(const ChatRequest& request);
 
   /// @name What became of the latest request.
   /// @{
-  void note_answer(const std::optional<Usage>& usage);
+  void note_answer(const ChatCompletion& answer);
   /// Returns whether the next request will be smaller for it.
   bool note_failure(const Error& error);
   /// The same for an answer that reached a token limit, which may have been the end of the context:
@@ -51,7 +51,9 @@ class Compactor {
   values::Places kept_;
   bool was_cut_ = false;
   std::optional<Error> refusal_;
-  std::optional<ChatTail> before_refusal_;
+  std::int64_t refused_size_ = 0;
+  std::optional<ChatTail> at_start_;  // Of the round, once it has needed a plan.
+  std::optional<ChatTail> planned_;
 };
 
 }  // namespace cochat::tools

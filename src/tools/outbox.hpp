@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cochat/tool_event.hpp>
 #include <deque>
 #include <memory>
@@ -82,6 +83,7 @@ struct detail::CallChannel {
   bool is_exclusive;
   std::shared_ptr<tools::Outbox> outbox;
   std::shared_ptr<tools::Ledger> ledger;
+  std::atomic<bool> has_ended = false;  ///< A handler may leave a sub-agent running.
 };
 
 }  // namespace cochat

@@ -80,6 +80,11 @@ std::optional<RetryInfo> Question::plan_retry(const Error& error, bool is_mended
   return retry;
 }
 
+bool is_too_long(const Error& error) {
+  return error.kind() == ErrorKind::context_length ||
+         std::ranges::any_of(error.details().routes, is_too_long, &RouteFailure::error);
+}
+
 asio::awaitable<void> wait_for(std::chrono::milliseconds delay) {
   asio::steady_timer timer(co_await asio::this_coro::executor, delay);
   co_await timer.async_wait(asio::use_awaitable);

@@ -42,6 +42,9 @@ class Question {
   std::shared_ptr<Try> latest_ = std::make_shared<Try>();
 };
 
+/// Whether a shorter request may pass. A router's larger route may have failed for another reason.
+bool is_too_long(const Error& error);
+
 asio::awaitable<void> wait_for(std::chrono::milliseconds delay);
 
 }  // namespace cochat::tools

@@ -35,20 +35,18 @@ bool make_sendable(ToolCall& call) {
   }
 }
 
-/// Each pending call, and where its result stands.
-std::map<std::size_t, ToolCall> find_pending(const std::vector<Message>& messages) {
+/// Each call of the answer that `messages` end with, by where its result stands.
+std::map<std::size_t, ToolCall> last_calls(const std::vector<Message>& messages) {
   std::size_t first = messages.size();
   while (first > 0 && messages[first - 1].role == Role::tool) --first;
-  std::map<std::size_t, ToolCall> pending;
-  if (first == 0) return pending;
+  std::map<std::size_t, ToolCall> calls;
+  if (first == 0) return calls;
   for (const ToolCall& call : messages[first - 1].tool_calls) {
     const auto result = std::ranges::find(messages.begin() + static_cast<std::ptrdiff_t>(first),
                                           messages.end(), call.id, &Message::tool_call_id);
-    if (result != messages.end() && result->content == pending_note) {
-      pending.emplace(result - messages.begin(), call);
-    }
+    if (result != messages.end()) calls.emplace(result - messages.begin(), call);
   }
-  return pending;
+  return calls;
 }
 
 void give_ids(std::vector<ToolCall>& calls) {
@@ -64,9 +62,13 @@ RoundWriter::RoundWriter(std::shared_ptr<ChatRequest> chat, bool needs_approval)
     : chat_(std::move(chat)), expected_(chat_->messages), needs_approval_(needs_approval) {}
 
 void RoundWriter::take_up() {
-  for (auto& [place, call] : find_pending(expected_.messages)) {
-    calls_.push_back(std::move(call));
-    slots_.push_back({place, pending_note});
+  for (auto& [place, call] : last_calls(expected_.messages)) {
+    if (expected_.messages[place].content == pending_note) {
+      calls_.push_back(std::move(call));
+      slots_.push_back({place, pending_note});
+    } else if (expected_.messages[place].is_error) {
+      failures_.emplace(calls_.size(), call.name);
+    }
   }
 }
 
@@ -181,6 +183,8 @@ void RoundWriter::write(std::size_t call, Message result) {
 
 std::vector<cochat::ToolCall> cochat::pending_calls(const ChatRequest& chat) {
   std::vector<ToolCall> calls;
-  for (auto& [place, call] : tools::find_pending(chat.messages)) calls.push_back(std::move(call));
+  for (auto& [place, call] : tools::last_calls(chat.messages)) {
+    if (chat.messages[place].content == tools::pending_note) calls.push_back(std::move(call));
+  }
   return calls;
 }

@@ -3,7 +3,9 @@
 #include <cochat/completion.hpp>
 #include <cochat/request.hpp>
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +37,9 @@ class RoundWriter {
 
   /// The calls to run, each with an id of its own.
   const std::vector<ToolCall>& calls() const { return calls_; }
+  /// After `take_up()`: the names of the answer's other calls that failed or never ended, each by
+  /// the index in `calls()` of the first that follows it.
+  const std::multimap<std::size_t, std::string>& earlier_failures() const { return failures_; }
   /// Whether the server wants the answer back as it is, to go on with its own tools or after a
   /// compaction.
   bool is_paused() const { return values::is_pause(accumulator_.completion().finish_reason()); }
@@ -66,6 +71,7 @@ class RoundWriter {
   Accumulator accumulator_;
   std::vector<ToolCall> calls_;
   std::vector<Slot> slots_;
+  std::multimap<std::size_t, std::string> failures_;
 };
 
 }  // namespace cochat::tools

@@ -86,9 +86,10 @@ class Notes {
         transcript_ += entry_of(messages[place], bytes_ / 2);
       }
     }
-    // A limit that suits an answer may be too low for a summary.
-    if (settings_.max_tokens)
-      settings_.max_tokens = std::max(*settings_.max_tokens, static_cast<int>(4 * words_));
+    if (!settings_.max_tokens) return;
+    // A short answer's limit is too low for a summary. Any other may be the model's highest.
+    settings_.max_tokens = std::max(*settings_.max_tokens, 1024);
+    words_ = std::min<std::int64_t>(words_, *settings_.max_tokens / 4);
   }
 
   bool is_whole() const { return done_ == transcript_.size(); }
@@ -125,11 +126,7 @@ class Notes {
     return bytes_ >= least_room;
   }
 
-  Message summary() const {
-    Message message = Message::user(std::string(summary_start) + text_ + std::string(summary_end));
-    message.is_summary = true;
-    return message;
-  }
+  const std::string& text() const { return text_; }
 
  private:
   ChatRequest settings_;
@@ -145,8 +142,8 @@ class Notes {
 
 }  // namespace
 
-asio::awaitable<Message> write_summary(const Loop& loop, const CompactionPlan& plan,
-                                       std::int64_t capacity) {
+asio::awaitable<std::string> write_summary(const Loop& loop, const CompactionPlan& plan,
+                                           std::int64_t capacity) {
   Notes notes(*loop.chat, plan, capacity);
   Question question(loop);
   while (!notes.is_whole()) {
@@ -164,7 +161,7 @@ asio::awaitable<Message> write_summary(const Loop& loop, const CompactionPlan& p
       is_mended = error.reason() == OutputError::missing ||
                   (error.reason() == OutputError::cut_off && notes.shrink());
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::context_length && notes.shrink()) continue;
+      if (is_too_long(error) && notes.shrink()) continue;
       failure = error;
     }
     const std::optional<RetryInfo> retry = question.plan_retry(*failure, is_mended);
@@ -175,7 +172,13 @@ asio::awaitable<Message> write_summary(const Loop& loop, const CompactionPlan& p
     }
     co_await wait_for(retry->delay);
   }
-  co_return notes.summary();
+  co_return notes.text();
+}
+
+Message summary_message(const std::string& text) {
+  Message message = Message::user(std::string(summary_start) + text + std::string(summary_end));
+  message.is_summary = true;
+  return message;
 }
 
 }  // namespace cochat::tools

@@ -158,8 +158,9 @@ class Rounds : public std::enable_shared_from_this<Rounds> {
     while (true) {
       ChatRequest request = next_request();
       if (const std::optional<CompactionPlan> plan = compactor_.plan(request)) {
-        std::optional<Message> summary = co_await compactor_.apply(*plan);
-        if (summary) co_yield ToolEvent(round, std::move(*summary));
+        if (plan->cut) co_yield ToolEvent(round, SummaryInfo(std::nullopt));
+        std::optional<std::string> text = co_await compactor_.apply(*plan);
+        if (text) co_yield ToolEvent(round, SummaryInfo(std::move(text)));
         if (auto spent = loop_->ledger->take_news()) co_yield ToolEvent(round, std::move(*spent));
         request = next_request();
         compactor_.measure(request);
@@ -175,7 +176,7 @@ class Rounds : public std::enable_shared_from_this<Rounds> {
           if (retry = question_.plan_retry(full, true); retry) co_return;
         }
         writer.finish();
-        compactor_.note_answer(writer.answer().usage);
+        compactor_.note_answer(writer.answer());
         question_ = Question(*loop_);
         co_return;
       } catch (const Error& error) {
@@ -237,14 +238,17 @@ async_generator<ToolEvent> passed_up(async_generator<ToolEvent> events,
                                      std::shared_ptr<detail::CallChannel> channel) {
   const auto taken = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   COCHAT_FOR_CO_AWAIT(ToolEvent&& event, events) {
-    ToolProgress progress;
-    progress.call = channel->call;
-    progress.event = std::make_shared<const ToolEvent>(event);
-    channel->outbox->add(std::move(progress), nullptr,
-                         std::shared_ptr<void>(nullptr, [taken](void*) { taken->notify(); }));
-    co_await taken->wait();
+    if (!channel->has_ended) {
+      ToolProgress progress;
+      progress.call = channel->call;
+      progress.event = std::make_shared<const ToolEvent>(event);
+      channel->outbox->add(std::move(progress), nullptr,
+                           std::shared_ptr<void>(nullptr, [taken](void*) { taken->notify(); }));
+      if (event.end() == nullptr) co_await taken->wait();
+    }
     // The cancellation is on its way, and nothing may start before it.
-    if (channel->outbox->is_closed() && !channel->is_exclusive) detail::throw_aborted();
+    if (channel->outbox->is_closed() && !channel->is_exclusive && !channel->has_ended)
+      detail::throw_aborted();
     co_yield std::move(event);
   }
 }

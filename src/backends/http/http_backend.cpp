@@ -8,6 +8,7 @@
 #include "backends/http/chat_job.hpp"
 #include "backends/http/http_call.hpp"
 #include "backends/http/plain_jobs.hpp"
+#include "backends/http/secrets.hpp"
 #include "values/usage_report.hpp"
 
 namespace cochat::backends {
@@ -19,6 +20,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
       : upstream_(executor, std::move(config)) {}
 
   std::string address() const { return upstream_.endpoint.usual().url.host_and_port(); }
+  Secrets secrets() const { return {upstream_.endpoint.usual(), upstream_.config}; }
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
     return call(ChatJob(std::move(request), wire::Operation::stream), std::move(options));
@@ -177,5 +179,7 @@ cochat::Client::Client(const boost::asio::any_io_executor& executor, ClientConfi
   max_retries_ = config.max_retries;
   answer_bytes_ = config.limits.answer_bytes;
   model_ = std::move(config.model);
-  address_ = static_cast<const backends::HttpBackend&>(*backend_).address();
+  const auto& http = static_cast<const backends::HttpBackend&>(*backend_);
+  address_ = http.address();
+  secrets_ = std::make_shared<const std::vector<std::string>>(http.secrets().all());
 }

@@ -16,6 +16,7 @@ class Secrets {
  public:
   Secrets(const transport::Target& target, const ClientConfig& config);
 
+  const std::vector<std::string>& all() const noexcept { return secrets_; }
   std::string redact(std::string text) const;
   Error redact(const Error& error) const;
 

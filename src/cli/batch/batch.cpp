@@ -137,6 +137,8 @@ int run_batch_command(const BatchFlags& flags) {
   boost::asio::io_context io(1);
   const ClientConfig config = flags.server.config();
   const Client client = batch_client(flags, io, config);
+  for (const auto& output : {flags.table, std::optional(flags.output)})
+    flags.server.protect_recording(output);
   BatchTotals totals(flags.prices.table());
   const RequestDefaults defaults = batch_defaults(flags, config);
   std::optional<AnswerTable> table;

@@ -4,6 +4,7 @@
 #include <cochat/json.hpp>
 #include <cochat/recording.hpp>
 #include <cochat/text.hpp>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <sstream>
@@ -115,7 +116,8 @@ Client ClientFlags::client(const boost::asio::any_io_executor& executor,
 }
 
 Client ClientFlags::recorded(const std::function<Client()>& make, const Observer& observer) const {
-  if (replay_file) return reading("", [&] { return replay(*replay_file, observer); });
+  if (replay_file && !player) player = reading("", [&] { return replay(*replay_file, observer); });
+  if (player) return *player;
   const Client live = make();
   return record_file ? reading("", [&] { return with_recording(live, *record_file); }) : live;
 }
@@ -129,6 +131,14 @@ Client ClientFlags::upstream(const boost::asio::any_io_executor& executor,
     return Client(std::make_shared<DryRunBackend>(offline), std::move(settings.observer));
   }
   return reading("", [&] { return Client(executor, std::move(settings)); });
+}
+
+void ClientFlags::protect_recording(const std::optional<std::string>& output) const {
+  const std::optional<std::string>& recording = record_file ? record_file : replay_file;
+  std::error_code missing;
+  if (output && recording && std::filesystem::equivalent(*output, *recording, missing)) {
+    throw UsageError(*output + " is the recording, and would be overwritten");
+  }
 }
 
 }  // namespace cochat::cli

@@ -24,6 +24,9 @@ struct ClientFlags {
   /// What `make` gives, which `--record` wraps and `--replay` replaces. Throws a `UsageError`.
   Client recorded(const std::function<Client()>& make, const Observer& observer) const;
 
+  /// Throws a `UsageError` if writing to `output` would overwrite the recording, once that exists.
+  void protect_recording(const std::optional<std::string>& output) const;
+
   std::optional<Api> api;
   std::optional<std::string> base_url;
   std::optional<std::string> model;
@@ -41,6 +44,7 @@ struct ClientFlags {
   bool dry_run = false;
   std::optional<std::string> record_file;
   std::optional<std::string> replay_file;
+  mutable std::optional<Client> player;  ///< For all threads, so that each answer is used once.
 };
 
 }  // namespace cochat::cli

@@ -44,11 +44,12 @@ struct ProfileFlags {
 /// A file that the user may have asked for. It is opened first, so that a bad path costs no run.
 class ReportFile {
  public:
-  ReportFile(const std::optional<std::string>& path, const std::optional<std::string>& input) {
+  ReportFile(const std::optional<std::string>& path, const ProfileFlags& flags) {
     if (!path) return;
+    flags.server.protect_recording(path);
     path_ = *path;
     std::error_code missing;
-    if (input && std::filesystem::equivalent(path_, *input, missing)) {
+    if (flags.input && std::filesystem::equivalent(path_, *flags.input, missing)) {
       throw UsageError(path_ + " is the input, and would be overwritten");
     }
     stream_.open(path_, std::ios::binary);
@@ -231,8 +232,8 @@ class ProfileRun {
   Client client_ = flags_.server.client(io_.get_executor(), config_);
   std::vector<ChatRequest> requests_ = profile_requests(flags_, config_);
   ProfileOptions options_ = profile_options(flags_, config_);
-  ReportFile records_{flags_.records, flags_.input};
-  ReportFile page_{flags_.html, flags_.input};
+  ReportFile records_{flags_.records, flags_};
+  ReportFile page_{flags_.html, flags_};
   Progress progress_{io_, flags_.server.verbose, options_.requests};
   std::string note_;
 };

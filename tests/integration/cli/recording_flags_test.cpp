@@ -38,6 +38,13 @@ TEST_F(RecordingFlags, WorkForABatchAndTheRelay) {
         {"batch", input, "--template", "{prompt}", "-o", folder.path(flag + ".jsonl"), flag, path});
     EXPECT_EQ(batch.status, 0) << batch.err;
   }
+  const std::string recorded = read_file(path);
+  EXPECT_EQ(command({"batch", input, "--template", "{prompt}", "-o", folder.path("out"), "--replay",
+                     path, "--table", path})
+                .status,
+            2);
+  EXPECT_EQ(command({"profile", "--requests", "1", "--replay", path, "--records", path}).status, 2);
+  EXPECT_EQ(read_file(path), recorded);
   const auto relay =
       Listening::cochat({"relay", "--replay", path}, {{"OPENAI_BASE_URL", server.url()}});
   EXPECT_EQ(command({"ask", "--base-url", relay.url(), "b"}).out, "Yes\n");

@@ -342,7 +342,7 @@ TEST(Repl, CompactsByItselfAndKeepsTheWholeChat) {
   const std::string path = folder.path("chat.json");
   const Finished repl = online(server, "1\n2\n3\n4\n5\n/retry\n/save " + path + '\n');
   EXPECT_EQ(repl.status, 0) << repl.err;
-  EXPECT_THAT(repl.err, HasSubstr("[the older messages were summarised"));
+  EXPECT_THAT(repl.err, HasSubstr("[summarising the older messages"));
   EXPECT_THAT(contents_at(server, server.requests().size() - 1).back(),
               testing::EndsWith("</summary>\n\n5"));
   EXPECT_EQ(std::ranges::count(load_chat(path).messages, false, &Message::is_summary), 10);
@@ -372,6 +372,21 @@ TEST(Repl, KeepsToItsBudgetAndReplaysARecording) {
     EXPECT_EQ(run_program({program_path("repl"), flag}, {{"OPENAI_BASE_URL", ""}}).status, 2)
         << flag;
   }
+}
+
+TEST(Repl, MakesRoomBeforeItRetriesAnAnswerThatTheServerCutOff) {
+  const ScriptServer server([](Exchange& exchange) {
+    const std::size_t size = exchange.request.body.size();
+    if (exchange.request.body.find("\"tools\"") == std::string::npos)
+      return answer_with("Notes")(exchange);
+    if (size < 9000) return answer_with(std::string(2000, 'a'))(exchange);
+    exchange.respond(200,
+                     R"({"choices": [{"message": {"content": "Ha"}, "finish_reason": "length"}],
+                              "usage": {"completion_tokens": 1, "prompt_tokens": )" +
+                         std::to_string(size / 4) + "}}");
+  });
+  EXPECT_THAT(online(server, "1\n2\n3\n4\n5\n/retry\n").out,
+              testing::EndsWith("Ha\n" + std::string(2000, 'a') + '\n'));
 }
 
 }  // namespace cochat::test::repl_test

@@ -93,7 +93,7 @@ TEST(LlamaCodingAgent, CompactsItsWayThroughAHundredRounds) {
                                       {"COCHAT_EXTRA_BODY", R"({"temperature": 0})"}});
 
   EXPECT_THAT(agent.err, testing::EndsWith("at the limit of 100 rounds (max_rounds)\n"));
-  EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarised the old rounds.*){5})"));
+  EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarising the old rounds.*){5})"));
 }
 
 }  // namespace cochat::test::llama_agent_test

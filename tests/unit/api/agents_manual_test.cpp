@@ -32,6 +32,16 @@ class AgentsManual : public testing::Test {
     co_return verdict.is_safe;
   }
 
+  asio::awaitable<void> record_and_replay(cochat::Client client, std::string path) {
+    const auto my_agent = [this](cochat::Client model) {
+      chat->messages.resize(1);
+      return answer(std::move(model));
+    };
+    const std::string live = co_await my_agent(cochat::with_recording(client, path));
+    const std::string replayed = co_await my_agent(cochat::replay(path));
+    EXPECT_EQ(replayed, live);
+  }
+
   asio::awaitable<void> store_all(cochat::Client client, cochat::EmbedRequest request) {
     COCHAT_FOR_CO_AWAIT(const cochat::Embeddings& part, client.embed_parts(request)) {
       for (std::size_t i = 0; i < part.vectors.size(); ++i) {
@@ -67,15 +77,7 @@ TEST_F(AgentsManual, KeepsToABudget) {
 
 TEST_F(AgentsManual, RecordsAndReplays) {
   const cochat::test::TempDir folder;
-  const std::string path = folder.path("calls.jsonl");
-  std::vector<std::string> answers;
-  const cochat::Client live = dry;
-  for (const bool is_live : {true, false}) {
-    cochat::Client client = is_live ? cochat::with_recording(live, path) : cochat::replay(path);
-    chat->messages.resize(1);
-    answers.push_back(cochat::test::run(io, answer(client)));
-  }
-  EXPECT_EQ(answers[0], answers[1]);
+  cochat::test::run(io, record_and_replay(dry, folder.path("calls.jsonl")));
 }
 
 TEST_F(AgentsManual, StoresEachPartOfAnEmbedding) {

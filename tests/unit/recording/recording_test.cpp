@@ -128,7 +128,7 @@ TEST_F(Recording, OfVersionOneStillPlays) {
   expect_all_calls(io, replay(source_path("tests/unit/recording/version_1.jsonl")));
 }
 
-TEST_F(Recording, MatchesByRequestAndUsesEachAnswerOfTheLatestRunOnce) {
+TEST_F(Recording, MatchesByRequestAndUsesEachAnswerOnceFromTheLatestRunBack) {
   record({DryRunReply("Old a"), DryRunReply("Old b")});
   said("a");
   said("b");
@@ -139,6 +139,7 @@ TEST_F(Recording, MatchesByRequestAndUsesEachAnswerOfTheLatestRunOnce) {
   EXPECT_EQ(run(io, collect(client.stream(ChatRequest({Message::user("b")})))).text(), "Old b");
   EXPECT_EQ(said("a"), "First a");
   EXPECT_EQ(said("a"), "Second a");
+  EXPECT_EQ(said("a"), "Old a");
   EXPECT_THAT(failure_of("a"),
               HasSubstr("more often than in " + path + ", where its last answer is on line 6"));
 }
@@ -199,7 +200,7 @@ TEST_F(Recording, NamesTheLineOfAMistake) {
            {chat + R"("chunks":[{"cho)", "line 3: bad JSON at column 36"},
            {chat + R"("chunks":[{},{"choices":[{"content":1}]}]})",
             "line 3: chunks[1].choices[0].content must be a text"},
-           {chat + R"("chunk":[]})", "line 3: chunk is no member"},
+           {chat + R"("chunk":[]})", "line 3: the member chunk is unknown"},
            {chat + R"("error":{"kind":"worry"}})", "line 3: error.kind must be a name"},
            {chat + R"("error":{}})", "line 3: error.kind is missing"},
            {header + "{}", "line 2: operation must be"},
@@ -223,7 +224,8 @@ TEST_F(Recording, ReadsAFileAsAnEditorSavesItAndAddsToIt) {
 
 TEST_F(Recording, NeverWritesIntoAnotherFile) {
   for (const std::string bytes :
-       {"My notes", "{}\n", R"({"format":"cochat.recording","version":2})"}) {
+       {"My notes", "{}\n", R"({"format":"cochat.recording","version":2})",
+        R"({"format":"cochat.recording",)"}) {
     const std::string other = folder.write("other", bytes);
     EXPECT_THAT(error_of([&] { with_recording(client, other); }).what(), HasSubstr("line 1"));
     EXPECT_EQ(read_file(other), bytes);
@@ -244,6 +246,12 @@ TEST_F(Recording, ThatIsDamagedAnywhereIsReadOrRefusedByLine) {
       ASSERT_THAT(error.what(), testing::ContainsRegex("other: line [0-9]+: ")) << trial;
     }
   }
+}
+
+TEST_F(Recording, KeepsATimeInMilliseconds) {
+  record({DryRunReply().chunk(ChatChunk("Hi").set_created(1'800'000'000'000))});
+  const ChatCompletion live = answer(asking("Hi"));
+  EXPECT_EQ(run(io, replay(path).complete(asking("Hi"))), live);
 }
 
 }  // namespace cochat::test::recording_test

@@ -1,4 +1,5 @@
 #include <cochat/json.hpp>
+#include <cochat/router.hpp>
 #include <cochat/saved_chat.hpp>
 
 #include "support/files.hpp"
@@ -34,7 +35,7 @@ class Compaction : public ToolLoop {
   }
 
   DryRunReply reply_to(const ChatRequest& request) {
-    const std::int64_t tokens = values::estimate_input_tokens(request) * density;
+    const std::int64_t tokens = values::estimate_input_tokens(request) * density + overhead;
     if (tokens > context) {
       ++refusals;
       return DryRunReply().fail(Error(ErrorKind::context_length, "too long"));
@@ -53,6 +54,10 @@ class Compaction : public ToolLoop {
     rounds.push_back(request);
     if (tokens + room_to_answer > context)
       return reply.reasoning("Hm").finish(FinishReason::length);
+    if (std::ssize(rounds) == cut_round) {
+      return reply.chunk(ChatChunk().set_usage(Usage(tokens, cut_after)))
+          .finish(FinishReason::length);
+    }
     if (done >= steps) return reply.text("Done.");
     return reply.tool_call("work", R"({"step":)" + std::to_string(done + 1) + '}');
   }
@@ -79,7 +84,10 @@ class Compaction : public ToolLoop {
   int huge_step = 0;
   std::int64_t context = INT32_MAX;
   std::int64_t density = 1;  // Real tokens for each estimated one.
+  std::int64_t overhead = 0;
   std::int64_t room_to_answer = 0;
+  int cut_round = 0;  // It meets a limit on the output that the chat does not show.
+  std::int64_t cut_after = 0;
   std::function<DryRunReply()> summarise;
   int refusals = 0;
   std::vector<ChatRequest> rounds;
@@ -193,8 +201,11 @@ TEST_F(Compaction, IsUndoneIfTheUsersMessageCanNeverFit) {
   context = 3000;
   chat->messages.push_back(Message::user(std::string(20'000, 'z')));
   const ChatRequest before = *chat;
-  EXPECT_EQ(error_of(io, collect(loop())).kind(), ErrorKind::context_length);
-  EXPECT_EQ(*chat, before);
+  for (const int threshold : {100'000, 3000}) {
+    options.compact_at = threshold;
+    EXPECT_EQ(error_of(io, collect(loop())).kind(), ErrorKind::context_length);
+    EXPECT_EQ(*chat, before);
+  }
 }
 
 TEST_F(Compaction, CutsASummaryThatIsTooLong) {
@@ -223,7 +234,7 @@ TEST_F(Compaction, GivesTheSameViewToASavedChatAndToAPlainCall) {
   huge_step = steps;
   std::vector<ToolEvent> events = run(io, to_vector(loop()));
   EXPECT_EQ(std::ranges::count_if(events, &ToolEvent::summary),
-            std::ranges::count(chat->messages, true, &Message::is_summary));
+            2 * std::ranges::count(chat->messages, true, &Message::is_summary));
   EXPECT_EQ(events.back().end()->spent.usage.completion_tokens,
             10 * std::ssize(rounds) + 10 * std::ssize(summaries));
   const TempDir folder;
@@ -243,6 +254,79 @@ TEST_F(Compaction, LetsAFinishedTaskGo) {
   run_to_end();
   EXPECT_THAT(rounds.back().messages.at(1).content,
               testing::StartsWith("Another job.\n\n<summary>"));
+}
+
+TEST_F(Compaction, DoesNotShrinkForGoodAfterALimitOnTheOutput) {
+  steps = 100;
+  cut_round = 20;
+  cut_after = 1024;
+  EXPECT_EQ(run_to_end().reason, LoopEnd::cut_off);
+  cut_round = 30;
+  cut_after = 1025;  // It looks like the end of the context.
+  expect_each_step_once();
+  EXPECT_EQ(std::ranges::count(chat->messages, true, &Message::is_summary), 1);
+}
+
+TEST_F(Compaction, TakesWhatTheProviderAddsToEachPromptForNoSmallerContext) {
+  overhead = 15'000;
+  steps = huge_step = 1;
+  expect_each_step_once();
+  EXPECT_GT(chat->messages.at(3).sent_bytes, 100'000U);
+}
+
+TEST_F(Compaction, KeepsASummaryWithinTheChatsTokenLimit) {
+  steps = 300;
+  options.compact_at = 30'000;
+  chat->max_tokens = 4096;
+  expect_each_step_once();
+  EXPECT_EQ(summaries.at(0).max_tokens, 4096);
+  EXPECT_THAT(summaries[0].messages[0].content, testing::EndsWith("at most 1024 words."));
+}
+
+TEST_F(Compaction, ShowsAFreshResultThatAReminderFollows) {
+  context = 3000;
+  steps = huge_step = 2;
+  options.before_round = [](int, ChatRequest& next, std::vector<Tool>&) -> asio::awaitable<void> {
+    next.messages.push_back(Message::user("Be brief."));
+    co_return;
+  };
+  expect_each_step_once();
+  EXPECT_THAT(rounds.back().messages.end()[-2].content, HasSubstr("bytes were cut"));
+}
+
+TEST_F(Compaction, GoesOnWhileARoutersLargerRouteIsDown) {
+  context = 2000;
+  DryRunConfig down;
+  down.reply = [](const ChatRequest&) {
+    return DryRunReply().fail(Error(ErrorKind::server, "down"));
+  };
+  RouterConfig config;
+  config.max_retries = 0;
+  config.upstreams = {{"small", client}, {"large", Client(std::make_shared<DryRunBackend>(down))}};
+  config.models["m"] = {{"small"}, {"large", "", 1}};
+  config.models["m"][1].context = 1'000'000;
+  client = Client(std::make_shared<Router>(config));
+  expect_each_step_once();
+}
+
+TEST_F(Compaction, AsksAgainIfTheHookHasMendedARefusalInMidStream) {
+  script({DryRunReply().reasoning("Hm").fail(Error(ErrorKind::context_length, "full")),
+          DryRunReply("Done.")});
+  options.before_round = [](int round, ChatRequest& next,
+                            std::vector<Tool>&) -> asio::awaitable<void> {
+    if (round == 2) next.messages.back().content = "Less.";
+    co_return;
+  };
+  EXPECT_EQ(run_to_end().text(), "Done.");
+}
+
+TEST_F(Compaction, RefusesAChangeToTheChatWhileItSummarises) {
+  fill_chat();
+  options.compact_at = 3000;
+  async_generator<ToolEvent> events = loop();
+  EXPECT_EQ(run(io, events.next()).value().summary()->text, std::nullopt);
+  chat->messages.resize(2);
+  EXPECT_THAT(error_of(io, to_vector(std::move(events))).what(), HasSubstr("were changed"));
 }
 
 }  // namespace cochat::test::compaction_test

@@ -201,4 +201,29 @@ TEST_F(RunningTools, LeaveNothingBehindInAContextThatIsDestroyed) {
   }
 }
 
+TEST_F(RunningTools, SkipTheExclusiveOnesBehindABadCallThatAnEarlierLoopLeft) {
+  tools.emplace_back("edit", "", [this] { log.emplace_back("edit"); }).set_exclusive();
+  Approval verdict;
+  options.approve = [&](const ToolCall&) -> asio::awaitable<Approval> { co_return verdict; };
+  script({DryRunReply().tool_call("edit", "{}").tool_call("edit", "{'a").tool_call("edit", "{}")});
+  EXPECT_EQ(run_to_end().reason, LoopEnd::pending);
+  verdict = Approval::allow();
+  run_to_end();
+  EXPECT_THAT(log, ElementsAre("edit"));
+  EXPECT_THAT(transcript().at(3), HasSubstr("before it failed"));
+}
+
+TEST_F(RunningTools, LetASubAgentOutliveItsHandler) {
+  const Client helper = client;
+  std::string said;
+  tools.emplace_back("start", "", [&](const ToolContext& call) {
+    asio::co_spawn(io, run_sub_agent(call, helper, std::make_shared<ChatRequest>(asking("Go")), {}),
+                   [&](const std::exception_ptr&, const LoopEnd& end) { said = end.last.text(); });
+  });
+  script_calls({"start"});
+  run_to_end();
+  poll();
+  EXPECT_THAT(said, testing::EndsWith("You said: Go"));
+}
+
 }  // namespace cochat::test::tool_progress_test
