@@ -17,7 +17,7 @@ std::shared_ptr<ChatRequest> chat_about(std::string task) {
 }
 
 void note(const std::string& text) {
-  if (std::exchange(is_mid_line, false)) std::cout << std::endl;
+  if (std::exchange(is_mid_line, false)) std::cout << '\n';
   std::cerr << printable("[" + text + "]\n");
 }
 

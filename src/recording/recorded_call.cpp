@@ -120,17 +120,35 @@ void fields(auto& io, ModelInfo& model) {
   io("created", model.created);
 }
 
-/// An `Error` as members. The message names its cause and its routes.
+/// An `Error` as members. The message names its cause.
 struct StoredError {
+  StoredError() = default;
+  explicit StoredError(const Error& error, std::string route = "")
+      : route(std::move(route)),
+        kind(error.kind()),
+        message(error.what()),
+        details(error.details()) {
+    for (const RouteFailure& each : details.routes) routes.emplace_back(each.error, each.route);
+  }
   bool operator==(const StoredError&) const { return false; }
 
+  Error restored() const {
+    if (kind == ErrorKind{}) throw request_error("error.kind is missing");
+    ErrorDetails all = details;
+    for (const StoredError& each : routes) all.routes.emplace_back(each.route, each.restored());
+    return {kind, message, std::move(all)};
+  }
+
+  std::string route;
   ErrorKind kind{};
   std::string message;
   ErrorDetails details;
+  std::vector<StoredError> routes;
 };
 
 void fields(auto& io, StoredError& error) {
   ErrorDetails& details = error.details;
+  io("route", error.route);
   io("kind", error.kind);
   io("message", error.message);
   io("status", details.status);
@@ -140,6 +158,7 @@ void fields(auto& io, StoredError& error) {
   io("request_id", details.request_id);
   io("body", details.body);
   io("timeout", details.timeout);
+  io("routes", error.routes);
   io("retry_after_ms", details.retry_after);
   io("retryable", details.retryable);
   io("fault", details.fault);
@@ -156,8 +175,8 @@ void fields(auto& io, RecordedCall& call) {
   io("tokens", call.tokens);
   io("models", call.models);
   std::optional<StoredError> error;
-  if (call.error) error = {call.error->kind(), call.error->what(), call.error->details()};
-  if (io("error", error)) call.error.emplace(error->kind, error->message, error->details);
+  if (call.error) error.emplace(*call.error);
+  if (io("error", error)) call.error = error->restored();
   io("cancelled_after_ms", call.cancelled_after_ms);
 }
 
@@ -266,10 +285,7 @@ class Reader {
       expect(json.is_object(), "an object");
       Reader reader(json.get_object(), path.empty() ? "" : path + '.');
       fields(reader, value);
-      for (const auto& [name, member] : json.get_object()) {
-        if (std::ranges::count(reader.known_, std::string_view(name)) > 0) continue;
-        throw request_error("the member " + reader.path_ + excerpt(name) + " is unknown");
-      }
+      reader.refuse_unknown();
     }
   }
 
@@ -286,6 +302,13 @@ class Reader {
   Reader(const json::object& members, std::string path)
       : members_(&members), path_(std::move(path)) {}
 
+  void refuse_unknown() const {
+    for (const auto& [name, member] : *members_) {
+      if (std::ranges::count(known_, std::string_view(name)) > 0) continue;
+      throw request_error("the member " + path_ + excerpt(name) + " is unknown");
+    }
+  }
+
   const json::object* members_;
   std::string path_;
   std::vector<std::string_view> known_;
@@ -301,7 +324,6 @@ RecordedCall read_call(const json::value& line) {
   if (!is_one_of(call.operation, {"chat", "embeddings", "count_tokens", "list_models"})) {
     throw request_error("operation must be chat, embeddings, count_tokens or list_models");
   }
-  if (call.error && call.error->kind() == ErrorKind{}) throw request_error("error.kind is missing");
   return call;
 }
 

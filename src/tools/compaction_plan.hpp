@@ -14,9 +14,9 @@ inline constexpr std::int64_t least_room = 256;
 
 /// How a view is to shrink.
 struct CompactionPlan {
-  /// Plans for the history in `view` to take at most `room` estimated tokens, and after a summary
-  /// about half of that.
-  CompactionPlan(std::span<const Message> chat, values::Places view, std::int64_t room);
+  /// Plans for the history at `places` to take at most `wanted` estimated tokens, and after a
+  /// summary about half of that.
+  CompactionPlan(std::span<const Message> chat, values::Places places, std::int64_t wanted);
 
   bool changes_anything() const { return cut || !sent_bytes.empty(); }
 

@@ -141,7 +141,7 @@ class RoundJoiner {
 };
 
 FinishReason finish_of(const LoopEnd& end) {
-  const FinishReason last = end.last.finish_reason();
+  FinishReason last = end.last.finish_reason();
   switch (end.reason) {
     case LoopEnd::answered:
       return last && last != FinishReason::tool_calls ? last : FinishReason(FinishReason::stop);

@@ -83,7 +83,8 @@ Places view_places(std::span<const Message> chat, const Places* kept) {
 std::vector<std::size_t> cuts_in(std::span<const Message> chat, const Places& view) {
   std::vector<std::size_t> cuts;
   bool has_open_result = false;
-  for (std::size_t i = view.size(); i-- > 0 && !chat[view[i]].is_summary;) {
+  for (std::size_t i = view.size(); i-- > 0;) {
+    if (chat[view[i]].is_summary) break;
     const Role& role = chat[view[i]].role;
     has_open_result = role == Role::tool || (has_open_result && role != Role::assistant);
     const bool goes_on = i > 0 && chat[view[i - 1]].role == Role::assistant;

@@ -221,6 +221,15 @@ void refuse(Exchange& exchange, const std::string& message) {
   exchange.respond(400, serialize(json::object{{"type", "error"}, {"error", error}}));
 }
 
+void ask_for_step(Answer& answer, int step, const std::string& id, Api api, std::mt19937& random) {
+  if (random() % 4 == 0) answer.text = "On we go.";
+  for (auto looks = random() % 3; looks > 0; --looks) {
+    const bool lacks_id = api == Api::chat_completions && random() % 4 == 0;
+    answer.calls.push_back({lacks_id ? "" : id + std::to_string(looks), "look", "{}"});
+  }
+  answer.calls.push_back({id, "work", R"({"step":)" + std::to_string(step) + '}'});
+}
+
 }  // namespace
 
 StrictModel::StrictModel(Api api, unsigned seed, int steps, std::function<void()> interrupt)
@@ -270,17 +279,12 @@ void StrictModel::serve(Exchange& exchange) {
 
   const int done = last_step_in(text);
   Answer answer{signature_after(pieces), "", {}, text.size() / 4};
-  if (is_summary || done >= steps_) {
-    answer.text =
-        is_summary ? "All is well up to [done " + std::to_string(done) + "]." : "Finished.";
+  if (is_summary) {
+    answer.text = "All is well up to [done " + std::to_string(done) + "].";
+  } else if (done >= steps_) {
+    answer.text = "Finished.";
   } else {
-    if (random() % 4 == 0) answer.text = "On we go.";
-    const std::string id = "c" + std::to_string(exchange.number) + '_';
-    for (auto looks = random() % 3; looks > 0; --looks) {
-      const bool lacks_id = api_ == Api::chat_completions && random() % 4 == 0;
-      answer.calls.push_back({lacks_id ? "" : id + std::to_string(looks), "look", "{}"});
-    }
-    answer.calls.push_back({id, "work", R"({"step":)" + std::to_string(done + 1) + '}'});
+    ask_for_step(answer, done + 1, "c" + std::to_string(exchange.number) + '_', api_, random);
   }
 
   const Events events = std::array{in_chat, in_responses, in_messages}.at(dialect)(answer);

@@ -248,6 +248,18 @@ TEST_F(Recording, ThatIsDamagedAnywhereIsReadOrRefusedByLine) {
   }
 }
 
+TEST_F(Recording, KeepsWhyEachRouteFailedWhichALoopGoesBy) {
+  ErrorDetails details;
+  details.routes.emplace_back("small", Error(ErrorKind::context_length, "too long"));
+  record({DryRunReply().fail(Error(ErrorKind::server, "all failed", details))});
+  failure_of("Hi");
+  client = replay(path);
+  const Error error = error_of([&] { said("Hi"); });
+  ASSERT_EQ(error.details().routes.size(), 1);
+  EXPECT_EQ(error.details().routes[0].route, "small");
+  EXPECT_EQ(error.details().routes[0].error.kind(), ErrorKind::context_length);
+}
+
 TEST_F(Recording, KeepsATimeInMilliseconds) {
   record({DryRunReply().chunk(ChatChunk("Hi").set_created(1'800'000'000'000))});
   const ChatCompletion live = answer(asking("Hi"));
