@@ -112,7 +112,7 @@ bool Compactor::note_failure(const Error& error) {
 
 bool Compactor::note_cut(const ChatCompletion& answer) {
   if (!gauge_ || !may_have_filled_context(answer, loop_->chat->max_tokens)) return false;
-  if (size_.history() < 2 * least_room || std::exchange(was_cut_, true)) return false;
+  if (size_.history() <= least_room || std::exchange(was_cut_, true)) return false;
   gauge_->note_doubt(size_);
   return true;
 }

@@ -140,6 +140,14 @@ TEST_F(Compaction, TakesAnAnswerThatRunsIntoTheEndOfTheContextForARefusal) {
   EXPECT_LE(rounds.size(), 2U);
 }
 
+TEST_F(Compaction, MakesRoomForAnAnswerThoughTheHistoryLooksSmall) {
+  density = 4;
+  context = 2000;
+  room_to_answer = 600;
+  expect_each_step_once();
+  EXPECT_EQ(refusals, 0);
+}
+
 TEST_F(Compaction, CutsAHugeResultInTheViewAlone) {
   context = 3000;
   steps = 4;
