@@ -18,7 +18,9 @@ class Budget {
  public:
   /// A limit in US dollars, by `prices`. It refuses a call to a model that has no price there.
   /// Throws an `Error` of kind `invalid_request` if `limit` is negative or not finite.
-  static Budget dollars(double limit, PriceTable prices = PriceTable::built_in());
+  static Budget dollars(double limit, PriceTable prices);
+  /// The same with `PriceTable::built_in()`.
+  static Budget dollars(double limit);
   /// A limit on input and output tokens together. Throws as `dollars()` does.
   static Budget tokens(std::int64_t limit);
 

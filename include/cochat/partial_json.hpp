@@ -51,7 +51,7 @@ class PartialAnswer {
   /// The content so far, less any think tags before it and a Markdown code fence around it.
   const PartialJson& content() const noexcept { return content_; }
   /// The arguments so far, by the call's index. The span is valid until the next `add()`.
-  std::span<const PartialJson> arguments() const noexcept { return arguments_; }
+  std::span<const PartialJson> arguments() const noexcept;
 
  private:
   PartialJson content_{true};

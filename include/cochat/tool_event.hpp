@@ -92,26 +92,27 @@ class ToolEvent {
   /// over from an earlier loop.
   int round() const noexcept { return round_; }
   /// A chunk of that answer.
-  const ChatChunk* chunk() const noexcept { return std::get_if<ChatChunk>(&step_); }
+  const ChatChunk* chunk() const noexcept { return other_ ? nullptr : &chunk_; }
   /// A whole call that is about to run. It never does if the loop is not pulled again.
-  const ToolCall* call() const noexcept { return std::get_if<ToolCall>(&step_); }
+  const ToolCall* call() const noexcept;
   /// A call that has ended, or will not run.
-  const ToolResult* result() const noexcept { return std::get_if<ToolResult>(&step_); }
+  const ToolResult* result() const noexcept;
   /// News of a call that is running.
-  const ToolProgress* progress() const noexcept { return std::get_if<ToolProgress>(&step_); }
+  const ToolProgress* progress() const noexcept;
   /// The round's stream broke, and the next round asks again. Discard this round's chunks.
-  const RetryInfo* retry() const noexcept { return std::get_if<RetryInfo>(&step_); }
+  const RetryInfo* retry() const noexcept;
   /// A summary of old rounds begins or ends.
-  const SummaryInfo* summary() const noexcept { return std::get_if<SummaryInfo>(&step_); }
+  const SummaryInfo* summary() const noexcept;
   /// The loop's total so far. It comes after each call to a model, even one that ends the loop with
   /// an error.
-  const Spending* spent() const noexcept { return std::get_if<Spending>(&step_); }
+  const Spending* spent() const noexcept;
   /// The last event of every loop that does not throw.
-  const LoopEnd* end() const noexcept { return std::get_if<LoopEnd>(&step_); }
+  const LoopEnd* end() const noexcept;
 
  private:
   int round_;
-  Step step_;
+  ChatChunk chunk_;
+  std::shared_ptr<const Step> other_;  // A member that is a `Step` is slow to compile.
 };
 
 }  // namespace cochat

@@ -196,6 +196,8 @@ Budget Budget::dollars(double limit, PriceTable prices) {
   return Budget(std::make_shared<detail::BudgetState>(limit, true, std::move(prices)));
 }
 
+Budget Budget::dollars(double limit) { return dollars(limit, PriceTable::built_in()); }
+
 Budget Budget::tokens(std::int64_t limit) {
   return Budget(std::make_shared<detail::BudgetState>(static_cast<double>(limit), false,
                                                       PriceTable::built_in()));

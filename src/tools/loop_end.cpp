@@ -9,8 +9,6 @@
 
 namespace cochat {
 
-ToolEvent::ToolEvent(int round, Step step) : round_(round), step_(std::move(step)) {}
-
 std::string_view to_string(LoopEnd::Reason reason) noexcept {
   constexpr std::array<std::string_view, 5> names{"answered", "empty", "cut_off", "refused",
                                                   "pending"};

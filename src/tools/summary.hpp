@@ -3,6 +3,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <cstdint>
 
+#include "base/namespaces.hpp"
 #include "tools/compaction_plan.hpp"
 #include "tools/loop.hpp"
 

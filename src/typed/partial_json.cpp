@@ -145,6 +145,8 @@ const json::value& PartialJson::value() const noexcept { return parser_->value()
 
 bool PartialJson::failed() const noexcept { return parser_->has_failed(); }
 
+std::span<const PartialJson> PartialAnswer::arguments() const noexcept { return arguments_; }
+
 void PartialAnswer::add(const ChatChunk& chunk) {
   content_.write(chunk.text());
   for (const ToolCallDelta& call : chunk.tool_calls()) {
