@@ -87,13 +87,20 @@ TEST(LlamaCodingAgent, CompactsItsWayThroughAHundredRounds) {
   const LlamaServer server({"--ctx-size", "3072", "--parallel", "1"}, "busy");
   const TempDir folder;
   folder.write("notes.txt", "Nothing.");
-  const Finished agent = run_program({program_path("coding_agent"), folder.path(), "Tidy up."},
-                                     {{"OPENAI_BASE_URL", server.url()},
-                                      {"OPENAI_MODEL", "tiny"},
-                                      {"COCHAT_EXTRA_BODY", R"({"temperature": 0})"}});
-
-  EXPECT_THAT(agent.err, testing::EndsWith("at the limit of 100 rounds (max_rounds)\n"));
-  EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarising the old rounds.*){5})"));
+  std::string notes;
+  // A round takes about 200 tokens, so the context ends in a prompt for one and an answer for
+  // another.
+  for (const std::size_t padding : {0, 70, 140}) {
+    const std::string task = "Tidy up" + std::string(padding, '.');
+    const Finished agent = run_program({program_path("coding_agent"), folder.path(), task},
+                                       {{"OPENAI_BASE_URL", server.url()},
+                                        {"OPENAI_MODEL", "tiny"},
+                                        {"COCHAT_EXTRA_BODY", R"({"temperature": 0})"}});
+    EXPECT_THAT(agent.err, testing::EndsWith("at the limit of 100 rounds (max_rounds)\n"));
+    EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarising the old rounds.*){5})"));
+    notes += agent.err;
+  }
+  EXPECT_THAT(notes, testing::HasSubstr("the answer ran into the end of the context"));
 }
 
 }  // namespace cochat::test::llama_agent_test
