@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <boost/json/parser.hpp>
 #include <boost/locale/utf.hpp>
+#include <cerrno>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/text.hpp>
+#include <fstream>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
@@ -68,6 +70,12 @@ json::value parse_saved(std::string_view text, std::string (*place_after)(std::s
 
 std::string decode_text(std::string_view bytes) {
   return is_marked_utf16(bytes) ? from_utf16(bytes) : std::string(without_byte_order_mark(bytes));
+}
+
+std::string base::bytes_of_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::system_error(errno, std::generic_category());
+  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 json::value parse_json(std::string_view text) { return parse_saved(text, line_and_column_after); }

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <string>
 #include <string_view>
 
 namespace cochat::inline base {
+
+/// Throws a `std::system_error` if the file cannot be read.
+std::string bytes_of_file(const std::string& path);
 
 /// `parse_json()` for one line of a file. A mistake has only its column, since the caller knows the
 /// line.

@@ -196,7 +196,6 @@ asio::awaitable<ChatCompletion> Client::complete(ChatRequest request, CallOption
 
 asio::awaitable<Embeddings> Client::embed(EmbedRequest request, CallOptions options) const {
   client::EmbedCall whole(std::move(request), answer_bytes_);
-
   return client::join_parts(call<Embeddings>(whole, options));
 }
 

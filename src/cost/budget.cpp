@@ -15,7 +15,7 @@ namespace cochat {
 /// The account of a `Budget`. An amount is in dollars or in tokens.
 class detail::BudgetState {
  public:
-  BudgetState(double limit, bool is_in_dollars, PriceTable prices)
+  BudgetState(double limit, bool is_in_dollars, std::shared_ptr<const PriceTable> prices)
       : limit_(limit), is_in_dollars_(is_in_dollars), prices_(std::move(prices)) {
     if (!(limit >= 0 && std::isfinite(limit))) throw request_error("a budget must be 0 or more");
   }
@@ -78,10 +78,10 @@ class detail::BudgetState {
   /// A call that was let in is never free. If its own price is unknown, it pays the plain one of
   /// the model that was asked for.
   Spending price(const std::string& asked, const std::string& answered, const Usage& usage) const {
-    std::optional<double> dollars = prices_.cost(answered, usage);
-    if (!dollars) dollars = prices_.cost(asked, usage);
+    std::optional<double> dollars = prices_->cost(answered, usage);
+    if (!dollars) dollars = prices_->cost(asked, usage);
     const Usage plain(usage.prompt_tokens.value_or(0), usage.output_tokens().value_or(0));
-    return {usage, dollars ? dollars : prices_.cost(asked, plain)};
+    return {usage, dollars ? dollars : prices_->cost(asked, plain)};
   }
 
   double amount_of(const Spending& spent) const {
@@ -99,7 +99,7 @@ class detail::BudgetState {
 
   const double limit_;
   const bool is_in_dollars_;
-  const PriceTable prices_;
+  const std::shared_ptr<const PriceTable> prices_;
   mutable std::mutex mutex_;
   Spending spent_;
   double used_ = 0;
@@ -190,17 +190,26 @@ class BudgetGuard {
   bool is_free_ = false;
 };
 
+/// Made once, since a service may have a budget for each tenant.
+std::shared_ptr<const PriceTable> shared_built_in_prices() {
+  static const auto prices = std::make_shared<const PriceTable>(PriceTable::built_in());
+  return prices;
+}
+
 }  // namespace
 
 Budget Budget::dollars(double limit, PriceTable prices) {
-  return Budget(std::make_shared<detail::BudgetState>(limit, true, std::move(prices)));
+  return Budget(std::make_shared<detail::BudgetState>(
+      limit, true, std::make_shared<const PriceTable>(std::move(prices))));
 }
 
-Budget Budget::dollars(double limit) { return dollars(limit, PriceTable::built_in()); }
+Budget Budget::dollars(double limit) {
+  return Budget(std::make_shared<detail::BudgetState>(limit, true, shared_built_in_prices()));
+}
 
 Budget Budget::tokens(std::int64_t limit) {
   return Budget(std::make_shared<detail::BudgetState>(static_cast<double>(limit), false,
-                                                      PriceTable::built_in()));
+                                                      shared_built_in_prices()));
 }
 
 Spending Budget::spent() const { return state_->spent(); }

@@ -6,9 +6,9 @@
 struct cochat::detail::ClientAccess {
   /// `client` with a `Wrapper` around its backend. Its observer and its total timeout then cover
   /// what the wrapper does too.
-  template <class Wrapper, class Config>
-  static Client wrap(Client client, Config config) {
-    client.backend_ = std::make_shared<Wrapper>(client.backend(), std::move(config));
+  template <class Wrapper, class... Config>
+  static Client wrap(Client client, Config... config) {
+    client.backend_ = std::make_shared<Wrapper>(client.backend(), std::move(config)...);
     return client;
   }
 

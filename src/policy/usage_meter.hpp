@@ -65,7 +65,6 @@ class UsageMeter {
  private:
   std::int64_t estimate_;
   std::int64_t input_;  // The estimate less the token limit.
-
   std::size_t output_bytes_ = 0;
   std::optional<std::int64_t> reported_;
   bool has_begun_ = false;

@@ -1,5 +1,3 @@
-
-
 #include <boost/algorithm/string/replace.hpp>
 #include <cochat/recording.hpp>
 
@@ -65,10 +63,10 @@ class Entry {
 
 class Recorder final : public Backend {
  public:
-  Recorder(std::shared_ptr<Backend> inner, const std::pair<Client, std::string>& client_and_path)
+  Recorder(std::shared_ptr<Backend> inner, Client client, const std::string& path)
       : inner_(std::move(inner)),
-        client_(client_and_path.first),
-        file_(client_and_path.second, detail::ClientAccess::max_retries_of(client_)) {}
+        client_(std::move(client)),
+        file_(path, detail::ClientAccess::max_retries_of(client_)) {}
 
   async_generator<ChatChunk> stream(ChatRequest request, CallOptions options) override {
     Entry entry(file_, "chat", form_of(request), secrets_of(options));
@@ -156,7 +154,7 @@ class Recorder final : public Backend {
 }  // namespace recording
 
 Client with_recording(Client inner, const std::string& path) {
-  return detail::ClientAccess::wrap<recording::Recorder>(inner, std::pair(inner, path));
+  return detail::ClientAccess::wrap<recording::Recorder>(inner, inner, path);
 }
 
 }  // namespace cochat

@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 
-#include <cerrno>
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
-#include <fstream>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
@@ -15,12 +13,6 @@ namespace cochat::recording {
 namespace {
 
 constexpr std::string_view header_start = R"({"format":"cochat.recording","version":1)";
-
-std::string text_in(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category());
-  return decode_text(std::string(std::istreambuf_iterator<char>(file), {}));
-}
 
 /// Returns whether `line` is a header.
 bool read_header(const json::value& line, Recording& into) {
@@ -61,7 +53,7 @@ Recording parse_lines(std::string_view rest, std::size_t& number) {
 Recording read_recording(const std::string& path, const std::string& failure) {
   std::size_t number = 1;
   try {
-    return parse_lines(text_in(path), number);
+    return parse_lines(decode_text(bytes_of_file(path)), number);
   } catch (const Error& error) {
     throw request_error(failure + path + ": line " + std::to_string(number) + ": " + error.what());
   } catch (const std::system_error& error) {

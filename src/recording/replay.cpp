@@ -1,10 +1,9 @@
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <cochat/json.hpp>
 #include <cochat/recording.hpp>
 #include <map>
 #include <mutex>
 
+#include "async/wait_for.hpp"
 #include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/json_access.hpp"
@@ -75,11 +74,9 @@ class Player final : public Backend {
     if (call.error) throw Error(*call.error);
     if (!call.cancelled_after_ms) co_return;
     // Whatever cancelled it, such as a tool's timeout, has the time to do so again.
-    asio::steady_timer timer(
-        co_await asio::this_coro::executor,
-        std::chrono::milliseconds(std::clamp<std::int64_t>(*call.cancelled_after_ms, 0, INT32_MAX) +
-                                  1000));
-    co_await timer.async_wait(asio::use_awaitable);
+    const std::chrono::milliseconds taken(
+        std::clamp<std::int64_t>(*call.cancelled_after_ms, 0, INT32_MAX));
+    co_await async::wait_for(taken + std::chrono::seconds(1));
     throw Error(ErrorKind::cancelled, "the recorded call was cancelled here");
   }
 

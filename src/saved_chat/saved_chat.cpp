@@ -1,15 +1,13 @@
-#include <cerrno>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/saved_chat.hpp>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <stdexcept>
 #include <system_error>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/json_file.hpp"
 #include "base/open_file.hpp"
 
 namespace cochat {
@@ -20,10 +18,7 @@ namespace fs = std::filesystem;
 
 json::value read_json(const fs::path& path) {
   if (fs::exists(path) && !fs::is_regular_file(path)) throw std::runtime_error("not a file");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category());
-  return parse_json(
-      std::string(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>()));
+  return parse_json(bytes_of_file(path.string()));
 }
 
 bool is_saved_chat(const json::value& file) {

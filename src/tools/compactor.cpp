@@ -3,6 +3,7 @@
 #include "tools/question.hpp"
 #include "tools/summary.hpp"
 #include "values/roles.hpp"
+#include "values/server_calls.hpp"
 #include "values/token_estimate.hpp"
 
 namespace cochat::tools {
@@ -93,8 +94,7 @@ void Compactor::note_answer(const ChatCompletion& answer) {
   was_cut_ = false;
   // The count of an answer with server tools is the sum of several prompts.
   const auto has_server_tool = [](const Choice& choice) {
-    return std::ranges::count(choice.message.turn.items, TurnItem::Kind::server_call,
-                              &TurnItem::kind) > 0;
+    return values::has_server_call(choice.message.turn.items);
   };
   const bool is_counted = answer.usage && !answer.usage->is_estimated &&
                           std::ranges::none_of(answer.choices, has_server_tool);

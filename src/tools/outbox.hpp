@@ -21,9 +21,8 @@ class Outbox {
  public:
   struct Item {
     ToolEvent::Step step;
-    const void* reporter =
-        nullptr;                    ///< Set for a report, which a later one of its own may replace.
-    std::shared_ptr<void> receipt;  ///< Goes once the consumer has had the step, or never will.
+    const void* reporter = nullptr;  ///< Set for a report, which its sender may replace.
+    std::shared_ptr<void> receipt;   ///< Goes once the consumer has had the step, or never will.
   };
 
   explicit Outbox(const asio::any_io_executor& executor)

@@ -1,10 +1,8 @@
 #include "tools/question.hpp"
 
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
-
 #include "base/callbacks.hpp"
 #include "policy/client_access.hpp"
+#include "values/server_calls.hpp"
 
 namespace cochat::tools {
 namespace {
@@ -28,9 +26,7 @@ async_generator<ChatChunk> Question::watch(async_generator<ChatChunk> chunks,
                                            std::shared_ptr<Try> seen) {
   COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk, chunks) {
     seen->has_begun = seen->has_begun || policy::is_part_of_answer(chunk);
-    seen->has_server_tool =
-        seen->has_server_tool ||
-        std::ranges::count(chunk.items(), TurnItem::Kind::server_call, &TurnItem::kind) > 0;
+    seen->has_server_tool = seen->has_server_tool || values::has_server_call(chunk.items());
     co_yield std::move(chunk);
   }
 }
@@ -83,11 +79,6 @@ std::optional<RetryInfo> Question::plan_retry(const Error& error, bool is_mended
 bool is_too_long(const Error& error) {
   return error.kind() == ErrorKind::context_length ||
          std::ranges::any_of(error.details().routes, is_too_long, &RouteFailure::error);
-}
-
-asio::awaitable<void> wait_for(std::chrono::milliseconds delay) {
-  asio::steady_timer timer(co_await asio::this_coro::executor, delay);
-  co_await timer.async_wait(asio::use_awaitable);
 }
 
 }  // namespace cochat::tools

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/asio/awaitable.hpp>
 #include <memory>
 #include <optional>
 
@@ -44,7 +43,5 @@ class Question {
 
 /// Whether a shorter request may pass. A router's larger route may have failed for another reason.
 bool is_too_long(const Error& error);
-
-asio::awaitable<void> wait_for(std::chrono::milliseconds delay);
 
 }  // namespace cochat::tools

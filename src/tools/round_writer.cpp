@@ -171,7 +171,6 @@ void RoundWriter::write_note(std::size_t call, std::string_view note) {
 void RoundWriter::write(std::size_t call, Message result) {
   result.role = Role::tool;
   result.tool_call_id = calls_[call].id;
-
   // The caller may have moved it by mistake, or taken it out while a handler outlives its loop.
   Message& expected = expected_.messages[slots_[call].place];
   const auto found = std::find(chat_->messages.rbegin(), chat_->messages.rend(), expected);

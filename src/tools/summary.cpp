@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cochat/output_error.hpp>
 
+#include "async/wait_for.hpp"
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "tools/question.hpp"
@@ -170,7 +171,7 @@ asio::awaitable<std::string> write_summary(const Loop& loop, const CompactionPla
                   std::string("the chat could not be summarised: ") + failure->what(),
                   failure->details());
     }
-    co_await wait_for(retry->delay);
+    co_await async::wait_for(retry->delay);
   }
   co_return notes.text();
 }

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <utility>
 
+#include "async/wait_for.hpp"
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "tools/call_runner.hpp"
@@ -108,7 +109,7 @@ class Rounds : public std::enable_shared_from_this<Rounds> {
       if (retry) {
         writer_->discard();
         co_yield ToolEvent(round, *retry);
-        co_await wait_for(retry->delay);
+        co_await async::wait_for(retry->delay);
         co_return;
       }
       writer_->check();

@@ -4,6 +4,7 @@
 
 #include "base/json_access.hpp"
 #include "values/chunk_access.hpp"
+#include "values/server_calls.hpp"
 
 namespace cochat {
 namespace {
@@ -78,9 +79,8 @@ std::string_view ChoiceDelta::reasoning_member() const noexcept {
 }
 
 bool ChoiceDelta::has_other_output() const noexcept {
-  return rest_ &&
-         (!rest_->refusal.empty() || !rest_->tool_calls.empty() ||
-          std::ranges::count(rest_->turn.items, TurnItem::Kind::server_call, &TurnItem::kind) > 0);
+  return rest_ && (!rest_->refusal.empty() || !rest_->tool_calls.empty() ||
+                   values::has_server_call(rest_->turn.items));
 }
 
 ChoiceDelta& ChoiceDelta::set_index(int index) noexcept {

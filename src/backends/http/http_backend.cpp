@@ -9,6 +9,7 @@
 #include "backends/http/http_call.hpp"
 #include "backends/http/plain_jobs.hpp"
 #include "backends/http/secrets.hpp"
+#include "values/server_calls.hpp"
 #include "values/usage_report.hpp"
 
 namespace cochat::backends {
@@ -34,8 +35,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
           const ChatChunk& chunk,
           call(ChatJob(std::move(request), wire::Operation::complete), std::move(options))) {
         answer.add(chunk);
-        has_server_tool |=
-            std::ranges::count(chunk.items(), TurnItem::Kind::server_call, &TurnItem::kind) > 0;
+        has_server_tool |= values::has_server_call(chunk.items());
       }
     } catch (const Error& error) {
       throw with_detail(error, &ErrorDetails::follows_server_tool, has_server_tool);

@@ -4,7 +4,6 @@
 #include <cochat/json.hpp>
 #include <cochat/recording.hpp>
 #include <cochat/text.hpp>
-#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <sstream>
@@ -134,11 +133,8 @@ Client ClientFlags::upstream(const boost::asio::any_io_executor& executor,
 }
 
 void ClientFlags::protect_recording(const std::optional<std::string>& output) const {
-  const std::optional<std::string>& recording = record_file ? record_file : replay_file;
-  std::error_code missing;
-  if (output && recording && std::filesystem::equivalent(*output, *recording, missing)) {
-    throw UsageError(*output + " is the recording, and would be overwritten");
-  }
+  if (output)
+    refuse_to_overwrite(*output, record_file ? record_file : replay_file, "the recording");
 }
 
 }  // namespace cochat::cli

@@ -1,6 +1,7 @@
 #include "cli/common/flags.hpp"
 
 #include <cochat/schema.hpp>
+#include <filesystem>
 #include <limits>
 
 #include "cli/common/input.hpp"
@@ -88,6 +89,14 @@ void RequestFlags::apply_to(ChatRequest& request) const {
   if (temperature) set(request.temperature, temperature, {"temperature"});
   if (seed) set(request.seed, seed, {"seed"});
   if (reasoning_effort) set(request.reasoning_effort, *reasoning_effort, {"reasoning_effort"});
+}
+
+void refuse_to_overwrite(const std::string& output, const std::optional<std::string>& kept,
+                         const std::string& role) {
+  std::error_code missing;
+  if (kept && std::filesystem::equivalent(output, *kept, missing)) {
+    throw UsageError(output + " is " + role + ", and would be overwritten");
+  }
 }
 
 }  // namespace cochat::cli

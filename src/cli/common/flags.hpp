@@ -60,4 +60,8 @@ struct RequestFlags {
   std::string encoding;
 };
 
+/// Throws a `UsageError` if `output` is the existing file `kept`, of which `role` says what it is.
+void refuse_to_overwrite(const std::string& output, const std::optional<std::string>& kept,
+                         const std::string& role);
+
 }  // namespace cochat::cli

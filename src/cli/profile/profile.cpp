@@ -8,7 +8,6 @@
 #include <cochat/batch_file.hpp>
 #include <cochat/profile_sweep.hpp>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <memory>
@@ -47,11 +46,8 @@ class ReportFile {
   ReportFile(const std::optional<std::string>& path, const ProfileFlags& flags) {
     if (!path) return;
     flags.server.protect_recording(path);
+    refuse_to_overwrite(*path, flags.input, "the input");
     path_ = *path;
-    std::error_code missing;
-    if (flags.input && std::filesystem::equivalent(path_, *flags.input, missing)) {
-      throw UsageError(path_ + " is the input, and would be overwritten");
-    }
     stream_.open(path_, std::ios::binary);
     if (!stream_) throw UsageError("cannot write " + path_ + ": " + std::strerror(errno));
   }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <algorithm>
+#include <cochat/turn.hpp>
+#include <span>
+
+namespace cochat::values {
+
+inline bool has_server_call(std::span<const TurnItem> items) noexcept {
+  return std::ranges::count(items, TurnItem::Kind::server_call, &TurnItem::kind) > 0;
+}
+
+}  // namespace cochat::values
