@@ -48,9 +48,9 @@ class LongRun : public testing::TestWithParam<Api> {
 
   ToolLoopOptions random_options() {
     ToolLoopOptions options;
-    options.max_rounds = one_in(5) ? 3 : 5000;
-    options.compact_at = one_in(2) ? 2500 : 100'000;
-    options.retry_after_text = one_in(2);
+    options.max_rounds = one_in(4) ? 3 : 5000;
+    options.compact_at = one_in(3) ? 2500 : 100'000;
+    options.retry_after_text = one_in(3);
     options.approve = [this](const ToolCall&) -> asio::awaitable<Approval> {
       co_return one_in(100) ? Approval::postpone() : Approval::allow();
     };

@@ -222,7 +222,7 @@ void refuse(Exchange& exchange, const std::string& message) {
 }
 
 void ask_for_step(Answer& answer, int step, const std::string& id, Api api, std::mt19937& random) {
-  if (random() % 4 == 0) answer.text = "On we go.";
+  if (random() % 3 != 0) answer.text = "On we go.";
   for (auto looks = random() % 3; looks > 0; --looks) {
     const bool lacks_id = api == Api::chat_completions && random() % 4 == 0;
     answer.calls.push_back({lacks_id ? "" : id + std::to_string(looks), "look", "{}"});
