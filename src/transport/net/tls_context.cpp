@@ -1,6 +1,7 @@
 #include "transport/net/tls_context.hpp"
 
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 #include <algorithm>
 #include <cochat/error.hpp>
@@ -47,16 +48,27 @@ struct StoreOrigin {
   std::uintmax_t size;
 };
 
+/// OpenSSL decodes a certificate's extensions at its first use. Threads that get there together
+/// race in some versions (openssl/openssl#32609), and seem to TSan to race in the others.
+void decode_extensions(X509_STORE* store) {
+  const auto* objects = X509_STORE_get0_objects(store);
+  for (int i = 0; i < sk_X509_OBJECT_num(objects); ++i) {
+    X509* certificate = X509_OBJECT_get0_X509(sk_X509_OBJECT_value(objects, i));
+    if (certificate != nullptr) X509_check_purpose(certificate, -1, 0);
+  }
+}
+
 OpenSslPtr<X509_STORE> load_store(const TlsConfig& config) {
   OpenSslPtr<X509_STORE> store(X509_STORE_new());
   if (!store) throw std::bad_alloc();
   if (config.ca_file.empty()) {
     X509_STORE_set_default_paths(store.get());
-    ERR_clear_error();
   } else {
     check_loaded(X509_STORE_load_file(store.get(), config.ca_file.c_str()), "the CA file",
                  config.ca_file);
   }
+  decode_extensions(store.get());
+  ERR_clear_error();
   if (!config.ca_directory.empty()) {
     check_loaded(X509_STORE_load_path(store.get(), config.ca_directory.c_str()), "the CA folder",
                  config.ca_directory);

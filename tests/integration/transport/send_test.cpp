@@ -1,4 +1,8 @@
+#include <openssl/x509v3.h>
+
+#include <atomic>
 #include <future>
+#include <thread>
 
 #include "support/process.hpp"
 #include "support/raw_listener.hpp"
@@ -90,6 +94,25 @@ TEST(TrustStore, IsSharedUntilItsFileChanges) {
   EXPECT_EQ(transport::trust_store({}), transport::trust_store({}));
   folder.write("ca.pem", read_file(first.ca_file()) + read_file(second.ca_file()));
   EXPECT_NE(transport::trust_store(config), store);
+}
+
+// Each thread compares the CA's key id, as a handshake does. They take turns in a way that TSan
+// does not count as an order, so it reports whatever the first one wrote.
+TEST(TrustStore, IsNotWrittenToByItsFirstUse) {
+  const Certificates certificates;
+  TlsConfig config;
+  config.ca_file = certificates.ca_file();
+  const auto store = transport::trust_store(config);
+  X509* ca = X509_OBJECT_get0_X509(sk_X509_OBJECT_value(X509_STORE_get0_objects(store.get()), 0));
+  std::atomic<int> turn = 0;
+  const auto look = [&](int place) {
+    while (turn.load(std::memory_order_relaxed) != place) std::this_thread::yield();
+    const ASN1_OCTET_STRING* key_id = X509_get0_subject_key_id(ca);
+    EXPECT_EQ(ASN1_OCTET_STRING_cmp(key_id, key_id), 0);
+    turn.fetch_add(1, std::memory_order_relaxed);
+  };
+  const std::jthread second(look, 1);
+  look(0);
 }
 
 TEST(TrustStore, AFolderCountsBesideTheFile) {
