@@ -26,9 +26,9 @@ class ToolError : public std::runtime_error {
 /// A handler is a copyable function with one parameter of a named type, or none. After that it may
 /// take a `ToolContext`, for the call's id and to report progress, or just the `ToolCall`. It
 /// returns its result, or an `asio::awaitable` of it. A text goes to the model as it is, and so
-/// does a `ContentPart`, such as an image, or a vector of them. `void` is sent as "done". JSON, and
-/// any type that `schema_of()` takes, is sent as JSON text. A handler runs on the tool loop's
-/// executor, so it does work that blocks through `run_blocking()`.
+/// does a `ContentPart`, such as an image, a vector of them, or the content of a `Message`. `void`
+/// is sent as "done". JSON, and any type that `schema_of()` takes, is sent as JSON text. A handler
+/// runs on the tool loop's executor, so it does work that blocks through `run_blocking()`.
 class Tool {
  public:
   /// A tool whose schema comes from the handler's parameter, a described struct or an object with
@@ -67,13 +67,21 @@ class Tool {
   }
   /// The limit of `set_timeout()`, or `Timeouts::never`.
   std::chrono::milliseconds timeout() const noexcept { return timeout_; }
+  /// Limits the silence of each call in the same way. `ToolContext::report()` and each event of a
+  /// sub-agent start this time again. There is none by default.
+  Tool& set_idle_timeout(std::chrono::milliseconds timeout) noexcept {
+    idle_timeout_ = timeout;
+    return *this;
+  }
+  /// The limit of `set_idle_timeout()`, or `Timeouts::never`.
+  std::chrono::milliseconds idle_timeout() const noexcept { return idle_timeout_; }
   /// What the model is told.
   const ToolDefinition& definition() const noexcept { return definition_; }
 
   /// Runs the handler on the JSON text of a call, in which blank means `{}`, and gives the text of
   /// its result. Throws what the handler throws, or an `OutputError` if the arguments do not fit.
   /// @executor It runs on the executor of the coroutine that awaits it.
-  /// @cancellation A cancellation is passed on to what the handler awaits. The timeout and
+  /// @cancellation A cancellation is passed on to what the handler awaits. The timeouts and
   /// `set_exclusive()` apply only in a tool loop.
   boost::asio::awaitable<std::string> call(std::string arguments) const;
 
@@ -83,6 +91,7 @@ class Tool {
   ToolDefinition definition_;
   detail::ToolHandler handler_;
   std::chrono::milliseconds timeout_ = std::chrono::milliseconds::max();
+  std::chrono::milliseconds idle_timeout_ = std::chrono::milliseconds::max();
   bool is_exclusive_ = false;
 };
 

@@ -23,6 +23,9 @@ class ToolContext : public ToolCall {
   /// and any thread may call it. If 64 reports of the call wait for the consumer, it replaces the
   /// last of them.
   void report(std::string text) const;
+  /// Stops the call's timeouts for as long as the result is kept, as while a person is asked. Any
+  /// thread may call it.
+  [[nodiscard]] std::shared_ptr<void> pause_timeouts() const;
 
  private:
   friend detail::ToolAccess;

@@ -174,8 +174,7 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     std::string mistake;                           // Why it is.
     bool is_allowed = true;
     bool can_be_cancelled = false;  // Asio 1.81 throws if a spawn is cancelled outside its body.
-    bool has_timed_out = false;
-    Clock::time_point deadline = end_of_time;
+    std::string timeout;            // The one that has passed, in words.
     asio::cancellation_signal signal;
     std::optional<Message> output;  // Until it is written.
   };
@@ -221,12 +220,13 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     Clock::time_point nearest = end_of_time;
     for (Job& job : group_) {
       if (!job.can_be_cancelled) continue;
-      job.has_timed_out = now >= job.deadline;
-      if (job.has_timed_out || (is_ending() && !job.is_exclusive())) {
+      const Clock::time_point deadline = job.channel->deadline.due(now);
+      if (now >= deadline) job.timeout = job.channel->deadline.describe();
+      if (now >= deadline || (is_ending() && !job.is_exclusive())) {
         job.can_be_cancelled = false;
         job.signal.emit(asio::cancellation_type::terminal);
       } else {
-        nearest = std::min(nearest, job.deadline);
+        nearest = std::min(nearest, deadline);
       }
     }
     return nearest;
@@ -238,8 +238,9 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     check();
     if (!job.work) co_return settle(job, error_output(job.mistake), true);
     writer_->set_started(job.index);
-    job.deadline = after(Clock::now(), job.tool->timeout());
-    if (job.deadline < wakeup_.expiry()) wakeup_.cancel();
+    const Clock::time_point now = Clock::now();
+    job.channel->deadline.start(job.tool->timeout(), job.tool->idle_timeout(), now);
+    if (job.channel->deadline.due(now) < wakeup_.expiry()) wakeup_.cancel();
     job.can_be_cancelled = true;
     try {
       Message output = co_await std::move(*job.work);
@@ -253,10 +254,9 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
 
   void fail(Job& job, const std::exception_ptr& thrown) {
     Message output = error_output(text_for_model(thrown));
-    if (job.has_timed_out) {
+    if (!job.timeout.empty()) {
       output =
-          error_output("this call timed out after " + std::to_string(job.tool->timeout().count()) +
-                       " ms; it may have taken effect.");
+          error_output("this call timed out after " + job.timeout + "; it may have taken effect.");
     } else if (is_ending() && Error::from(thrown).kind() == ErrorKind::cancelled) {
       return;
     } else if (ends_loop(thrown)) {

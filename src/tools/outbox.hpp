@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "async/wakeup.hpp"
+#include "tools/call_deadline.hpp"
 #include "tools/ledger.hpp"
 
 namespace cochat {
@@ -83,6 +84,7 @@ struct detail::CallChannel {
   std::shared_ptr<tools::Outbox> outbox;
   std::shared_ptr<tools::Ledger> ledger;
   std::atomic<bool> has_ended = false;  ///< A handler may leave a sub-agent running.
+  tools::CallDeadline deadline{};
 };
 
 }  // namespace cochat

@@ -240,6 +240,7 @@ async_generator<ToolEvent> passed_up(async_generator<ToolEvent> events,
   const auto taken = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   COCHAT_FOR_CO_AWAIT(ToolEvent&& event, events) {
     if (!channel->has_ended) {
+      channel->deadline.note_progress(Clock::now());
       ToolProgress progress;
       progress.call = channel->call;
       progress.event = std::make_shared<const ToolEvent>(event);
@@ -279,7 +280,17 @@ void ToolContext::report(std::string text) const {
   ToolProgress progress;
   progress.call = channel->call;
   progress.text = std::move(text);
+  channel->deadline.note_progress(Clock::now());
   channel->outbox->add(std::move(progress), channel.get());
+}
+
+std::shared_ptr<void> ToolContext::pause_timeouts() const {
+  const std::shared_ptr<detail::CallChannel> channel = channel_.lock();
+  if (!channel) return nullptr;
+  channel->deadline.pause(Clock::now());
+  return {nullptr, [weak = channel_](void*) {
+            if (const auto paused = weak.lock()) paused->deadline.resume(Clock::now());
+          }};
 }
 
 }  // namespace cochat

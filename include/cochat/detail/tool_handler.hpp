@@ -59,6 +59,13 @@ Message tool_output(const Result& result) {
   return output;
 }
 
+inline Message tool_output(Message result) {
+  Message output;
+  output.content = std::move(result.content);
+  output.parts = std::move(result.parts);
+  return output;
+}
+
 template <class Arguments>
 Arguments tool_arguments(boost::json::object json) {
   if constexpr (JsonArguments<Arguments>) {
@@ -85,8 +92,8 @@ boost::asio::awaitable<Message> call_tool(
     co_await invoke();
     co_return tool_output("done");
   } else if constexpr (is_awaitable<Result>) {
-    const auto result = co_await invoke();
-    co_return tool_output(result);
+    auto result = co_await invoke();
+    co_return tool_output(std::move(result));
   } else {
     co_return tool_output(invoke());
   }
