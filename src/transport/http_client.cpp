@@ -63,7 +63,7 @@ asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Target& home,
                                                             std::string_view body,
                                                             Progress& progress,
                                                             std::shared_ptr<MemoryAccount> memory) {
-  std::unique_ptr<const Target> moved;
+  std::unique_ptr<Target> moved;
   for (int redirects = 0;; ++redirects) {
     const Target& target = moved ? *moved : home;
     Admission admission(progress);
@@ -82,7 +82,9 @@ asio::awaitable<std::unique_ptr<Response>> HttpClient::send(const Target& home,
     if (url.origin() != home.origin) {
       std::erase_if(headers, [](const auto& header) { return !is_harmless_header(header.first); });
     }
-    moved = std::make_unique<const Target>(url, std::move(headers), proxies_->proxy_for(url));
+    moved = std::make_unique<Target>(url, std::move(headers), proxies_->proxy_for(url));
+    moved->is_delete = home.is_delete;
+    moved->is_repeatable = home.is_repeatable;
     response->discard(co_await asio::this_coro::executor);
   }
 }

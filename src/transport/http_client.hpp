@@ -25,7 +25,7 @@ class HttpClient {
   HttpClient(const asio::any_io_executor& executor, const Settings& settings,
              const ProxyRules& proxies, const Url& server);
 
-  /// Sends a POST, or a GET if there is no body, and reads the head of the response.
+  /// Sends a request, and reads the head of the response.
   asio::awaitable<std::unique_ptr<Response>> send(const Target& home, std::string_view body,
                                                   Progress& progress,
                                                   std::shared_ptr<MemoryAccount> memory = nullptr);

@@ -40,7 +40,7 @@ Target::Target(Url to, Headers fields, std::optional<Url> through)
 std::string http1_head(const Target& target, std::size_t body_size) {
   std::string head;
   head.reserve(target.http1_lines.size() + 64);
-  head.append(body_size == 0 ? "GET " : "POST ").append(target.http1_lines);
+  head.append(target.method(body_size > 0)).append(" ").append(target.http1_lines);
   if (body_size > 0) append_header(head, "Content-Length", std::to_string(body_size));
   head += "\r\n";
   return head;

@@ -25,6 +25,16 @@ struct Target {
   std::string authority;
   std::string path_and_query;
   std::string http1_lines;  ///< The head in HTTP/1.1, less its method and its length.
+  bool is_delete = false;
+  /// Whether the request is sent again if a kept connection turns out to be dead, although the
+  /// server may just have run it.
+  bool is_repeatable = true;
+
+  /// POST if there is a body, and otherwise GET or DELETE.
+  std::string_view method(bool has_body) const noexcept {
+    if (has_body) return "POST";
+    return is_delete ? "DELETE" : "GET";
+  }
 };
 
 /// An HTTP request. Most calls of a client share one target.
@@ -36,7 +46,7 @@ struct Request {
 /// Whether a header is known to hold no credential, which any of the user's may.
 bool is_harmless_header(std::string_view name) noexcept;
 
-/// The bytes before the body: of a POST if there is one, and otherwise of a GET.
+/// The bytes before the body.
 std::string http1_head(const Target& target, std::size_t body_size);
 
 /// The CONNECT request for a tunnel.

@@ -54,6 +54,8 @@ Url to_url(urls::url parsed) {
 /// `text` without what may be a password or a key, for a message.
 std::string quotable(std::string_view text) {
   const std::size_t at = text.rfind('@');
+  // That may be in a query, or the question mark in a password.
+  if (at != std::string_view::npos && text.find('?') < at) return "[REDACTED]";
   const std::string_view rest = at == std::string_view::npos ? text : text.substr(at);
   return (rest.size() < text.size() ? "[REDACTED]" : "") +
          std::string(rest.substr(0, rest.find('?')));

@@ -77,7 +77,7 @@ class TappedResponse final : public transport::Response {
 
 void WireTap::show_request(const transport::Request& request) const {
   const transport::Target& target = *request.target;
-  const std::string method = request.body.empty() ? "GET " : "POST ";
+  const std::string method = std::string(target.method(!request.body.empty())) + ' ';
   show(WireText::sent,
        head_text(method + target.origin + target.path_and_query, target.headers) + request.body);
 }

@@ -44,7 +44,7 @@ asio::awaitable<std::unique_ptr<transport::Response>> Pool::send(const Target& t
                                                                  Admission& admission) {
   const std::string head = http1_head(target, body.size());
   const bool has_connected = admission.connection != nullptr;
-  Lease lease = co_await acquire(target.origin, admission);
+  Lease lease = co_await acquire(target, admission);
   while (true) {
     const bool is_reused = lease.connection != nullptr && !has_connected;
     if (!lease.connection)
@@ -60,7 +60,8 @@ asio::awaitable<std::unique_ptr<transport::Response>> Pool::send(const Target& t
     const Clock::time_point sent_at = progress.now();
     while (!reply.parse() && !connection.has_ended()) co_await connection.read();
     if (!reply.is_whole) {
-      if (!is_reused || reply.has_begun || progress.now() - sent_at > round_trip) {
+      const bool was_dead = is_reused && !reply.has_begun && progress.now() - sent_at <= round_trip;
+      if (!was_dead || !target.is_repeatable) {
         throw connection.failure().value_or(
             connection_lost(target.origin + " hung up before it replied", asio::error::eof));
       }
@@ -79,39 +80,40 @@ asio::awaitable<std::unique_ptr<transport::Response>> Pool::send(const Target& t
 }
 
 asio::awaitable<std::shared_ptr<void>> Pool::reserve(const Target& target, Admission& admission) {
-  Lease lease = co_await acquire(target.origin, admission);
+  Lease lease = co_await acquire(target, admission);
   if (!lease.connection)
     lease.connection = co_await connector_->connect(target.url, target.proxy, admission.deadline);
   lease.keep();
   co_return std::make_shared<Lease>(std::move(lease));
 }
 
-asio::awaitable<Lease> Pool::acquire(std::string origin, Admission& admission) {
-  Lease lease(shared_from_this(), std::move(origin), std::move(admission.permit));
+asio::awaitable<Lease> Pool::acquire(const Target& target, Admission& admission) {
+  Lease lease(shared_from_this(), target.origin, std::move(admission.permit));
   lease.connection = std::move(admission.connection);
   if (lease.connection) co_return lease;
 
   const asio::any_io_executor executor = co_await asio::this_coro::executor;
   const bool may_wait_for_drain = draining_ > 0;
-  lease.connection = take_idle(lease.origin_);
+  lease.connection = take_idle(target);
   if (!lease.connection && may_wait_for_drain) {
     if (std::unique_lock lock(mutex_); draining_ > waiting_for_drain_.size()) {
       DrainQueue::Waiter waiter(waiting_for_drain_, lock, executor);
       co_await waiter.wait(Clock::now() + std::chrono::milliseconds(50));
     }
-    lease.connection = take_idle(lease.origin_);
+    lease.connection = take_idle(target);
   }
   if (lease.connection) lease.connection->move_to(executor);
   co_return lease;
 }
 
-std::unique_ptr<Connection> Pool::take_idle(const std::string& origin) {
+std::unique_ptr<Connection> Pool::take_idle(const Target& target) {
   while (true) {
     std::unique_lock lock(mutex_);
-    auto found = idle_.take(origin, Clock::now());
+    auto found = idle_.take(target.origin, Clock::now());
     lock.unlock();
     if (!found) return nullptr;
-    if (!found->needs_check || found->connection->is_quiet()) return std::move(found->connection);
+    const bool needs_check = found->needs_check || !target.is_repeatable;
+    if (!needs_check || found->connection->is_quiet()) return std::move(found->connection);
   }
 }
 

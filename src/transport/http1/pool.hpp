@@ -68,8 +68,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   using DrainQueue = async::WaitQueue<std::monostate>;
 
   /// Takes over what `admission` has. If that is no connection, it looks for an idle one.
-  asio::awaitable<Lease> acquire(std::string origin, Admission& admission);
-  std::unique_ptr<Connection> take_idle(const std::string& origin);
+  asio::awaitable<Lease> acquire(const Target& target, Admission& admission);
+  std::unique_ptr<Connection> take_idle(const Target& target);
   void release(Lease& lease) noexcept;
 
   Connector* connector_;

@@ -223,7 +223,7 @@ void Framer::open(Stream& stream, const Target& target) {
   const bool has_body = !stream.unsent.empty();
   std::vector<nghttp2_nv> fields;
   fields.reserve(target.headers.size() + 5);
-  fields.push_back(field_of(":method", has_body ? "POST" : "GET"));
+  fields.push_back(field_of(":method", target.method(has_body)));
   fields.push_back(field_of(":scheme", "https"));
   fields.push_back(field_of(":authority", host.empty() ? target.authority : host));
   fields.push_back(field_of(":path", target.path_and_query));

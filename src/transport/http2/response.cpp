@@ -27,10 +27,10 @@ bool Response::is_answered() const {
   return stream_.is_answered();
 }
 
-bool Response::take_head(Clock::duration since_sent) {
+bool Response::take_head(bool may_repeat) {
   const auto guard = session_->lock();
   if (session_->requires_http1()) lease_.note_http1();
-  if (stream_.was_refused || (stream_.found_dead && since_sent <= round_trip)) return false;
+  if (stream_.was_refused || (stream_.found_dead && may_repeat)) return false;
   if (!stream_.has_head) {
     throw stream_.failure.value_or(
         connection_lost("the server sent no response", asio::error::eof));

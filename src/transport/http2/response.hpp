@@ -23,8 +23,9 @@ class Response final : public transport::Response {
   /// Whether the head has come, or never will.
   bool is_answered() const;
 
-  /// False if the request was not run, and may be sent again. Throws any other failure.
-  bool take_head(Clock::duration since_sent);
+  /// False if the request is to be sent again: it was refused, or it found the connection dead and
+  /// `may_repeat`. Throws any other failure.
+  bool take_head(bool may_repeat);
 
   /// Whether the server has said how many streams it takes, or never will.
   bool knows_limit() const noexcept { return session_->stream_limit() != 0 || !is_usable(); }

@@ -33,7 +33,7 @@ asio::awaitable<std::unique_ptr<transport::Response>> Transport::send(const Targ
     response->send(target, body);
     const Clock::time_point sent_at = progress.now();
     while (!response->is_answered()) co_await response->async_wait();
-    if (response->take_head(progress.now() - sent_at)) {
+    if (response->take_head(target.is_repeatable && progress.now() - sent_at <= round_trip)) {
       response->hold(std::move(admission.permit));
       co_return response;
     }

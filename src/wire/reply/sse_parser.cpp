@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -35,6 +36,18 @@ void check_size(std::size_t size, std::size_t limit, std::size_t allowance = 0) 
 }
 
 constexpr std::size_t field_name_allowance = 16;
+
+void move_cursor(SseCursor& cursor, std::string_view field, std::string_view value) {
+  if (field == "id") {
+    cursor.next_id = value;
+    return;
+  }
+  std::uint32_t milliseconds = 0;
+  const auto [end, error] =
+      std::from_chars(value.data(), value.data() + value.size(), milliseconds);
+  if (error == std::errc() && end == value.data() + value.size())
+    cursor.retry.emplace(milliseconds);
+}
 
 }  // namespace
 
@@ -78,6 +91,7 @@ bool SseParser::is_at_rest() const noexcept {
 std::optional<SseEvent> SseParser::finish() {
   if (was_dispatched_) reset_event();
   if (has_data_ && starts_next_event(line_)) return dispatch();
+  cursor_ = nullptr;  // A stream resumes before an event that was cut.
   const std::string line = std::exchange(line_, {});
   const bool is_cut_name = !line.empty() && std::string_view("data").starts_with(line);
   if (!line.empty()) read_line(is_cut_name ? std::string_view("data") : line);
@@ -162,7 +176,9 @@ void SseParser::read_line(std::string_view line) {
     name_ = trimmed(value) == "message" ? "" : trimmed(value);
   } else if (field == "error") {
     error_field_ = value;
-  } else if (!line.starts_with(':') && field != "id" && field != "retry") {
+  } else if (field == "id" || field == "retry") {
+    if (cursor_ != nullptr) move_cursor(*cursor_, field, value);
+  } else if (!line.starts_with(':')) {
     return read_stray_line(line);
   }
   if (!stray_.empty()) recycle(stray_);
@@ -188,6 +204,7 @@ void SseParser::own_data() {
 
 std::optional<SseEvent> SseParser::dispatch() {
   is_first_line_ = false;
+  if (cursor_ != nullptr) cursor_->last_id = cursor_->next_id;
   if (!has_data_ && name_ != "error" && error_field_.empty() && !is_stray_whole_) {
     reset_event();
     return std::nullopt;

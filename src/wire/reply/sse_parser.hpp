@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -18,13 +19,24 @@ struct SseEvent {
   std::string_view stray_json = {};  ///< An object or array in lines that are no SSE fields.
 };
 
+/// Where a stream can be resumed, and when. It outlasts a connection.
+struct SseCursor {
+  std::string last_id;  ///< That of the last whole event.
+  std::string next_id;
+  std::optional<std::chrono::milliseconds> retry;
+};
+
 /// Splits server-sent events, as the WHATWG standard defines them, in time linear in their size.
 /// Where blank lines are missing, data that is a whole JSON value ends its event too.
 /// An event that lies whole in one input is not copied. What it gives out is valid until the next
 /// call, and while that input is. Throws an `Error` of kind `limit`.
 class SseParser {
  public:
-  explicit SseParser(std::size_t max_event_bytes) noexcept : max_event_bytes_(max_event_bytes) {}
+  /// It keeps `cursor` up to date, if there is one.
+  explicit SseParser(std::size_t max_event_bytes, SseCursor* cursor = nullptr)
+      : max_event_bytes_(max_event_bytes), cursor_(cursor) {
+    if (cursor != nullptr) cursor->next_id = cursor->last_id;
+  }
 
   /// How much of the input it has copied and not yet let go.
   std::size_t held_bytes() const noexcept {
@@ -54,6 +66,7 @@ class SseParser {
   std::optional<SseEvent> dispatch();
 
   std::size_t max_event_bytes_;
+  SseCursor* cursor_;
   std::string_view data_;  // In the caller's input, or in `owned_data_`.
 
   bool has_data_ = false;
