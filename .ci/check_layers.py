@@ -18,6 +18,7 @@ WIRE = {"wire"} | {
 DIALECTS = {f"wire/{path.parent.name}" for path in TOP.glob("src/wire/*/dialect.hpp")}
 SERVED = {str(path.parent.relative_to(TOP / "src")) for path in TOP.glob("src/server/*/**/*.hpp")}
 TRANSPORTS = {"transport", "transport/net", "transport/http1", "transport/http2"}
+MCP = {"mcp"} | {f"mcp/{name}" for name in ("channels", "config", "process", "protocol")}
 PROGRAMS = {"cli", "examples"}
 # From the ground up. A folder may use the public headers and the floors below its own.
 FLOORS = [
@@ -26,7 +27,7 @@ FLOORS = [
     {"values", "async"},
     {"policy", *WIRE, *DIALECTS, *TRANSPORTS},
     {"client", "backends/http", "backends/local", "backends/dry_run"},
-    {"server", *SERVED, *FEATURES},
+    {"server", *SERVED, *FEATURES, *MCP},
     PROGRAMS,
 ]
 FLOOR_OF = {folder: number for number, floor in enumerate(FLOORS) for folder in floor}
@@ -35,6 +36,7 @@ NEIGHBOURS = (
     dict.fromkeys(WIRE | DIALECTS, WIRE)
     | dict.fromkeys(TRANSPORTS, TRANSPORTS)
     | dict.fromkeys(["server", *SERVED], {"server/dialects"})
+    | dict.fromkeys(["mcp", "mcp/channels"], MCP)
 )
 # The tables, which name every row.
 TABLES = {"src/wire/dialect.cpp": DIALECTS, "src/server/dialects/served_dialect.cpp": SERVED}
@@ -43,16 +45,18 @@ SKIPPED = (
     dict.fromkeys(FEATURES, {*WIRE, *DIALECTS, *TRANSPORTS})
     | dict.fromkeys(PROGRAMS, set(FLOOR_OF) - {"include"})
     | dict.fromkeys(["server", *SERVED], TRANSPORTS)
+    | dict.fromkeys(MCP, DIALECTS)
 )
 # Who may reach a library's header, by how its name starts. The first match counts.
 LIBRARIES = {
     "boost/asio/error.hpp": set(FLOOR_OF),  # Only codes.
     "boost/asio/multiple_exceptions.hpp": set(FLOOR_OF),
     "boost/asio/ssl": {"transport/net"},
-    "boost/asio": set(FLOOR_OF) - {"base", "values", *WIRE, *DIALECTS, *SERVED},
+    "boost/asio": set(FLOOR_OF) - {"base", "values", "mcp/protocol", *WIRE, *DIALECTS, *SERVED},
     "boost/beast": {"include/cochat/beast.hpp", "transport/http1", "server", "examples"},
     "boost/url": {"src/transport/url.cpp", "src/server/access.cpp"},
     "openssl/": {"src/base/base64.cpp", "src/server/access.cpp", "transport/net"},
+    "spawn.h": {"mcp/process"},
     "zlib.h": {"transport"},
     "nghttp2/": {"transport/http2"},
     "CLI/": {"cli"},

@@ -88,6 +88,10 @@ add_component(jobs)
 add_folders(jobs jobs batch profile)
 target_link_libraries(cochat_jobs PUBLIC cochat_core)
 
+add_component(mcp)
+add_folders(mcp mcp mcp)
+target_link_libraries(cochat_mcp PUBLIC cochat_core)
+
 if(COCHAT_BUILD_COMMAND)
   add_subdirectory(cli)
 endif()

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole API but <cochat/beast.hpp>, which would bring in Beast.
+// The whole API but <cochat/beast.hpp>, which would bring in Beast, and <cochat/mcp.hpp>.
 
 #include <cochat/adaptors.hpp>
 #include <cochat/answer.hpp>

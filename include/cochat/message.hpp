@@ -91,6 +91,10 @@ class ContentPart {
   boost::json::object attributes_;
 };
 
+/// The media type of a PNG, JPEG, GIF or WebP image, which are what providers take, as its first
+/// bytes show it. It is empty for anything else.
+std::string_view image_type(std::string_view bytes) noexcept;
+
 /// A function call that the model asked for.
 struct ToolCall {
   ToolCall() = default;

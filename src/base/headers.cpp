@@ -6,16 +6,13 @@
 #include "base/errors.hpp"
 
 namespace cochat::inline base {
-namespace {
 
-bool is_header_name(std::string_view name) {
+bool is_header_name(std::string_view name) noexcept {
   return !name.empty() && std::ranges::all_of(name, [](char c) {
     return is_letter_or_digit(c) ||
            std::string_view("-_!#$%&'*+.^`|~").find(c) != std::string_view::npos;
   });
 }
-
-}  // namespace
 
 bool is_header_value(std::string_view text) noexcept {
   return std::ranges::none_of(

@@ -8,6 +8,8 @@
 
 namespace cochat::inline base {
 
+bool is_header_name(std::string_view name) noexcept;
+
 /// Whether `text` can stand in a header without ending it.
 bool is_header_value(std::string_view text) noexcept;
 

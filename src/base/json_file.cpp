@@ -48,11 +48,13 @@ std::string line_and_column_after(std::string_view before) {
          column_after(before);
 }
 
-json::value parse_saved(std::string_view text, std::string (*place_after)(std::string_view)) {
+json::value parse_saved(std::string_view text, std::string (*place_after)(std::string_view),
+                        bool is_loose = false) {
   std::string decoded;
   text = is_marked_utf16(text) ? decoded = from_utf16(text) : without_byte_order_mark(text);
   json::parse_options options;
   options.max_depth = Limits().json_depth;
+  options.allow_comments = options.allow_trailing_commas = is_loose;
   json::parser parser({}, options);
   boost::system::error_code error;
   const std::size_t used = parser.write(text, error);
@@ -79,6 +81,10 @@ std::string base::bytes_of_file(const std::string& path) {
 }
 
 json::value parse_json(std::string_view text) { return parse_saved(text, line_and_column_after); }
+
+json::value base::parse_json_with_comments(std::string_view text) {
+  return parse_saved(text, line_and_column_after, true);
+}
 
 json::value base::parse_json_line(std::string_view line) { return parse_saved(line, column_after); }
 

@@ -73,4 +73,25 @@ std::string redact_known_shapes(std::string_view text) {
   return out;
 }
 
+std::string redact_secrets(std::string text, std::span<const std::string> secrets) {
+  for (const std::string& secret : secrets) text = redact_secret(text, secret);
+  return text;
+}
+
+Error redact_secrets(const Error& error, std::span<const std::string> secrets) {
+  ErrorDetails details = error.details();
+  for (std::string* text : {&details.provider_type, &details.provider_code, &details.param,
+                            &details.request_id, &details.body}) {
+    *text = redact_secrets(std::move(*text), secrets);
+  }
+  return {error.kind(), redact_secrets(error.what(), secrets), std::move(details)};
+}
+
+std::string without_scheme(const std::string& value) {
+  const std::size_t space = value.find(' ');
+  const bool has_scheme =
+      is_one_of_in_any_case(value.substr(0, space), {"Bearer", "Basic", "Token", "Key", "Api-Key"});
+  return has_scheme ? value.substr(space + 1) : value;
+}
+
 }  // namespace cochat::inline base

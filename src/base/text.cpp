@@ -83,4 +83,16 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string printable_line(std::string_view text, std::size_t max_bytes) {
+  std::string line = printable(excerpt(text, max_bytes));
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  // Unicode's separators of lines, and its embeddings, overrides and isolates of direction.
+  for (auto at = line.find('\xE2'); at != line.npos; at = line.find('\xE2', at + 1)) {
+    const char32_t code = 0x2000 | (line[at + 1] & 0x3F) << 6 | (line[at + 2] & 0x3F);
+    if ((code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069))
+      line.replace(at, 3, replacement_character);
+  }
+  return line;
+}
+
 }  // namespace cochat

@@ -73,6 +73,16 @@ ContentPart ContentPart::text(std::string text) {
   return {json::object{{"type", "text"}}, std::move(text)};
 }
 
+std::string_view image_type(std::string_view bytes) noexcept {
+  if (bytes.starts_with("\x89PNG\r\n")) return "image/png";
+  if (bytes.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
+  if (bytes.starts_with("GIF8")) return "image/gif";
+  if (bytes.starts_with("RIFF") && bytes.size() > 8 && bytes.substr(8).starts_with("WEBP")) {
+    return "image/webp";
+  }
+  return "";
+}
+
 ContentPart ContentPart::image_url(std::string url, std::string_view detail) {
   return {part_object("image_url", "detail", detail), std::move(url)};
 }

@@ -7,14 +7,6 @@
 namespace cochat::backends {
 namespace {
 
-/// `value` without a leading "Bearer " or "Basic ". A key may hold spaces of its own.
-std::string without_scheme(const std::string& value) {
-  const std::size_t space = value.find(' ');
-  const bool has_scheme =
-      is_one_of_in_any_case(value.substr(0, space), {"Bearer", "Basic", "Token", "Key", "Api-Key"});
-  return has_scheme ? value.substr(space + 1) : value;
-}
-
 std::vector<std::string> secrets_of(const transport::Target& target, const ClientConfig& config) {
   std::vector<std::string> secrets;
   const auto add_login = [&secrets](const transport::Url& url) {
@@ -46,20 +38,6 @@ std::vector<std::string> secrets_of(const transport::Target& target, const Clien
 
 Secrets::Secrets(const transport::Target& target, const ClientConfig& config)
     : secrets_(secrets_of(target, config)) {}
-
-std::string Secrets::redact(std::string text) const {
-  for (const std::string& secret : secrets_) text = redact_secret(text, secret);
-  return text;
-}
-
-Error Secrets::redact(const Error& error) const {
-  ErrorDetails details = error.details();
-  for (std::string* text : {&details.provider_type, &details.provider_code, &details.param,
-                            &details.request_id, &details.body}) {
-    *text = redact(std::move(*text));
-  }
-  return {error.kind(), redact(error.what()), std::move(details)};
-}
 
 std::string shown_header_value(std::string_view name, const std::string& value) {
   if (!is_secret_name(name)) return value;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/redaction.hpp"
 #include "transport/request.hpp"
 
 namespace cochat::backends {
@@ -17,8 +18,8 @@ class Secrets {
   Secrets(const transport::Target& target, const ClientConfig& config);
 
   const std::vector<std::string>& all() const noexcept { return secrets_; }
-  std::string redact(std::string text) const;
-  Error redact(const Error& error) const;
+  std::string redact(std::string text) const { return redact_secrets(std::move(text), secrets_); }
+  Error redact(const Error& error) const { return redact_secrets(error, secrets_); }
 
  private:
   std::vector<std::string> secrets_;

@@ -32,6 +32,14 @@ class AnswerPrinter {
     print_content(chunk.refusal());
   }
 
+  /// Shows a step on the way to the answer, as a line of standard error.
+  void note(const std::string& line) {
+    const bool shares_line = is_in_line_ && is_terminal(stdout) && is_terminal(stderr);
+    if (std::exchange(is_in_reasoning_, false) || shares_line) write_now(stderr, "\n");
+    if (shares_line) is_in_line_ = false;
+    write_now(stderr, dimmed('[' + line + ']') + '\n');
+  }
+
   const ChatCompletion& answer() const { return answer_.completion(); }
   /// Takes the estimate for an answer that did not end.
   void set_usage(const Usage& usage) { answer_.add(ChatChunk().set_usage(usage)); }
@@ -75,12 +83,15 @@ class AnswerPrinter {
   }
 
  private:
+  static std::string dimmed(const std::string& text) {
+    return has_colour(stderr) ? "\x1b[2m" + text + "\x1b[0m" : text;
+  }
+
   /// Reasoning is progress, not a result: it goes to standard error, and only to a terminal.
   void print_reasoning(std::string_view text) {
     if (text.empty() || !is_terminal(stderr)) return;
     is_in_reasoning_ = true;
-    const std::string safe = printable(text);
-    write_now(stderr, has_colour(stderr) ? "\x1b[2m" + safe + "\x1b[0m" : safe);
+    write_now(stderr, dimmed(printable(text)));
   }
 
   /// A pipe or a file gets the text as it is, and a terminal gets it without control characters.

@@ -8,6 +8,7 @@
 #include <cochat/typed.hpp>
 #include <memory>
 
+#include "cli/ask/agent.hpp"
 #include "cli/ask/answer_printer.hpp"
 #include "cli/common/client_flags.hpp"
 #include "cli/common/flags.hpp"
@@ -21,6 +22,7 @@ namespace {
 
 struct AskFlags {
   ClientFlags server;
+  AgentFlags agent;
   PricesFlag prices;
   std::vector<std::string> prompt;
   RequestFlags request;
@@ -57,16 +59,6 @@ bool warn_of_unread_input(std::chrono::steady_clock::time_point deadline) {
   if (!has_unread_input(deadline)) return false;
   print_error("warning: standard input was not read; to send it, add - to the arguments");
   return true;
-}
-
-std::string_view image_type(std::string_view bytes) {
-  if (bytes.starts_with("\x89PNG\r\n")) return "image/png";
-  if (bytes.starts_with("\xFF\xD8\xFF")) return "image/jpeg";
-  if (bytes.starts_with("GIF8")) return "image/gif";
-  if (bytes.starts_with("RIFF") && bytes.size() > 8 && bytes.substr(8).starts_with("WEBP")) {
-    return "image/webp";
-  }
-  return "";
 }
 
 ContentPart read_image(const std::string& path) {
@@ -112,10 +104,8 @@ boost::asio::awaitable<void> fetch_answer(Client client, ChatRequest request, bo
 }
 
 /// The model that answered counts, not the one asked for: that may be an alias or a router.
-std::optional<double> cost_of(const ChatCompletion& answer, const std::string& asked,
-                              const PriceTable& prices) {
-  if (!answer.usage) return std::nullopt;
-  return prices.cost(answer.model.empty() ? asked : answer.model, *answer.usage);
+Spending spending_of(const CallEnd& call, const std::string& asked, const PriceTable& prices) {
+  return {call.usage, prices.cost(call.model.empty() ? asked : call.model, *call.usage)};
 }
 
 boost::asio::awaitable<void> print_models(Client client) {
@@ -142,18 +132,25 @@ int ask(const AskFlags& flags) {
   const ClientConfig config = flags.server.config();
   const Client client = flags.server.client(io.get_executor(), config);
   ChatRequest request = make_request(flags);
-  const PriceTable prices = flags.prices.table();
+  const auto prices = std::make_shared<const PriceTable>(flags.prices.table());
   const auto start = std::chrono::steady_clock::now();
   const bool has_warned = warn_of_unread_input(start);
   const std::string model = request.model.empty() ? config.model : request.model;
   AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
   std::optional<Error> failure;
-  const auto last_usage = std::make_shared<std::optional<Usage>>();
+  const auto spent = std::make_shared<std::optional<Spending>>();
   CallOptions options;
-  options.observer.on_end = [last_usage](const CallEnd& end) { *last_usage = end.usage; };
+  options.max_retries = config.max_retries;
+  options.observer.on_end = [spent, model, prices](const CallEnd& call) {
+    if (call.usage) *spent = spent->value_or(Spending()) += spending_of(call, model, *prices);
+  };
+  std::optional<Agent> agent;
+  if (flags.agent.file) agent.emplace(io, flags.agent, config);
+  const bool is_streamed = !flags.no_stream;
+  auto work = agent ? agent->answer(client, std::move(request), is_streamed, printer, options)
+                    : fetch_answer(client, std::move(request), is_streamed, printer, options);
   try {
-    if (run_interruptibly(io, fetch_answer(client, std::move(request), !flags.no_stream, printer,
-                                           std::move(options)))) {
+    if (run_interruptibly(io, std::move(work))) {
       failure.emplace(ErrorKind::cancelled, "interrupted");
     } else if (flags.request.schema_file && printer.answer().tool_calls().empty()) {
       answer_json(printer.answer());
@@ -161,16 +158,16 @@ int ask(const AskFlags& flags) {
   } catch (const Error& error) {
     failure = error;
   }
-  if (*last_usage && (*last_usage)->is_estimated) printer.set_usage(**last_usage);
-  printer.set_cost(cost_of(printer.answer(), model, prices));
+  if (*spent && (*spent)->usage.is_estimated) printer.set_usage((*spent)->usage);
+  if (*spent) printer.set_cost((*spent)->dollars());
   printer.finish(failure);
-  if (flags.stats) printer.print_stats(!flags.no_stream);
+  if (flags.stats) printer.print_stats(is_streamed);
   // The program before this one in a pipe may be slower to start.
   if (!has_warned && !failure) warn_of_unread_input(start + std::chrono::milliseconds(200));
   if (!failure) return success;
   if (failure->kind() == ErrorKind::cancelled) return interrupted;
   print_error(*failure);
-  if (failure->kind() == ErrorKind::not_found && !flags.json) {
+  if (failure->kind() == ErrorKind::not_found && !flags.json && (!agent || agent->has_tools())) {
     io.restart();
     run_interruptibly(io, print_models(client));
   }
@@ -193,10 +190,12 @@ Command add_ask(CLI::App& app) {
   command->add_flag("--no-stream", flags->no_stream, "Ask for the whole answer at once");
   command->add_flag("--stats", flags->stats, "Print tokens, cost and timing to standard error");
   command->add_flag("--json", flags->json, "Print one chat.completion object");
+  flags->agent.add_to(*command);
   flags->server.add_to(*command);
   command->footer(
       "Examples:\n  cochat ask --model gpt-6-luna --stats \"Why is the sky blue?\"\n"
-      "  git diff | cochat ask \"Review this:\" -");
+      "  git diff | cochat ask \"Review this:\" -\n"
+      "  cochat ask --mcp mcp.json --allow-tool 'files/read_*' \"What is left to do?\"");
   return {command, [flags] { return ask(*flags); }};
 }
 

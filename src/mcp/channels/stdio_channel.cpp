@@ -1,0 +1,241 @@
+#include <boost/asio/steady_timer.hpp>
+#include <deque>
+#include <vector>
+
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "mcp/channels/channel.hpp"
+#include "mcp/process/child.hpp"
+#include "mcp/protocol/line_decoder.hpp"
+
+namespace cochat::mcp {
+namespace {
+
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+/// A child's standard error: its lines go to the log, and its end into errors.
+class ErrorOutput {
+ public:
+  void add(std::string_view bytes, const Context& context) {
+    constexpr std::size_t max_line = 8192;
+    tail_ += bytes;
+    if (tail_.size() > 2 * quoted_bytes) tail_.erase(0, tail_.size() - quoted_bytes - 1);
+    if (!context.options->on_log) return;
+    for (const char c : bytes) {
+      const bool is_end = c == '\n' || c == '\r';
+      if (!is_end) line_ += c;
+      if (is_end || line_.size() >= max_line) flush(context);
+    }
+  }
+
+  void flush(const Context& context) {
+    if (!line_.empty()) context.log(std::exchange(line_, {}));
+  }
+
+  /// A clause to add to an error, or empty.
+  std::string quote() const {
+    const bool is_cut = tail_.size() > quoted_bytes;
+    const std::string_view end = trimmed(std::string_view(tail_).substr(
+        is_cut ? character_start(tail_, tail_.size() - quoted_bytes) : 0));
+    if (end.empty()) return "";
+    return "; its standard error ends: " + std::string(is_cut ? cut_mark : "") + std::string(end);
+  }
+
+ private:
+  static constexpr std::size_t quoted_bytes = 1500;
+
+  std::string tail_;
+  std::string line_;
+};
+
+class StdioChannel final : public Channel,
+                           LineDecoder::Sink,
+                           public std::enable_shared_from_this<StdioChannel> {
+ public:
+  StdioChannel(std::shared_ptr<const Context> context, Inbox& inbox, std::shared_ptr<void> receipt)
+      : context_(std::move(context)),
+        receipt_(std::move(receipt)),
+        inbox_(&inbox),
+        child_(context_->executor, context_->config),
+        timer_(context_->executor),
+        lines_(context_->options->message_bytes) {}
+
+  void start() {
+    read(child_.output, output_buffer_);
+    read(child_.errors, error_buffer_);
+  }
+
+  bool is_open() override {
+    if (inbox_ != nullptr && !broke_at_ && child_.ending()) watch();
+    return inbox_ != nullptr && !broke_at_;
+  }
+
+  void send(Outgoing message) override {
+    const RequestId id = message.id;
+    const bool is_notification = message.kind == Outgoing::notification;
+    // A child that asks and never reads must not fill the memory with answers.
+    constexpr std::size_t max_queued = 1000;
+    if (!is_notification || queue_.size() < max_queued) {
+      queue_.push_back(std::move(message));
+      queue_.back().text += '\n';
+      if (!is_blocked_) write();
+    }
+    is_notification ? inbox_->on_done(id, std::nullopt) : watch_in(100ms);
+  }
+
+  bool withdraw(RequestId id) override {
+    const auto found = std::ranges::find(queue_, id, &Outgoing::id);
+    if (found == queue_.end() || (found == queue_.begin() && written_ > 0)) return true;
+    queue_.erase(found);
+    return false;
+  }
+
+  std::string last_words() const override { return errors_.quote(); }
+
+  void close() override {
+    inbox_ = nullptr;
+    // After a crash, what the child has left behind gets no end of input to wait for.
+    next_step_at_ = after(Clock::now(), broke_at_ ? 0ms : context_->options->exit_timeout);
+    if (queue_.empty()) close_pipe(child_.input);
+    watch_in(0ms);
+  }
+
+ private:
+  static void close_pipe(Child::Pipe& pipe) {
+    error_code ignored;
+    (void)pipe.close(ignored);
+  }
+
+  void write() {
+    while (!queue_.empty()) {
+      const std::string& text = queue_.front().text;
+      error_code error;
+      written_ += child_.input.write_some(asio::buffer(text) + written_, error);
+      if (error) return wait_to_write();
+      if (written_ < text.size()) continue;
+      written_ = 0;
+      queue_.pop_front();
+    }
+    if (inbox_ == nullptr) close_pipe(child_.input);
+  }
+
+  void wait_to_write() {
+    is_blocked_ = true;
+    child_.input.async_wait(Child::Pipe::wait_write,
+                            [this, self = shared_from_this()](error_code error) {
+                              const auto guard = context_->lock();
+                              is_blocked_ = false;
+                              if (!error) write();
+                            });
+  }
+
+  void read(Child::Pipe& pipe, std::vector<char>& buffer) {
+    pipe.async_read_some(asio::buffer(buffer),
+                         [&, self = shared_from_this()](error_code error, std::size_t size) {
+                           const auto guard = context_->lock();
+                           const std::string_view bytes(buffer.data(), size);
+                           if (&pipe == &child_.errors) {
+                             error ? errors_.flush(*context_) : errors_.add(bytes, *context_);
+                           } else if (inbox_ != nullptr) {
+                             lines_.add(error ? "\n" : bytes, *this);
+                           }
+                           if (!error && !lines_.is_endless()) return read(pipe, buffer);
+                           close_pipe(pipe);
+                           watch();
+                         });
+  }
+
+  void on_line(std::string_view line) override {
+    std::vector<Incoming> messages = parse_messages(line);
+    if (!messages.empty()) {
+      context_->trace(false, trimmed(line));
+    } else if (!trimmed(line).empty()) {
+      context_->log(trimmed(line));
+    }
+    for (Incoming& message : messages) deliver(std::move(message));
+  }
+
+  void on_lost_response(Incoming response) override { deliver(std::move(response)); }
+
+  void deliver(Incoming message) {
+    if (inbox_ != nullptr) inbox_->on_message(std::move(message), 0);
+  }
+
+  /// The exit of a child is polled, since a grandchild may keep the pipes open, and SIGCHLD belongs
+  /// to the program. An idle channel has no timer running.
+  void watch_in(std::chrono::milliseconds delay) {
+    const Clock::time_point due = Clock::now() + delay;
+    if (is_watching_ && timer_.expiry() <= due) return;
+    is_watching_ = true;
+    timer_.expires_at(due);
+    timer_.async_wait([this, self = shared_from_this()](error_code error) {
+      if (error) return;
+      const auto guard = context_->lock();
+      is_watching_ = false;
+      watch();
+    });
+  }
+
+  void watch() {
+    if (inbox_ == nullptr) return shut_down();
+    if (!child_.ending() && child_.output.is_open()) {
+      if (inbox_->is_waiting()) watch_in(100ms);
+      return;
+    }
+    // Its last reply, its last words and its status come in any order.
+    if (!broke_at_) broke_at_ = Clock::now();
+    const bool has_all = child_.ending() && !child_.output.is_open() && !child_.errors.is_open();
+    if (!has_all && Clock::now() < *broke_at_ + 200ms) return watch_in(10ms);
+    const std::string what = lines_.is_endless() ? "wrote a line with no end"
+                                                 : child_.ending().value_or("closed its output");
+    inbox_->on_end(Error(ErrorKind::connection, "it " + what + last_words()));
+  }
+
+  void shut_down() {
+    if (!receipt_) return;
+    const Clock::time_point now = Clock::now();
+    if (!child_.is_gone() && now >= next_step_at_) {
+      next_step_at_ = after(now, context_->options->exit_timeout);
+      ++steps_;
+      steps_ == 1 ? child_.terminate() : child_.kill();
+    }
+    // A process that even SIGKILL does not end is given up.
+    if (!child_.is_gone() && steps_ < 3) return watch_in(10ms);
+    for (Child::Pipe* pipe : {&child_.input, &child_.output, &child_.errors}) close_pipe(*pipe);
+    timer_.cancel();
+    receipt_.reset();
+  }
+
+  std::shared_ptr<const Context> context_;
+  std::shared_ptr<void> receipt_;
+  Inbox* inbox_;  // Null once it is closed.
+  Child child_;
+  asio::steady_timer timer_;
+  bool is_watching_ = false;
+
+  std::deque<Outgoing> queue_;
+  std::size_t written_ = 0;  // Of the first in the queue.
+  bool is_blocked_ = false;
+
+  std::vector<char> output_buffer_ = std::vector<char>(65536);
+  std::vector<char> error_buffer_ = std::vector<char>(4096);
+  LineDecoder lines_;
+  ErrorOutput errors_;
+
+  std::optional<Clock::time_point> broke_at_;
+  Clock::time_point next_step_at_;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+OpenChannel stdio_opener(std::shared_ptr<const Context> context) {
+  return [context = std::move(context)](Inbox& inbox, std::shared_ptr<void> receipt) {
+    const auto channel = std::make_shared<StdioChannel>(context, inbox, std::move(receipt));
+    channel->start();
+    return channel;
+  };
+}
+
+}  // namespace cochat::mcp
