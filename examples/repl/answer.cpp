@@ -21,8 +21,12 @@ class Screen {
   void aside(std::string_view text) { write(std::cerr, text, has_colour_); }
   void note(const std::string& text) {
     end_line();
-    aside("[" + text + "]");
+    aside("[" + cochat::printable_line(text, 2000) + "]");
     end_line();
+  }
+  void end_line() {
+    if (open_line_ != nullptr) *open_line_ << '\n' << std::flush;
+    open_line_ = nullptr;
   }
 
  private:
@@ -32,10 +36,6 @@ class Screen {
     const std::string safe = cochat::printable(text);
     stream << (is_dim ? "\x1b[2m" + safe + "\x1b[0m" : safe) << std::flush;
     open_line_ = text.ends_with('\n') ? nullptr : &stream;
-  }
-  void end_line() {
-    if (open_line_ != nullptr) *open_line_ << '\n' << std::flush;
-    open_line_ = nullptr;
   }
 
   const char* no_colour_ = std::getenv("NO_COLOR");
@@ -57,7 +57,8 @@ void show_step(Screen& screen, const cochat::ToolEvent& event, const std::string
   if (const cochat::ToolCall* call = event.call()) {
     screen.note(who + "calling " + call->name + " " + call->arguments);
   } else if (const cochat::ToolResult* result = event.result()) {
-    screen.note(who + result->call.name + ": " + result->content);
+    screen.note(who + result->call.name + ": " +
+                cochat::printable_line(result->content, result->is_error ? 2000 : 300));
   } else if (const cochat::ToolProgress* progress = event.progress()) {
     const std::string caller = who + progress->call.name + ": ";
     progress->event ? show_step(screen, *progress->event, caller)
@@ -94,6 +95,7 @@ boost::asio::awaitable<void> show_answer(cochat::async_generator<cochat::ToolEve
     // A long answer shows what has been spent whenever it goes on to call tools.
     if (has_new_cost && event.call() != nullptr) screen.note("so far: " + to_string(session));
     has_new_cost = event.spent() != nullptr;
+    if (has_new_cost) screen.end_line();  // A question about a call may follow.
     show_step(screen, event);
     if (const cochat::LoopEnd* end = event.end()) {
       screen.note(to_string(end->spent) + first_token);

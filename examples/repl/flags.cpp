@@ -1,5 +1,6 @@
 #include "flags.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <stdexcept>
 
@@ -31,6 +32,15 @@ Flags::Flags(std::span<char*> words) {
     } else if (flag == "--compact-at") {
       const std::string size = value();
       compact_at = size == "off" ? std::nullopt : std::optional(positive<std::int64_t>(flag, size));
+    } else if (flag == "--mcp") {
+      mcp = value();
+    } else if (flag == "--allow-tool") {
+      allowed_tools.push_back(value());
+    } else if (flag == "--tool-timeout") {
+      const std::chrono::duration<double> seconds(std::min(positive<double>(flag, value()), 1e9));
+      tool_timeout = std::chrono::ceil<std::chrono::milliseconds>(seconds);
+    } else if (flag == "--max-rounds") {
+      max_rounds = positive<int>(flag, value());
     } else if (flag == "--record") {
       record = value();
     } else if (flag == "--replay") {
@@ -39,6 +49,8 @@ Flags::Flags(std::span<char*> words) {
       throw std::runtime_error("there is no flag \"" + flag + "\"; see --help");
     }
   }
+  if (!mcp && (tool_timeout || !allowed_tools.empty()))
+    throw std::runtime_error("--allow-tool and --tool-timeout need --mcp");
   if (record && replay) throw std::runtime_error("--record and --replay exclude each other");
 }
 

@@ -1,16 +1,21 @@
 #include "line_reader.hpp"
 
+#include <poll.h>
 #include <readline/history.h>
 #include <readline/readline.h>
 #include <unistd.h>
 
+#include <array>
+#include <boost/algorithm/string.hpp>
 #include <cerrno>
+#include <cochat/error.hpp>
 #include <cochat/text.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 namespace repl {
 namespace {
@@ -19,12 +24,21 @@ namespace {
 bool was_interrupted = false;
 std::string pasted_start;  // The first word of a paste at the start of the line.
 std::string last_paste;
+std::string typed_ahead;  // What was entered before a question, and waits for the next entry.
+
+constexpr std::string_view paste_start = "\x1b[200~";
+constexpr std::string_view paste_end = "\x1b[201~";
 
 /// Readline's own would go on with the line after Ctrl-C. This one ends it.
 int read_key(std::FILE* terminal) {
   rl_set_screen_size(1'000'000, 0);  // Or it would draw only one screenful of a paste.
   while (!was_interrupted) {
     unsigned char key = 0;
+    if (!typed_ahead.empty()) {
+      key = typed_ahead.front();
+      typed_ahead.erase(0, 1);
+      return key;
+    }
     const ssize_t size = ::read(fileno(terminal), &key, 1);
     if (size == 1) return key;
     if (size == 0 || errno != EINTR) return EOF;
@@ -38,27 +52,46 @@ int read_key(std::FILE* terminal) {
 
 /// A terminal sends a paste between ESC [200~ and ESC [201~, with CR, LF or both as line ends.
 int insert_paste(int, int) {
-  constexpr std::string_view end = "\x1b[201~";
   std::string text;
-  for (int previous = 0, key = 0; !text.ends_with(end); previous = key) {
+  for (int previous = 0, key = 0; !text.ends_with(paste_end); previous = key) {
     key = rl_read_key();
     if (key < 0 || was_interrupted) return 1;
     if (key == '\0' || (key == '\n' && previous == '\r')) continue;
     text += key == '\r' ? '\n' : static_cast<char>(key);
   }
-  last_paste = text.substr(0, text.size() - end.size());
+  last_paste = text.substr(0, text.size() - paste_end.size());
   if (rl_point == 0) pasted_start = last_paste.substr(0, last_paste.find_first_of(" \t\n"));
   rl_insert_text(last_paste.c_str());
   return 0;
 }
 
-std::optional<std::string> typed_line(const char* prompt, bool starts_entry) {
+/// Adds all that waits in the terminal to `input`, and the rest of a paste that is under way.
+void take_waiting(std::string& input) {
+  while (true) {
+    const std::size_t start = input.rfind(paste_start);
+    const bool is_in_paste = start != input.npos && input.find(paste_end, start) == input.npos;
+    pollfd terminal{STDIN_FILENO, POLLIN, 0};
+    std::array<char, 4096> block{};
+    if (poll(&terminal, 1, is_in_paste ? 5000 : 50) <= 0) return;
+    const ssize_t size = ::read(STDIN_FILENO, block.data(), block.size());
+    if (size <= 0) return;
+    input.append(block.data(), size);
+  }
+}
+
+std::optional<std::string> edited_line(const char* prompt) {
   pasted_start = last_paste = "";
   rl_deprep_terminal();
   const std::unique_ptr<char, void (*)(void*)> typed(readline(prompt), std::free);
   rl_prep_terminal(1);  // What is pasted during an answer then waits, whole, for the next prompt.
   if (!typed || was_interrupted) return std::nullopt;
-  std::string line = typed.get();
+  return typed.get();
+}
+
+std::optional<std::string> typed_line(const char* prompt, bool starts_entry) {
+  const std::optional<std::string> typed = edited_line(prompt);
+  if (!typed) return std::nullopt;
+  std::string line = *typed;
   const bool has_pasted_slash = pasted_start.starts_with('/') && line.starts_with(pasted_start);
   if (starts_entry && has_pasted_slash) line.insert(0, "/");
   if (!line.empty()) add_history(line.c_str());
@@ -74,10 +107,32 @@ LineReader::LineReader() : is_terminal_(isatty(STDIN_FILENO) == 1) {
   rl_inhibit_completion = 1;
   rl_getc_function = read_key;
   rl_initialize();
-  rl_bind_keyseq("\x1b[200~", insert_paste);
+  rl_bind_keyseq(std::string(paste_start).c_str(), insert_paste);
 }
 
-LineReader::~LineReader() { rl_deprep_terminal(); }
+LineReader::~LineReader() { restore_terminal(); }
+
+void LineReader::restore_terminal() { rl_deprep_terminal(); }
+
+void LineReader::show(const std::string& line) {
+  std::fputs((line + '\n').c_str(), rl_outstream);
+  std::fflush(rl_outstream);
+}
+
+std::string LineReader::ask(const char* prompt) {
+  std::string earlier = std::exchange(typed_ahead, {});
+  take_waiting(earlier);
+  was_interrupted = false;
+  const std::optional<std::string> answer = edited_line(prompt);
+  typed_ahead = std::move(earlier);
+  if (!answer) throw cochat::Error(cochat::ErrorKind::cancelled, "the question was not answered");
+  return *answer;
+}
+
+std::string LineReader::choose(const char* prompt) {
+  const std::string answer = boost::to_lower_copy(boost::trim_copy(ask(prompt)));
+  return last_paste.empty() ? answer : "";
+}
 
 std::optional<std::string> LineReader::piped_line() {
   if (std::cin.peek() >= 0xFE) {  // As in UTF-16's byte-order mark, and never in UTF-8.

@@ -18,6 +18,16 @@ class LineReader {
   /// means only itself, so an entry that starts with a pasted slash gets a second one.
   std::optional<std::string> read();
 
+  /// These three put a question to the person at the terminal. What was entered before it is kept
+  /// for `read()`. Ctrl-C and Ctrl-D throw a `cochat::Error` of kind `cancelled`.
+  void show(const std::string& line);
+  std::string ask(const char* prompt);
+  /// The answer in lower case, or empty if any of it was pasted.
+  std::string choose(const char* prompt);
+
+  /// For a program that is about to end by a signal.
+  static void restore_terminal();
+
  private:
   std::optional<std::string> piped_line();
 

@@ -1,5 +1,6 @@
 // A chat in the terminal. This file chooses the server and reads lines, session.cpp holds the
-// conversation and the commands, and answer.cpp streams one answer.
+// conversation and the commands, answer.cpp streams one answer, and mcp_tools.cpp adds the tools
+// of MCP servers.
 
 #include <boost/asio/io_context.hpp>
 #include <chrono>
@@ -19,6 +20,7 @@
 
 #include "flags.hpp"
 #include "line_reader.hpp"
+#include "mcp_tools.hpp"
 #include "session.hpp"
 
 namespace {
@@ -66,7 +68,9 @@ int chat(const repl::Flags& flags) {
       flags.replay ? cochat::replay(*flags.replay) : cochat::Client(io.get_executor(), config);
   if (flags.record) client = cochat::with_recording(client, *flags.record);
   if (flags.budget) client = cochat::with_budget(client, cochat::Budget::dollars(*flags.budget));
-  repl::Session session(io, client, config.model, flags.compact_at);
+  std::optional<repl::McpTools> mcp;
+  if (flags.mcp) mcp.emplace(flags, config, input);
+  repl::Session session(io, client, config.model, flags, mcp ? &*mcp : nullptr);
   if (input.is_terminal()) {
     std::cerr << "/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n";
   }

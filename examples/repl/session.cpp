@@ -29,7 +29,7 @@ constexpr const char* help =
 /temperature [NUMBER|off]      the same for the temperature
 /max-tokens [NUMBER|off]       the same for the token limit of an answer
 /reasoning-effort [LEVEL|off]  the same for the effort, such as low or high
-/tools on|off                  offer the clock, the calculator and the countdown, or not
+/tools on|off                  offer the clock, calculator, countdown and MCP tools, or not
 /retry                         ask for the last answer again
 /clear                         forget the conversation, but not the settings
 /usage                         show the tokens and cost so far
@@ -95,54 +95,64 @@ asio::awaitable<void> suggest_models(cochat::Client client) {
 
 }  // namespace
 
-Session::Session(asio::io_context& io, cochat::Client client, std::string model,
-                 std::optional<std::int64_t> compact_at)
+Session::Session(asio::io_context& io, cochat::Client client, std::string model, const Flags& flags,
+                 McpTools* mcp)
     : io_(io),
       interrupts_(io, SIGINT),
       client_(std::move(client)),
       tools_(harmless_tools()),
-      compact_at_(compact_at) {
+      mcp_(mcp),
+      max_rounds_(flags.max_rounds),
+      compact_at_(flags.compact_at) {
   chat_->model = std::move(model);
   watch_for_interrupt();
+  if (mcp_ != nullptr) run(mcp_->start());
 }
 
 void Session::watch_for_interrupt() {
   interrupts_.async_wait([this](const boost::system::error_code& error, int) {
     if (error) return;
-    if (running_answer_ != nullptr) running_answer_->emit(asio::cancellation_type::terminal);
+    if (running_ != nullptr) running_->emit(asio::cancellation_type::terminal);
     watch_for_interrupt();
   });
+}
+
+/// Runs `work` until it ends or Ctrl-C stops it, and reports a failure.
+void Session::run(asio::awaitable<void> work) {
+  io_.poll();  // A Ctrl-C at the prompt must not stop it.
+  asio::cancellation_signal cancel;
+  std::exception_ptr failure;
+  running_ = &cancel;
+  asio::co_spawn(io_, std::move(work),
+                 asio::bind_cancellation_slot(cancel.slot(), [&](std::exception_ptr thrown) {
+                   failure = std::move(thrown);
+                   running_ = nullptr;
+                 }));
+  while (running_ != nullptr) io_.run_one();
+  if (failure) report(cochat::Error::from(failure));
 }
 
 /// Makes `messages` the conversation and answers it. If no reply comes, the old one is put back.
 void Session::answer(std::vector<cochat::Message> messages,
                      std::optional<std::int64_t> compact_at) {
-  io_.poll();  // A Ctrl-C at the prompt must not stop this answer.
   const auto count_said = [](const std::vector<cochat::Message>& all) {
     return std::ranges::count(all, false, &cochat::Message::is_summary);
   };
   const auto count = count_said(messages);
   chat_->messages.swap(messages);
 
-  asio::cancellation_signal cancel;
-  std::exception_ptr failure;
   cochat::ToolLoopOptions options;
+  options.max_rounds = max_rounds_;
   options.compact_at = compact_at;
   options.call.observer.on_end = [this](const cochat::CallEnd& call) { charge(call); };
-  running_answer_ = &cancel;
-  asio::co_spawn(io_, show_answer(cochat::run_tools(client_, chat_, tools_, options), total_),
-                 asio::bind_cancellation_slot(cancel.slot(), [&](std::exception_ptr thrown) {
-                   failure = std::move(thrown);
-                   running_answer_ = nullptr;
-                 }));
-  while (running_answer_ != nullptr) io_.run_one();
+  if (mcp_ != nullptr && !tools_.empty()) mcp_->add_to(options);
+  run(show_answer(cochat::run_tools(client_, chat_, tools_, options), total_));
 
   if (count_said(chat_->messages) == count) {
     chat_->messages.swap(messages);
   } else {
     unanswered_.clear();
   }
-  if (failure) report(cochat::Error::from(failure));
 }
 
 /// An observer also hears of an answer that Ctrl-C stops, of which the loop yields nothing more.
