@@ -1,4 +1,4 @@
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context json)
 find_package(GTest CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -24,6 +24,12 @@ if(TARGET cochat::nghttp2)
   target_compile_definitions(test_support PUBLIC COCHAT_HTTP2)
   target_link_libraries(test_support PUBLIC cochat::nghttp2)
 endif()
+
+# An MCP server that misbehaves on request, and the client for MCP's conformance suite.
+add_executable(mcp_server support/programs/mcp_server.cpp)
+target_link_libraries(mcp_server PRIVATE Boost::json)
+add_executable(mcp_driver interop/mcp/programs/driver.cpp)
+target_link_libraries(mcp_driver PRIVATE cochat::mcp)
 
 option(COCHAT_ONLY_THREADED_TESTS "Build only the tests with the label threads" OFF)
 add_custom_target(tests)
@@ -73,15 +79,17 @@ file(GLOB unclaimed CONFIGURE_DEPENDS unit/*/*.cpp integration/*/*.cpp interop/*
 
 add_tests(unit wire base values wire transport policy server)
 add_tests(unit async async client backends THREADS)
-add_tests(unit features stages tools typed cost saved_chat recording formats)
+add_tests(unit features stages tools typed cost saved_chat recording formats mcp)
 add_tests(unit batch batch profile THREADS)
 add_tests(unit api api THREADS)
 add_tests(integration client client backends transport policy tools THREADS)
+add_tests(integration mcp mcp THREADS PROGRAMS mcp_server)
 add_tests(integration server server THREADS PROGRAMS cochat beast_service)
 add_tests(integration programs cli examples THREADS
-          PROGRAMS cochat batch_prompts coding_agent extract fallback fan_out hello measure no_coroutines race repl
-                   resilient sentences support_desk tool_agent websocket_chat)
-add_tests(interop peers backends transport policy tools server cli THREADS PROGRAMS cochat coding_agent gguf)
+          PROGRAMS cochat batch_prompts coding_agent extract fallback fan_out hello mcp_server measure
+                   no_coroutines race repl resilient sentences support_desk tool_agent websocket_chat)
+add_tests(interop peers backends transport policy tools server cli mcp THREADS
+          PROGRAMS cochat coding_agent gguf mcp_driver mcp_folder)
 target_link_libraries(unit_async PRIVATE Boost::context) # For asio::yield_context.
 
 if(unclaimed)

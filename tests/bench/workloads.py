@@ -1,5 +1,6 @@
 """What is measured, and the target for each figure."""
 
+import json
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from hops import hop_to
 from shapes import CHAT, TURNS
 
 from answers import MIB
-from harness import CLIENTS, Harness, Job, Run, measure
+from harness import CLIENTS, PEERS, BenchError, Harness, Job, Run, measure
 from report import Report, Values, relative
 
 DECODERS = ("cochat", "by_hand", "libcurl")
@@ -355,6 +356,40 @@ def agent(bench: Bench) -> None:
             bench.report.limit(f"{name}, growth of CPU a round", {"cochat": late / early}, 1.25)
 
 
+def mcp(bench: Bench) -> None:
+    """tool calls to MCP's official servers over stdio, against the official Node client"""
+    node = PEERS / "mcp/bin/node"
+    if not node.exists():
+        return
+    clients = {
+        "cochat": [bench.harness.programs / "bench_mcp"],
+        "node": [node, PEERS / "mcp/mcp_sdk.mjs"],
+    }
+    folder = bench.harness.folder
+    line = '\tif (name == "café") return "日本語 \\ text";  // One line of a program\n'
+    text = line * (MIB // len(line.encode()))
+    (folder / "large.txt").write_text(text, encoding="utf-8")
+    echo = ("everything", "echo", {"message": "Hello"}, "Echo: Hello")
+    read = ("filesystem", "read_text_file", {"path": str(folder / "large.txt")}, text)
+    for name, (server, tool, arguments, result), calls, at_once in (
+        ("A short MCP call", echo, 20_000, 1),
+        ("A short MCP call, 16 at once", echo, 20_000, 16),
+        ("An MCP call for a file of 1 MiB", read, 100, 1),
+    ):
+        script = PEERS / f"mcp/node_modules/@modelcontextprotocol/server-{server}/dist/index.js"
+        job = [tool, json.dumps(arguments), str(at_once * 2 if bench.quick else calls), str(at_once)]
+        rounds: list[Values] = [{} for _ in range(1 if bench.quick else bench.rounds or 5)]
+        for values in rounds:
+            for client in (each for each in clients if each in bench.clients):
+                start = [node, script, "stdio" if server == "everything" else folder]
+                cpu_us, size = measure([*clients[client], *job, *start])[1].split()
+                if int(size) != len(result.encode()):
+                    raise BenchError(f"{client} read {size} bytes for {name}")
+                values[client] = float(cpu_us)
+        bench.report.figures[f"{name}, µs"] = summarise(statistics.median, rounds)
+        bench.median_ratio(f"{name}, CPU", rounds, "node", 0.333)
+
+
 WORKLOADS = {
     workload.__name__: workload
     for workload in (
@@ -373,5 +408,6 @@ WORKLOADS = {
         image,
         size,
         agent,
+        mcp,
     )
 }

@@ -15,7 +15,7 @@ endif()
 
 cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../src")
 file(GLOB_RECURSE wire CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/values/*.cpp ${src}/wire/*.cpp
-     ${src}/server/dialects/*.cpp)
+     ${src}/server/dialects/*.cpp ${src}/mcp/protocol/*.cpp)
 set(http ${src}/transport/http1/response_parser.cpp ${src}/server/request_parser.cpp
          ${src}/server/error_reply.cpp)
 add_library(parsers STATIC ${wire} ${http})
@@ -23,6 +23,7 @@ set_source_files_properties(${wire} PROPERTIES UNITY_GROUP wire)
 set_source_files_properties(${http} PROPERTIES UNITY_GROUP http)
 set_target_properties(parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_include_directories(parsers PUBLIC ../../include ${src} ..)
+target_compile_definitions(parsers PRIVATE COCHAT_VERSION="0")
 target_link_libraries(parsers PUBLIC Boost::json OpenSSL::Crypto)
 
 file(GLOB fuzzers CONFIGURE_DEPENDS *.cpp)

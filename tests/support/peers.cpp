@@ -46,6 +46,9 @@ std::string advice_for(Peer peer) {
       return installed("node_modules/ai") && !find_program("node").empty()
                  ? ""
                  : "the Node SDKs are missing: run tests/interop/install";
+    case Peer::mcp:
+      return installed("mcp/modern.mjs") ? ""
+                                         : "MCP's servers are missing: run tests/interop/install";
     case Peer::promtool:
       return installed("bin/promtool") ? "" : "promtool is missing: run tests/interop/install";
     case Peer::chromium:

@@ -21,7 +21,7 @@ namespace cochat::test {
 
 /// Other people's programs. nginx, tinyproxy and Chromium are installed from Debian, and
 /// tests/interop/install gets the rest.
-enum class Peer { llama, nginx, tinyproxy, chromium, promtool, python_sdk, node_sdk };
+enum class Peer { llama, nginx, tinyproxy, chromium, promtool, python_sdk, node_sdk, mcp };
 
 /// Whether `peer` is missing. If so, the running test is marked as skipped or failed.
 bool report_if_missing(Peer peer);

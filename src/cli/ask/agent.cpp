@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/asio/co_spawn.hpp>
+#include <charconv>
 #include <cochat/backend.hpp>
 
 #include "cli/common/flags.hpp"
@@ -115,8 +116,10 @@ async_generator<ToolEvent> shown(async_generator<ToolEvent> events, mcp::Servers
 void AgentFlags::add_to(CLI::App& command) {
   const auto set_size = [this](const std::string& text) {
     compact_at.reset();
-    if (text != "off" &&
-        !(CLI::detail::lexical_cast(text, compact_at.emplace()) && *compact_at > 0))
+    if (text == "off") return;
+    const auto [end, error] =
+        std::from_chars(text.data(), text.data() + text.size(), compact_at.emplace());
+    if (error != std::errc() || *end != '\0' || *compact_at < 1)
       throw CLI::ValidationError("--compact-at", "must be a number of tokens above 0, or off");
   };
   CLI::Option* mcp =

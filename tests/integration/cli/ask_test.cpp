@@ -4,7 +4,7 @@
 #include "support/process.hpp"
 #include "support/raw_listener.hpp"
 
-namespace cochat::test::asking {
+namespace cochat::test::ask_test {
 
 namespace json = boost::json;
 
@@ -98,4 +98,4 @@ TEST(Resilient, RetriesAndKeepsAPartialAnswer) {
   EXPECT_THAT(done.err, testing::AllOf(HasSubstr("retry in 1 ms"), HasSubstr("truncated")));
 }
 
-}  // namespace cochat::test::asking
+}  // namespace cochat::test::ask_test
