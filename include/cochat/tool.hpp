@@ -80,8 +80,9 @@ class Tool {
 
   /// Runs the handler on the JSON text of a call, in which blank means `{}`, and gives the text of
   /// its result. Throws what the handler throws, or an `OutputError` if the arguments do not fit.
+  /// After the idle timeout it throws a `ToolError`.
   /// @executor It runs on the executor of the coroutine that awaits it.
-  /// @cancellation A cancellation is passed on to what the handler awaits. The timeouts and
+  /// @cancellation A cancellation is passed on to what the handler awaits. `set_timeout()` and
   /// `set_exclusive()` apply only in a tool loop.
   boost::asio::awaitable<std::string> call(std::string arguments) const;
 

@@ -46,12 +46,12 @@ class CallDeadline {
     return std::max(if_resumed, now + Span(100));
   }
 
-  /// The nearer timeout, such as "50 ms".
+  /// What a model is told once the nearer timeout has passed.
   std::string describe() const {
     const std::lock_guard lock(mutex_);
     const bool is_idle = after(heard_at_, idle_) < after(started_at_, total_);
-    return std::to_string((is_idle ? idle_ : total_).count()) +
-           (is_idle ? " ms of silence" : " ms");
+    return "this call timed out after " + std::to_string((is_idle ? idle_ : total_).count()) +
+           (is_idle ? " ms of silence" : " ms") + "; it may have taken effect.";
   }
 
  private:

@@ -174,7 +174,7 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     std::string mistake;                           // Why it is.
     bool is_allowed = true;
     bool can_be_cancelled = false;  // Asio 1.81 throws if a spawn is cancelled outside its body.
-    std::string timeout;            // The one that has passed, in words.
+    std::string timeout;            // What the model hears of one that has passed.
     asio::cancellation_signal signal;
     std::optional<Message> output;  // Until it is written.
   };
@@ -255,8 +255,7 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
   void fail(Job& job, const std::exception_ptr& thrown) {
     Message output = error_output(text_for_model(thrown));
     if (!job.timeout.empty()) {
-      output =
-          error_output("this call timed out after " + job.timeout + "; it may have taken effect.");
+      output = error_output(job.timeout);
     } else if (is_ending() && Error::from(thrown).kind() == ErrorKind::cancelled) {
       return;
     } else if (ends_loop(thrown)) {

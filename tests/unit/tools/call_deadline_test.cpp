@@ -14,10 +14,10 @@ TEST(CallDeadline, ProgressRestartsOnlyTheIdleTimeout) {
   EXPECT_EQ(deadline.due(start), start + 3s);
   deadline.note_progress(start + 2s);
   EXPECT_EQ(deadline.due(start + 3s), start + 5s);
-  EXPECT_EQ(deadline.describe(), "3000 ms of silence");
+  EXPECT_THAT(deadline.describe(), testing::HasSubstr("after 3000 ms of silence;"));
   deadline.note_progress(start + 9s);
   EXPECT_EQ(deadline.due(start + 9s), start + 10s);
-  EXPECT_EQ(deadline.describe(), "10000 ms");
+  EXPECT_THAT(deadline.describe(), testing::HasSubstr("after 10000 ms;"));
 }
 
 TEST(CallDeadline, PausesMayOverlapAndCountTowardNeither) {
@@ -47,6 +47,13 @@ TEST_F(ToolLoop, AnIdleTimeoutWaitsForAPause) {
   EXPECT_THAT(transcript(),
               testing::ElementsAre(testing::_, testing::HasSubstr("after 1 ms of silence"),
                                    "tool: yes", "assistant: Done."));
+}
+
+TEST_F(ToolLoop, AnIdleTimeoutAlsoEndsADirectCall) {
+  EXPECT_THROW(run(io, add_slow_tool("read").set_idle_timeout(1ms).call("")), ToolError);
+  EXPECT_THAT(log, testing::ElementsAre("start read", "cancel read"));
+  EXPECT_EQ(run(io, tools[0].set_idle_timeout(1h).call(R"({"a": 1, "b": 2})")), "3");
+  io.run();  // No timer is left.
 }
 
 }  // namespace cochat::test::call_deadline_test
