@@ -53,8 +53,8 @@ def filtered(header: Path) -> str:
     text = re.sub(r"using (\w+) = detail::OpenEnum<.*", OPEN_ENUM, text)
     text = text.replace("detail::Pull<T> next", "boost::asio::awaitable<std::optional<T>> next")
     group = f"/** @addtogroup {subject_of(header)} */ /** @{{ */"
-    text = text.replace("namespace cochat {", f"namespace cochat {{ {group}")
-    text = text.replace("}  // namespace cochat", "/** @} */ }")
+    text = re.sub(r"namespace cochat(::mcp)? \{", rf"\g<0> {group}", text)
+    text = re.sub(r"\}  // namespace cochat(::mcp)?", "/** @} */ }", text)
     return text.replace("#pragma once", "/** @file */")
 
 

@@ -1,9 +1,11 @@
 #include "form.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string.hpp>
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
+#include <cstdlib>
 #include <optional>
 
 namespace repl {
@@ -30,7 +32,9 @@ std::vector<std::pair<json::value, std::string>> choices_of(const json::value& f
   for (const char* list : {"/enum", "/oneOf", "/items/enum", "/items/anyOf"}) {
     if (!at(field, list).is_array()) continue;
     for (const json::value& each : at(field, list).get_array()) {
-      const json::value& title = at(each, "/title");
+      const json::value& title = each.is_object()
+                                     ? at(each, "/title")
+                                     : at(field, "/enumNames/" + std::to_string(choices.size()));
       choices.emplace_back(each.is_object() ? at(each, "/const") : each,
                            title.is_null() ? "" : " (" + shown(title) + ')');
     }
@@ -85,6 +89,37 @@ std::optional<json::value> read_value(const json::value& field, const std::strin
   return std::nullopt;
 }
 
+/// The members of a schema that bound a value's size, and their words.
+constexpr std::array<std::array<const char*, 3>, 3> bounds{
+    {{"/minimum", "/maximum", ""},
+     {"/minLength", "/maxLength", " characters"},
+     {"/minItems", "/maxItems", " items"}}};
+
+std::string bounds_of(const json::value& field) {
+  std::string words;
+  for (const auto& [least, most, unit] : bounds) {
+    if (at(field, least).is_number()) words += ", at least " + shown(at(field, least)) + unit;
+    if (at(field, most).is_number()) words += ", at most " + shown(at(field, most)) + unit;
+  }
+  return words;
+}
+
+double size_of(const json::value& value) {
+  if (value.is_array()) return static_cast<double>(value.get_array().size());
+  if (value.is_string())
+    return static_cast<double>(std::mbstowcs(nullptr, value.get_string().c_str(), 0));
+  return value.is_number() ? value.to_number<double>() : 0;
+}
+
+bool is_in_bounds(const json::value& field, const json::value& value) {
+  return std::ranges::none_of(bounds, [&](const auto& bound) {
+    const json::value& least = at(field, bound[0]);
+    const json::value& most = at(field, bound[1]);
+    return (least.is_number() && size_of(value) < size_of(least)) ||
+           (most.is_number() && size_of(value) > size_of(most));
+  });
+}
+
 /// Gives null for a field that is left out.
 json::value ask_for(const std::string& name, const json::value& field, bool is_required,
                     LineReader& input) {
@@ -92,14 +127,18 @@ json::value ask_for(const std::string& name, const json::value& field, bool is_r
   std::string line =
       at(field, "/title").is_string() ? shown(at(field, "/title")) : shown(json::value(name));
   if (at(field, "/description").is_string()) line += ": " + shown(at(field, "/description"));
-  line += " [" + hint_for(field);
+  const std::string hint = hint_for(field) + bounds_of(field);
+  line += " [" + hint;
   if (!fallback.is_null() || !is_required)
     line += fallback.is_null() ? "; Enter skips it" : "; Enter for " + shown(fallback);
+  input.show(line + ']');
   while (true) {
-    input.show(line + ']');
     const std::string typed = boost::trim_copy(input.ask("? "));
     if (typed.empty() && (!fallback.is_null() || !is_required)) return fallback;
-    if (auto value = typed.empty() ? std::nullopt : read_value(field, typed)) return *value;
+    const std::optional<json::value> value =
+        typed.empty() ? std::nullopt : read_value(field, typed);
+    if (value && is_in_bounds(field, *value)) return *value;
+    input.show("It must be " + hint + '.');
   }
 }
 
@@ -109,7 +148,7 @@ cochat::mcp::FormAnswer fill_in(const cochat::mcp::Form& form, LineReader& input
   using cochat::mcp::FormAnswer;
   input.show("The MCP server \"" + cochat::printable_line(form.server) +
              "\" asks: " + cochat::printable_line(form.message));
-  if (input.choose("Answer it? y = yes, anything else = no: ") != "y") return FormAnswer::decline();
+  if (input.choose("Enter y to answer it [y/N]: ") != "y") return FormAnswer::decline();
   const json::value* required = form.schema.if_contains("required");
   json::object values;
   for (const auto& [name, field] : form.schema.at("properties").get_object()) {
@@ -120,8 +159,8 @@ cochat::mcp::FormAnswer fill_in(const cochat::mcp::Form& form, LineReader& input
   }
   if (values.empty()) return FormAnswer::accept(values);
   input.show("The server will get " + shown(values));
-  return input.choose("Send it? y = yes, anything else = no: ") == "y" ? FormAnswer::accept(values)
-                                                                       : FormAnswer::cancel();
+  return input.choose("Enter y to send it [y/N]: ") == "y" ? FormAnswer::accept(values)
+                                                           : FormAnswer::cancel();
 }
 
 }  // namespace repl

@@ -131,7 +131,9 @@ std::string LineReader::ask(const char* prompt) {
 
 std::string LineReader::choose(const char* prompt) {
   const std::string answer = boost::to_lower_copy(boost::trim_copy(ask(prompt)));
-  return last_paste.empty() ? answer : "";
+  if (last_paste.empty()) return answer;
+  show("Pasted text is no answer.");
+  return "";
 }
 
 std::optional<std::string> LineReader::piped_line() {

@@ -1,6 +1,7 @@
 #include "mcp_tools.hpp"
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/use_future.hpp>
 #include <cochat/text.hpp>
 #include <csignal>
@@ -22,6 +23,7 @@ mcp::Servers make_servers(const asio::any_io_executor& executor, const Flags& fl
   mcp::Options options;
   options.idle_timeout = flags.tool_timeout.value_or(options.idle_timeout);
   options.call_timeout = std::max(options.call_timeout, options.idle_timeout);
+  options.start_timeout = std::max(options.start_timeout, options.idle_timeout);
   options.tls = config.tls;
   options.proxy = config.proxy;
   options.on_warning = [](std::string_view text) {
@@ -42,6 +44,8 @@ McpTools::McpTools(const Flags& flags, const cochat::ClientConfig& config, LineR
       allowed_(flags.allowed_tools),
       endings_(thread_, SIGTERM),
       servers_(make_servers(thread_.get_executor(), flags, config, input)) {
+  // They go on starting if Ctrl-C ends the wait for them.
+  asio::co_spawn(thread_, servers_.list(), asio::detached);
   endings_.async_wait([this](const boost::system::error_code& error, int number) {
     if (error) return;
     std::signal(number, SIG_DFL);
@@ -66,6 +70,9 @@ asio::awaitable<void> McpTools::start() {
     std::cerr << "The MCP server \"" << cochat::printable_line(server) << "\" has " << count
               << (count == 1 ? " tool.\n" : " tools.\n");
   }
+  for (const std::string& pattern : allowed_.unmatched(tools))
+    std::cerr << "warning: no tool matches --allow-tool " << cochat::printable_line(pattern)
+              << '\n';
 }
 
 void McpTools::add_to(cochat::ToolLoopOptions& options) {
@@ -83,10 +90,10 @@ asio::awaitable<cochat::Approval> McpTools::approve(const cochat::ToolCall& call
               cochat::printable_line(tool->server + '/' + tool->name, 200) + " with " +
               cochat::printable_line(call.arguments));
   const std::string answer =
-      input_.choose("Run it? y = yes, a = always this tool, anything else = no: ");
+      input_.choose("Enter y to run it, or a to always run this tool [y/a/N]: ");
   if (answer == "a") always_allowed_.insert(call.name);
   co_return answer == "y" || answer == "a" ? cochat::Approval::allow()
-                                           : cochat::Approval::deny("The person said no.");
+                                           : cochat::Approval::deny("The person did not allow it.");
 }
 
 }  // namespace repl

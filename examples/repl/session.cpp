@@ -189,10 +189,11 @@ void Session::say(const std::string& text) {
 void Session::retry() {
   if (!unanswered_.empty()) return say(unanswered_);
   std::vector<cochat::Message> messages = chat_->messages;
-  while (!messages.empty() &&
-         (messages.back().role != cochat::Role::user || messages.back().is_summary)) {
-    messages.pop_back();
-  }
+  // Calls may have had effects, so it goes on from their results.
+  const auto is_asked = [](const cochat::Message& last) {
+    return last.role == cochat::Role::tool || (last.role == cochat::Role::user && !last.is_summary);
+  };
+  while (!messages.empty() && !is_asked(messages.back())) messages.pop_back();
   if (messages.empty()) throw std::runtime_error("there is nothing to retry");
   // That limit may have been the end of the context, and then the same prompt would meet it again.
   const std::int64_t smaller = cut_prompt_tokens_ * 3 / 4;

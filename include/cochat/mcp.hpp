@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cochat/limits.hpp>
 #include <cochat/mcp_config.hpp>
+#include <cochat/mcp_tools.hpp>
 #include <cochat/network.hpp>
 #include <cochat/tool_loop.hpp>
 #include <cstddef>
@@ -17,17 +18,6 @@
 #include <vector>
 
 namespace cochat::mcp {
-
-/// A tool as its server lists it.
-struct ToolInfo {
-  ToolInfo() = default;
-
-  std::string server;       ///< The server's name.
-  std::string name;         ///< The server's own name for the tool.
-  std::string description;  ///< Its description, or else its title.
-  /// The whole entry, such as `inputSchema` and `annotations`. These are only the server's word.
-  boost::json::object json;
-};
 
 /// A form that a server wants a person to fill in during a call. MCP calls that elicitation.
 struct Form {
@@ -123,7 +113,8 @@ class Servers {
   /// the earlier ones. A tool that stays keeps its timeouts and whether it is exclusive.
   decltype(ToolLoopOptions::before_round) updater() const;
 
-  /// The tool that the model knows by `name`, or null. A name never passes to another tool.
+  /// The tool that the model knows by `name`, or null. A name never passes to another tool. Of
+  /// one that has gone, only the names may be left.
   std::shared_ptr<const ToolInfo> find(std::string_view name) const;
 
   /// Fails the calls that are running and all later ones, ends each session and child, and waits

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cochat/headers.hpp>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-/// A client for the Model Context Protocol.
 namespace cochat::mcp {
 
 /// One MCP server: a `command` to start, or a `url` to call.
@@ -36,23 +36,9 @@ struct ServerConfig {
 
 /// Reads the servers in an `mcpServers` file, such as that of Claude Desktop, Cursor or VS Code,
 /// and expands its variables. Throws an `Error` of kind `invalid_request` that names the file, and
-/// the line or the server and member.
-std::vector<ServerConfig> load_config(const std::string& path);
-
-/// Which tools are allowed, as patterns of the form `TOOL` or `SERVER/TOOL`. A pattern splits at
-/// its last `/`, and `*` in it matches any text.
-class AllowList {
- public:
-  /// With no patterns, nothing is allowed.
-  explicit AllowList(std::vector<std::string> patterns = {}) : patterns_(std::move(patterns)) {}
-
-  /// Whether a pattern matches the tool that `server` calls `tool`.
-  bool allows(std::string_view server, std::string_view tool) const;
-  /// Whether a pattern could match a tool of `server`.
-  bool may_allow(std::string_view server) const;
-
- private:
-  std::vector<std::string> patterns_;
-};
+/// the line or the server and member. If `is_wanted` is set, a server for whose name it returns
+/// false is skipped unread.
+std::vector<ServerConfig> load_config(
+    const std::string& path, const std::function<bool(std::string_view)>& is_wanted = nullptr);
 
 }  // namespace cochat::mcp

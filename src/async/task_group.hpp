@@ -47,6 +47,25 @@ class TaskGroup {
     rethrow_failure();
   }
 
+  /// Waits until all tasks have ended. A failure or a cancellation cancels the rest, and is thrown
+  /// once they have stopped.
+  asio::awaitable<void> join() {
+    std::exception_ptr first;
+    while (size() > 0) {
+      try {
+        rethrow_failure();
+        co_await wakeup_->wait();
+      } catch (...) {
+        if (!first) first = std::current_exception();
+        failure_ = nullptr;
+        cancel();
+      }
+      if (first) co_await asio::this_coro::reset_cancellation_state();
+    }
+    if (first) std::rethrow_exception(first);
+    rethrow_failure();
+  }
+
   /// Throws the first exception that ended a task, if there is one.
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);

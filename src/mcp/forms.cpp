@@ -1,5 +1,6 @@
 #include "mcp/forms.hpp"
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 
 namespace cochat::mcp {
@@ -30,8 +31,12 @@ asio::awaitable<json::object> fill_in_form(const Context& context, json::object 
   form.message = text_of(member(params, "message"));
   form.schema = std::move(object_in(params["requestedSchema"]));
   object_in(form.schema["properties"]);
-  const FormAnswer answer = co_await context.options->on_form(form);
-  co_return answer.to_json();
+  try {
+    const FormAnswer answer = co_await context.options->on_form(form);
+    co_return answer.to_json();
+  } catch (const Error& error) {
+    throw as_local(error);  // It says nothing of the server.
+  }
 }
 
 bool is_fillable(const Context& context, std::string_view method, const json::object& params) {

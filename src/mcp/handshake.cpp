@@ -1,7 +1,10 @@
 #include "mcp/handshake.hpp"
 
+#include <cochat/json.hpp>
+
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/json_repair.hpp"
 
 namespace cochat::mcp {
 namespace {
@@ -17,26 +20,37 @@ Error no_common_version(const std::string& theirs) {
   return reply_error("it speaks only a version of MCP that cochat does not: " + excerpt(theirs));
 }
 
-/// Some legacy servers give an empty result for any method, so a result must name the version.
+/// The era to use with a server that speaks `versions`. A legacy one may give any method an empty
+/// result, which has none.
+Probe choose(const json::value* versions) {
+  bool has_legacy = items_of(versions).empty();
+  for (const json::value& each : items_of(versions)) {
+    if (text_of(&each) == modern_version) return Probe::modern;
+    has_legacy |= is_legacy_version(text_of(&each));
+  }
+  if (has_legacy) return Probe::legacy;
+  throw no_common_version(to_json(*versions));
+}
+
+/// A modern server that refuses the probe is used all the same, without knowing what it can do.
 asio::awaitable<Probe> probe(Session& session, Clock::time_point deadline) {
   const Request request("server/discover");
-  for (int tries = 1;; ++tries) {
-    try {
-      const Incoming reply = co_await session.ask(request, deadline);
-      const auto versions = items_of(member(reply.body, "supportedVersions"));
-      if (std::ranges::none_of(
-              versions, [](const json::value& each) { return text_of(&each) == modern_version; }))
-        co_return Probe::legacy;
-      session.begin_modern(
-          is_true(member(member(member(reply.body, "capabilities"), "tools"), "listChanged")));
-      co_return Probe::modern;
-    } catch (const Error& error) {
-      const int code = code_of(error).value_or(0);
-      if (is_final(error) || code == header_mismatch || code == missing_capability) throw;
-      if (error.kind() == ErrorKind::timeout) co_return Probe::silent;
-      if (code != unsupported_version || tries == 2) co_return Probe::legacy;
-    }
+  Incoming reply;
+  try {
+    reply = co_await session.ask(request, deadline);
+  } catch (const Error& error) {
+    if (is_final(error)) throw;
+    if (error.kind() == ErrorKind::timeout) co_return Probe::silent;
+    const int code = code_of(error).value_or(0);
+    if (code < unsupported_version || code > header_mismatch) co_return Probe::legacy;
+    const ParsedJson data = parse_leniently(error.details().body, Limits().json_depth);
+    const json::value* listed = member(&data.value, "supported");
+    reply.body["supportedVersions"] = listed != nullptr ? *listed : json::array{modern_version};
   }
+  const Probe found = choose(member(reply.body, "supportedVersions"));
+  const json::value* tools = member(member(reply.body, "capabilities"), "tools");
+  if (found == Probe::modern) session.begin_modern(is_true(member(tools, "listChanged")));
+  co_return found;
 }
 
 asio::awaitable<void> initialize(Session& session, const Options& options,
@@ -56,6 +70,7 @@ asio::awaitable<void> shake_hands(Session& session, const Options& options, bool
   if (probes)
     found = co_await probe(session, std::min(deadline, after(Clock::now(), options.probe_timeout)));
   if (found == Probe::modern) co_return;
+  if (probes && found == Probe::silent) session.warn_of_silence();
   // A server that speaks both eras stays in the old one from here on, whatever it says to the
   // probe.
   std::exception_ptr refusal;

@@ -13,6 +13,11 @@ namespace {
 
 Error unsent(const Error& error) { return with_detail(error, &ErrorDetails::was_sent, false); }
 
+/// Only a channel knows that a request did not.
+bool may_have_run(const Error& error) {
+  return error.details().is_local || error.details().was_sent.value_or(true);
+}
+
 Error closed_error() { return unsent(Error(ErrorKind::connection, "it has been closed")); }
 
 }  // namespace
@@ -85,7 +90,7 @@ asio::awaitable<Incoming> Server::ask(const Request& request, Clock::time_point 
     try {
       co_return co_await session->ask(request, deadline, call);
     } catch (const Error& error) {
-      if (tries == 2 || error.was_sent() || session->is_open()) throw;
+      if (tries == 2 || may_have_run(error) || session->is_open()) throw;
     }
   }
 }
@@ -96,7 +101,7 @@ bool Server::is_list_due() {
   const std::shared_ptr<Session> session = open_session();
   if (!session) return false;
   const Clock::time_point now = Clock::now();
-  if (session->take_change() && stale_at_ == end_of_time) stale_at_ = now;
+  if (session->take_change()) stale_at_ = now;
   return stale_at_ == end_of_time ? now >= expires_at_ && session->needs_polling()
                                   : now >= stale_at_;
 }
@@ -105,7 +110,7 @@ asio::awaitable<void> Server::read_list() {
   const Options& options = *context_->options;
   const Clock::time_point deadline =
       after(Clock::now(), tools_ ? options.idle_timeout : options.start_timeout);
-  ToolList list(options.max_pages, options.message_bytes, !context_->config.url.empty());
+  ToolList list(name(), options.max_pages, options.message_bytes, !context_->config.url.empty());
   Request request("tools/list");
   try {
     while (true) {
@@ -135,11 +140,12 @@ asio::awaitable<ListedTools> Server::list() {
   } catch (const Error& error) {
     if (!tools_ && !context_->config.is_optional) throw context_->explain(error);
     const auto guard = context_->lock();
-    context_->warn(
-        std::string(tools_ ? "its tools stay as they were, since " : "it is left out, since ") +
-        error.what());
+    if (receipt_)
+      context_->warn(
+          std::string(tools_ ? "its tools stay as they were, since " : "it is left out, since ") +
+          error.what());
     // A server that hangs must not hold up every round.
-    stale_at_ = Clock::now() + std::chrono::minutes(5);
+    stale_at_ = Clock::now() + std::chrono::seconds(error.kind() == ErrorKind::timeout ? 300 : 10);
     if (!tools_) {
       tools_.emplace();
       close();
@@ -189,10 +195,10 @@ asio::awaitable<Message> Server::call(const ListedTool& tool, const json::object
     request.params = co_await input_for(std::move(reply.body), call);
   }
 } catch (const Error& error) {
-  if (error.kind() == ErrorKind::cancelled) throw;
-  const bool may_have_run = error.details().was_sent.value_or(true);
+  if (error.details().is_local) throw;
+  const bool is_in_doubt = may_have_run(error) && !code_of(error);
   throw ToolError(context_->explain(error).what() +
-                  std::string(may_have_run ? " (the call may have taken effect)" : ""));
+                  std::string(is_in_doubt ? " (the call may have taken effect)" : ""));
 }
 
 }  // namespace cochat::mcp

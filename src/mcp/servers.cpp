@@ -36,7 +36,6 @@ class Servers::State {
     std::string name;
     Server* server;
     std::shared_ptr<const ListedTool> listed;
-    std::shared_ptr<const ToolInfo> info;
   };
 
   State(const asio::any_io_executor& executor, std::vector<ServerConfig> configs, Options options)
@@ -60,7 +59,7 @@ class Servers::State {
     const std::vector<Entry> entries = co_await async::in_series(self->read_lists());
     std::vector<ToolInfo> all;
     all.reserve(entries.size());
-    for (const Entry& entry : entries) all.push_back(*entry.info);
+    for (const Entry& entry : entries) all.push_back(*entry.listed);
     co_return all;
   }
 
@@ -68,7 +67,7 @@ class Servers::State {
     const std::vector<Entry> entries = co_await async::in_series(self->read_lists());
     std::vector<Tool> offered;
     for (const Entry& entry : entries) {
-      if (!self->options_->filter || self->options_->filter(*entry.info))
+      if (!self->options_->filter || self->options_->filter(*entry.listed))
         offered.push_back(make_tool(self, entry));
     }
     co_return offered;
@@ -98,7 +97,11 @@ class Servers::State {
   std::shared_ptr<const ToolInfo> find(std::string_view name) const {
     const std::lock_guard lock(mutex_);
     const auto found = known_.find(name);
-    return found == known_.end() ? nullptr : found->second.info;
+    if (found == known_.end()) return nullptr;
+    if (auto listed = found->second.listed.lock()) return listed;
+    const auto gone = std::make_shared<ToolInfo>();
+    std::tie(gone->server, gone->name) = found->second.key;
+    return gone;
   }
 
   static asio::awaitable<void> close(Self self) {
@@ -107,11 +110,16 @@ class Servers::State {
   }
 
  private:
+  struct Known {
+    ToolNames::Key key;
+    std::weak_ptr<const ListedTool> listed;
+  };
+
   void begin_closing() {
     for (const auto& server : servers_) server->close();
   }
 
-  /// It holds the server, since a cancelled task ends after its group does.
+  /// It holds the server, since a context that is destroyed ends its coroutines in any order.
   static async::TaskGroup::Task read_list(std::shared_ptr<Server> server, ListedTools& into) {
     ListedTools tools = co_await server->list();
     into = std::move(tools);
@@ -121,8 +129,7 @@ class Servers::State {
     std::vector<ListedTools> lists(servers_.size());
     async::TaskGroup tasks(co_await asio::this_coro::executor);
     for (std::size_t i = 0; i < servers_.size(); ++i) tasks.spawn(read_list(servers_[i], lists[i]));
-    while (tasks.size() > 0) co_await tasks.wait();
-    tasks.rethrow_failure();
+    co_await tasks.join();
     co_return name_tools(lists);
   }
 
@@ -132,28 +139,16 @@ class Servers::State {
     for (std::size_t i = 0; i < lists.size(); ++i) {
       for (const auto& tool : lists[i]) {
         keys.emplace_back(servers_[i]->name(), tool->name);
-        entries.push_back({"", servers_[i].get(), tool, nullptr});
+        entries.push_back({"", servers_[i].get(), tool});
       }
     }
     const std::lock_guard lock(mutex_);
     names_.add(keys);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       entries[i].name = names_.of(keys[i]);
-      Entry& known = known_[entries[i].name];
-      if (known.listed != entries[i].listed) known = with_info(entries[i]);
-      entries[i].info = known.info;
+      known_[entries[i].name] = {keys[i], entries[i].listed};
     }
     return entries;
-  }
-
-  static Entry with_info(Entry entry) {
-    const auto info = std::make_shared<ToolInfo>();
-    info->server = entry.server->name();
-    info->name = entry.listed->name;
-    info->description = entry.listed->description;
-    info->json = entry.listed->entry;
-    entry.info = info;
-    return entry;
   }
 
   static Tool make_tool(const Self& self, const Entry& entry) {
@@ -170,7 +165,7 @@ class Servers::State {
   std::vector<std::shared_ptr<Server>> servers_;
   mutable std::mutex mutex_;
   ToolNames names_;
-  std::map<std::string, Entry, std::less<>> known_;  // With those that have gone.
+  std::map<std::string, Known, std::less<>> known_;  // With those that have gone.
 };
 
 Servers::Servers(const asio::any_io_executor& executor, std::vector<ServerConfig> servers,

@@ -143,6 +143,14 @@ void Session::close(const Error& why) {
   std::exchange(channel_, nullptr)->close();
 }
 
+void Session::warn_of_silence() const {
+  const auto guard = context_->lock();
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(context_->options->start_timeout);
+  if (channel_)
+    context_->warn("it has not answered yet, and has " + std::to_string(seconds.count()) +
+                   " s to start" + channel_->last_words());
+}
+
 void Session::subscribe() {
   const auto guard = context_->lock();
   if (!tells_of_changes_ || subscription_ != 0) return;
@@ -195,9 +203,6 @@ bool Session::abandon(const Pending& pending) {
 
 void Session::on_message(Incoming message, RequestId stream) {
   if (message.is_response()) {
-    // The server has spoken, so the model is not left to wonder.
-    if (message.error && code_of(*message.error))
-      message.error = with_detail(*message.error, &ErrorDetails::was_sent, false);
     const RequestId id = request_id_of(&message.id);
     settle(id, std::move(message));
   } else if (message.id.is_null()) {
@@ -230,6 +235,8 @@ void Session::settle(RequestId id, Incoming response) {
 }
 
 void Session::answer_request(Incoming request, RequestId stream) {
+  // An answer repeats the id, and may have to wait in memory.
+  if (request.id.is_structured() || text_of(&request.id).size() > 1000) return;
   if (request.method == "ping") {
     notify(result_text(request.id, {}));
   } else if (is_fillable(*context_, request.method, request.body)) {

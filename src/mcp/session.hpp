@@ -37,6 +37,8 @@ class Session final : Inbox {
   asio::awaitable<void> begin_legacy(std::string version, Clock::time_point deadline);
   void begin_modern(bool tells_of_changes);
   Era era() const;
+  /// Tells a person why they wait, as for a download or a login.
+  void warn_of_silence() const;
 
   /// Whether new requests can go this way.
   bool is_open();

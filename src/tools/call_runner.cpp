@@ -261,6 +261,8 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
     } else if (ends_loop(thrown)) {
       is_doomed_ = true;
       if (!failure_) failure_ = thrown;
+      // Its result stays that of any call which is cancelled while it runs.
+      if (Error::from(thrown).kind() == ErrorKind::cancelled) return;
     } else if (loop_->options.describe_error) {
       try {
         output = Message::tool("", loop_->options.describe_error(call_of(job), thrown));

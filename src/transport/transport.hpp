@@ -32,6 +32,7 @@ struct Settings {
   LookUp look_up;  ///< Empty: the system's.
   std::size_t max_header_bytes = 0;
   bool offers_http2 = true;
+  std::string_view url_name = "the base URL";  ///< What advice calls the server's URL.
   /// The silence after which HTTP/2 asks whether the server is there, and then waits as long again.
   std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 };

@@ -377,7 +377,8 @@ def mcp(bench: Bench) -> None:
         ("An MCP call for a file of 1 MiB", read, 100, 1),
     ):
         script = PEERS / f"mcp/node_modules/@modelcontextprotocol/server-{server}/dist/index.js"
-        job = [tool, json.dumps(arguments), str(at_once * 2 if bench.quick else calls), str(at_once)]
+        count = at_once * 2 if bench.quick else calls
+        job = [tool, json.dumps(arguments), str(count), str(at_once)]
         rounds: list[Values] = [{} for _ in range(1 if bench.quick else bench.rounds or 5)]
         for values in rounds:
             for client in (each for each in clients if each in bench.clients):

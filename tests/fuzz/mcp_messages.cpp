@@ -21,7 +21,7 @@ using fuzz::require;
 constexpr std::size_t max_bytes = 1000;
 
 void use_as_list(const mcp::Incoming& message) try {
-  mcp::ToolList list(10, max_bytes, true);
+  mcp::ToolList list("s", 10, max_bytes, true);
   list.add_page(message);
   for (const auto& tool : list.take({})) {
     const json::object& schema = tool->schema;

@@ -7,6 +7,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <charconv>
 #include <cochat/backend.hpp>
+#include <csignal>
 
 #include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
@@ -32,19 +33,20 @@ class Unstreamed final : public Backend {
 
 /// With no pattern all of them start, so that their tools can be listed.
 std::vector<mcp::ServerConfig> servers_to_start(const AgentFlags& flags) {
-  std::vector<mcp::ServerConfig> servers =
-      reading("", [&] { return mcp::load_config(*flags.file); });
-  if (servers.empty()) throw UsageError(*flags.file + " has no server that is enabled");
   std::vector<std::string> excluded;
-  std::erase_if(servers, [&](const mcp::ServerConfig& server) {
-    if (flags.patterns.empty() || mcp::AllowList(flags.patterns).may_allow(server.name))
-      return false;
-    excluded.push_back(printable_line(server.name));
-    return true;
-  });
+  std::vector<mcp::ServerConfig> servers =
+      mcp::load_config(*flags.file, [&](std::string_view name) {
+        const bool is_wanted =
+            flags.patterns.empty() || mcp::AllowList(flags.patterns).may_allow(name);
+        if (!is_wanted) excluded.push_back(printable_line(name));
+        return is_wanted;
+      });
   if (!servers.empty()) return servers;
-  throw UsageError(fmt::format("--allow-tool names none of the servers in {}, which are: {}",
-                               *flags.file, fmt::join(excluded, ", ")));
+  if (excluded.empty()) throw UsageError(*flags.file + " has no server that is enabled");
+  throw UsageError(fmt::format(
+      "--allow-tool takes one pattern, whose server is all before its last /, and none names "
+      "an enabled server of {}, which has: {}",
+      *flags.file, fmt::join(excluded, ", ")));
 }
 
 mcp::Servers make_servers(boost::asio::io_context& io, const AgentFlags& flags,
@@ -68,6 +70,7 @@ mcp::Servers make_servers(boost::asio::io_context& io, const AgentFlags& flags,
   }
   options.idle_timeout = flags.tool_timeout;
   options.call_timeout = std::max(options.call_timeout, flags.tool_timeout);
+  options.start_timeout = std::max(options.start_timeout, flags.tool_timeout);
   options.tls = config.tls;
   options.proxy = config.proxy;
   options.http2 = config.http2;
@@ -141,7 +144,10 @@ void AgentFlags::add_to(CLI::App& command) {
 }
 
 Agent::Agent(boost::asio::io_context& io, const AgentFlags& flags, const ClientConfig& config)
-    : io_(io), flags_(flags), servers_(make_servers(io, flags, config)) {}
+    : io_(io), flags_(flags), servers_(make_servers(io, flags, config)) {
+  // A reader that leaves must not cost the servers their orderly end.
+  std::signal(SIGPIPE, SIG_IGN);
+}
 
 Agent::~Agent() {
   io_.restart();
@@ -152,21 +158,15 @@ Agent::~Agent() {
 
 boost::asio::awaitable<void> Agent::check_patterns() {
   const std::vector<mcp::ToolInfo> all = co_await servers_.list();
-  std::vector<std::string> unmatched = flags_.patterns;
-  std::erase_if(unmatched, [&](const std::string& pattern) {
-    const mcp::AllowList one({pattern});
-    return std::ranges::any_of(
-        all, [&](const auto& tool) { return one.allows(tool.server, tool.name); });
-  });
-  if (unmatched.size() < flags_.patterns.size()) {
-    for (const std::string& pattern : unmatched)
-      print_error("warning: no tool matches --allow-tool " + pattern);
-    co_return;
-  }
+  const std::vector<std::string> unmatched = mcp::AllowList(flags_.patterns).unmatched(all);
+  for (const std::string& pattern : unmatched)
+    print_error("warning: no tool matches --allow-tool " + pattern);
+  if (unmatched.size() < flags_.patterns.size()) co_return;
   if (all.empty()) throw UsageError("the servers in " + *flags_.file + " have no tools");
   std::string listing =
       "no tool is allowed; choose with --allow-tool [SERVER/]TOOL, where * is any text:";
-  for (const mcp::ToolInfo& tool : all) {
+  for (mcp::ToolInfo tool : all) {
+    std::ranges::replace(tool.name, '/', '*');
     listing +=
         fmt::format("\n  {:<32}  {}", printable_line(tool.server + '/' + tool.name, note_bytes),
                     printable_line(tool.description, 60));

@@ -158,7 +158,7 @@ int ask(const AskFlags& flags) {
   } catch (const Error& error) {
     failure = error;
   }
-  if (*spent && (*spent)->usage.is_estimated) printer.set_usage((*spent)->usage);
+  if (*spent && (failure || (*spent)->usage.is_estimated)) printer.set_usage((*spent)->usage);
   if (*spent) printer.set_cost((*spent)->dollars());
   printer.finish(failure);
   if (flags.stats) printer.print_stats(is_streamed);

@@ -22,7 +22,7 @@ struct Endpoint {
         proxy(proxies.proxy_for(url)),
         http(context.executor,
              {context.options->tls, PoolConfig(), nullptr, Limits().header_bytes,
-              context.options->http2},
+              context.options->http2, "its url"},
              proxies, url) {
     set_header(headers, "User-Agent", transport::user_agent);
     set_header(headers, "Accept-Encoding", "identity");
@@ -54,6 +54,12 @@ class Transfer final : public transport::Progress {
   void begin_request() override {
     may_have_run = true;
     generator_.expire_at(deadline_);
+  }
+
+  /// Waits before the next HTTP request, whatever deadline the last one has left.
+  asio::awaitable<void> rest(std::chrono::milliseconds delay) {
+    generator_.expire_at(deadline_);
+    return async::wait_for(delay);
   }
 
   const RequestId id;
@@ -125,7 +131,7 @@ class HttpChannel final : public Channel, public std::enable_shared_from_this<Ht
     // A session's stream is resumed for as long as the server takes it up again.
     for (int misses = 0; failure && is_break(*failure) && misses < 3;) {
       if (self->version_.empty() || transfer.cursor.last_id.empty()) break;
-      co_await async::wait_for(std::max(transfer.cursor.retry.value_or(1s), 10ms));
+      co_await transfer.rest(std::max(transfer.cursor.retry.value_or(1s), 10ms));
       failure = co_await self->get(transfer);
       misses = transfer.is_streaming ? 0 : misses + 1;
     }
@@ -143,14 +149,18 @@ class HttpChannel final : public Channel, public std::enable_shared_from_this<Ht
   /// The stream on which a server speaks first. A server need not have one.
   static Task follow(Self self) {
     Transfer transfer(co_await this_generator, 0);
+    bool has_worked = false;
     for (std::chrono::milliseconds backoff = 1s;;
          backoff = std::min<std::chrono::milliseconds>(2 * backoff, 60s)) {
       const Clock::time_point start = Clock::now();
       const std::optional<Error> failure = co_await self->get(transfer);
-      if (!failure || (!transfer.is_streaming && !is_break(*failure))) co_return;
+      has_worked |= transfer.is_streaming;
+      if (!failure ||
+          !(transfer.is_streaming || is_break(*failure) || (has_worked && failure->retryable())))
+        co_return;
       if (Clock::now() - start > backoff) backoff = 1s;
       const auto asked = transfer.is_streaming ? transfer.cursor.retry : std::nullopt;
-      co_await async::wait_for(std::max(asked.value_or(backoff), 100ms));
+      co_await transfer.rest(std::max(asked.value_or(backoff), 100ms));
       if (self->inbox_ != nullptr && transfer.is_streaming) self->inbox_->on_gap();
     }
   }
@@ -202,7 +212,7 @@ class HttpChannel final : public Channel, public std::enable_shared_from_this<Ht
     const bool is_success = response->status() / 100 == 2;
     if (is_success && message != nullptr) {
       // Only the handshake has neither a version nor a header that names one.
-      if (!find_header(target.headers, "MCP-Protocol-Version"))
+      if (version_.empty() && !find_header(headers, "MCP-Protocol-Version"))
         session_id_ = find_header(response->headers(), "Mcp-Session-Id").value_or("");
       transfer.is_answered = message->kind == Outgoing::notification;
     }
@@ -245,11 +255,14 @@ class HttpChannel final : public Channel, public std::enable_shared_from_this<Ht
     context_->trace(false, body.text());
     const Error error = body.refusal();
     if (!is_post) return error;
-    if (error.status() / 100 == 4) transfer.may_have_run = false;
-    // The protocol says 404, but servers that follow the SDK's examples say 400.
-    has_expired_ |= !session_id_.empty() &&
-                    (error.status() == 404 ||
-                     (error.status() == 400 && contains_in_any_case(error.what(), "session")));
+    // The protocol says 404, but the official servers and those that copy them say this with 400.
+    const bool is_expiry =
+        !session_id_.empty() &&
+        (error.status() == 404 ||
+         (error.status() == 400 && contains_in_any_case(error.what(), "no valid session id")));
+    has_expired_ |= is_expiry;
+    // An error of JSON-RPC may come from a tool that has run.
+    if (is_expiry || (error.status() / 100 == 4 && !code_of(error))) transfer.may_have_run = false;
     return error;
   }
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cochat/mcp_config.hpp>
+#include <cochat/mcp_tools.hpp>
 
 namespace cochat::mcp {
 namespace {
@@ -24,17 +24,29 @@ bool matches_server(std::string_view pattern, std::string_view server) {
   return slash == pattern.npos || matches(pattern.substr(0, slash), server);
 }
 
+bool matches_tool(std::string_view pattern, std::string_view server, std::string_view tool) {
+  return matches_server(pattern, server) && matches(pattern.substr(pattern.rfind('/') + 1), tool);
+}
+
 }  // namespace
 
 bool AllowList::allows(std::string_view server, std::string_view tool) const {
-  return std::ranges::any_of(patterns_, [&](std::string_view pattern) {
-    return matches_server(pattern, server) && matches(pattern.substr(pattern.rfind('/') + 1), tool);
-  });
+  return std::ranges::any_of(
+      patterns_, [&](std::string_view pattern) { return matches_tool(pattern, server, tool); });
 }
 
 bool AllowList::may_allow(std::string_view server) const {
   return std::ranges::any_of(
       patterns_, [&](std::string_view pattern) { return matches_server(pattern, server); });
+}
+
+std::vector<std::string> AllowList::unmatched(std::span<const ToolInfo> tools) const {
+  std::vector<std::string> idle = patterns_;
+  std::erase_if(idle, [&](std::string_view pattern) {
+    return std::ranges::any_of(
+        tools, [&](const ToolInfo& tool) { return matches_tool(pattern, tool.server, tool.name); });
+  });
+  return idle;
 }
 
 }  // namespace cochat::mcp

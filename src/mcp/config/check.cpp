@@ -16,7 +16,7 @@ void check_text(const std::string& member, std::string_view text) {
 void check_server(const ServerConfig& server) {
   if (server.name.empty()) throw request_error("it needs a name");
   if (server.command.empty() == server.url.empty())
-    throw request_error("it needs either a command or a url");
+    throw request_error("it needs either a command or a url, and not both");
   check_text("command", server.command);
   check_text("cwd", server.cwd);
   for (const std::string& argument : server.args) check_text("args", argument);

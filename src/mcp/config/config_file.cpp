@@ -53,14 +53,10 @@ class EntryReader {
     if (!entry.is_object()) throw request_error("it must be an object with a command or a url");
   }
 
-  bool is_on(const std::string& name) const {
-    const json::value* value = setting(*entry_, name);
-    if (value != nullptr && !value->is_bool()) throw request_error(name + " must be true or false");
-    return is_true(value);
-  }
+  bool is_disabled() const { return flag("disabled", false) || !flag("enabled", true); }
 
   void read(ServerConfig& server) const {
-    if (is_on("sandboxEnabled")) {
+    if (flag("sandboxEnabled", false)) {
       throw request_error(
           "cochat has no sandbox; remove sandboxEnabled, or start the command through one");
     }
@@ -82,6 +78,12 @@ class EntryReader {
   }
 
  private:
+  bool flag(const std::string& name, bool fallback) const {
+    const json::value* value = setting(*entry_, name);
+    if (value != nullptr && !value->is_bool()) throw request_error(name + " must be true or false");
+    return value != nullptr ? value->get_bool() : fallback;
+  }
+
   void read_process(ServerConfig& server) const {
     server.cwd = path("cwd");
     server.env = texts("env");
@@ -134,25 +136,28 @@ class EntryReader {
   fs::path workspace_;
 };
 
-fs::path workspace_of(const std::string& file) {
-  const fs::path folder = fs::absolute(file).lexically_normal().parent_path();
-  return is_one_of(folder.filename().string(), {".vscode", ".cursor"}) ? folder.parent_path()
-                                                                       : folder;
-}
-
-std::vector<ServerConfig> read_servers(const json::value& file, const fs::path& workspace) {
+std::vector<ServerConfig> read_servers(const json::value& file, const fs::path& folder,
+                                       const std::function<bool(std::string_view)>& is_wanted) {
+  // An editor keeps the file in a folder of its own, and starts servers in the one above.
+  const bool is_editors = is_one_of(folder.filename().string(), {".vscode", ".cursor"});
+  const fs::path workspace = is_editors ? folder.parent_path() : folder;
+  const json::value* section = setting(file, "mcp");  // In VS Code's settings.
   std::vector<ServerConfig> servers;
   bool has_list = false;
-  for (const std::string name : {"mcpServers", "servers"}) {
-    const json::value* list = setting(file, name);
+  for (const json::value* list :
+       {setting(file, "mcpServers"), setting(file, "servers"), member(section, "servers")}) {
     if (list == nullptr) continue;
     if (!list->is_object())
-      throw request_error(name + " must be an object with a member for each server");
+      throw request_error("its servers must be an object with a member for each");
     has_list = true;
     for (const json::key_value_pair& each : list->get_object()) {
+      if (is_wanted && !is_wanted(each.key())) continue;
       reading(about(each.key(), ""), [&] {
         const EntryReader entry(each.value(), workspace);
-        if (!entry.is_on("disabled")) entry.read(servers.emplace_back(each.key()));
+        if (entry.is_disabled()) return;
+        ServerConfig& server = servers.emplace_back(each.key());
+        entry.read(server);
+        if (is_editors && server.url.empty() && server.cwd.empty()) server.cwd = workspace.string();
       });
     }
   }
@@ -163,10 +168,11 @@ std::vector<ServerConfig> read_servers(const json::value& file, const fs::path& 
 
 }  // namespace
 
-std::vector<ServerConfig> load_config(const std::string& path) {
+std::vector<ServerConfig> load_config(const std::string& path,
+                                      const std::function<bool(std::string_view)>& is_wanted) {
   return reading(path + ": ", [&] {
     const json::value file = parse_json_with_comments(bytes_of_file(path));
-    return read_servers(file, workspace_of(path));
+    return read_servers(file, fs::absolute(path).lexically_normal().parent_path(), is_wanted);
   });
 }
 

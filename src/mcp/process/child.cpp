@@ -122,9 +122,12 @@ pid_t spawn(const ServerConfig& config, const std::array<int, 3>& streams) {
   posix_spawnattr_setflags(&settings.attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
   pid_t id = 0;
-  check_call(posix_spawn(&id, program.c_str(), &settings.actions, &settings.attributes,
-                         pointers_to(words).data(), pointers_to(assignments).data()),
-             config);
+  const int error = posix_spawn(&id, program.c_str(), &settings.actions, &settings.attributes,
+                                pointers_to(words).data(), pointers_to(assignments).data());
+  if (error == ENOENT)
+    throw cannot_run(config,
+                     "its interpreter is missing; check its first line, and that it has no CRLF");
+  check_call(error, config);
   return id;
 }
 

@@ -53,6 +53,7 @@ Error HttpBody::refusal() const {
     details.body = message.error->details().body;
   }
   if (status_ == 401) words += "; put a valid token in its \"headers\", as \"Authorization\"";
+  if (status_ == 405) words += "; its url must be one of Streamable HTTP, not of the old SSE";
   return {error.kind(), words, details};
 }
 

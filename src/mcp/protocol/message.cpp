@@ -49,10 +49,8 @@ std::optional<Incoming> read_message(json::value& value) {
   if (json::value* id = members.if_contains("id")) message.id = std::move(*id);
   if (!message.is_response()) {
     message.body = take_object(members.if_contains("params"));
-  } else if (member(members, "error") != nullptr) {
-    json::value& error = members["error"];
-    message.error = read_error(error);
-    if (error.is_object()) message.body = take_object(error.get_object().if_contains("data"));
+  } else if (const json::value* error = member(members, "error")) {
+    message.error = read_error(*error);
   } else if (json::value* result = members.if_contains("result")) {
     if (!result->is_object()) message.error = reply_error("the result is not a JSON object");
     message.body = take_object(result);

@@ -18,9 +18,7 @@ using RequestId = std::int64_t;
 
 // JSON-RPC's codes, and MCP's own.
 inline constexpr int method_not_found = -32601;
-inline constexpr int invalid_params = -32602;
 inline constexpr int header_mismatch = -32020;
-inline constexpr int missing_capability = -32021;
 inline constexpr int unsupported_version = -32022;
 
 /// A JSON-RPC message from a server.
@@ -31,8 +29,9 @@ struct Incoming {
 
   std::string method;
   json::value id;     ///< Null in a notification, and in an error that names no request.
-  json::object body;  ///< The `params`, the `result`, or the `data` of an error.
-  /// The server's error, with its code as `provider_code`, or why the response cannot be read.
+  json::object body;  ///< The `params` or the `result`.
+  /// The server's error, with its code as `provider_code` and its data as `body`, or why the
+  /// response cannot be read.
   std::optional<Error> error;
   std::size_t bytes = 0;
 };

@@ -48,7 +48,8 @@ void ToolList::add_tool(json::value& entry) {
   }
   tool->description = text_of(member(&entry, "description"));
   if (tool->description.empty()) tool->description = text_of(member(&entry, "title"));
-  tool->entry = std::move(entry.get_object());
+  tool->server = server_;
+  tool->json = std::move(entry.get_object());
   names_.insert(tool->name);
   tools_.push_back(tool);
 }
@@ -56,10 +57,8 @@ void ToolList::add_tool(json::value& entry) {
 ListedTools ToolList::take(const ListedTools& earlier) {
   std::map<std::string_view, std::size_t> places;
   for (const auto& tool : earlier) places.emplace(tool->name, places.size());
-  std::ranges::stable_sort(tools_, {}, [&](const auto& tool) {
-    const auto found = places.find(tool->name);
-    return found == places.end() ? places.size() : found->second;
-  });
+  for (const auto& tool : tools_) places.emplace(tool->name, places.size());
+  std::ranges::sort(tools_, {}, [&](const auto& tool) { return places.at(tool->name); });
   return std::move(tools_);
 }
 

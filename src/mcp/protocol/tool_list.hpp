@@ -2,6 +2,7 @@
 
 #include <boost/json/value.hpp>
 #include <chrono>
+#include <cochat/mcp_tools.hpp>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -15,11 +16,8 @@
 namespace cochat::mcp {
 
 /// A tool that can be offered.
-struct ListedTool {
-  std::string name;
-  std::string description;
-  json::object entry;
-  json::object schema;  ///< As the model gets it.
+struct ListedTool : ToolInfo {
+  boost::json::object schema;  ///< As the model gets it.
   MirroredHeaders headers;
 };
 
@@ -28,8 +26,12 @@ using ListedTools = std::vector<std::shared_ptr<const ListedTool>>;
 /// Gathers the pages of `tools/list`.
 class ToolList {
  public:
-  ToolList(std::size_t max_pages, std::size_t max_bytes, bool mirrors_headers) noexcept
-      : max_pages_(max_pages), max_bytes_(max_bytes), mirrors_headers_(mirrors_headers) {}
+  ToolList(std::string server, std::size_t max_pages, std::size_t max_bytes,
+           bool mirrors_headers) noexcept
+      : server_(std::move(server)),
+        max_pages_(max_pages),
+        max_bytes_(max_bytes),
+        mirrors_headers_(mirrors_headers) {}
 
   /// Returns the cursor to ask for next, if there is one. Throws an `Error` at a limit.
   std::optional<std::string> add_page(Incoming page);
@@ -42,6 +44,7 @@ class ToolList {
  private:
   void add_tool(json::value& entry);
 
+  std::string server_;
   std::size_t max_pages_;
   std::size_t max_bytes_;
   bool mirrors_headers_;

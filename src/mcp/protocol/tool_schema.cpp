@@ -1,6 +1,7 @@
 #include "mcp/protocol/tool_schema.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -97,11 +98,33 @@ class Flattener {
   int visits_ = 0;
 };
 
+constexpr std::array branch_keywords{"oneOf", "anyOf", "allOf"};
+
+/// Points each reference into the root's branches at their copy. Returns whether there was one.
+bool redirect_references(json::object& schema) {
+  const std::string reference(text_of(member(schema, "$ref")));
+  bool has_any = std::ranges::any_of(branch_keywords, [&](const std::string& keyword) {
+    return reference.starts_with("#/" + keyword + '/');
+  });
+  if (has_any) schema["$ref"] = "#/$defs/root-branches" + reference.substr(1);
+  for_each_subschema(
+      schema, [&](auto, auto, json::object& inner) { has_any |= redirect_references(inner); });
+  return has_any;
+}
+
 void flatten(json::object& schema) {
+  if (redirect_references(schema)) {
+    json::object copy;
+    for (const char* keyword : branch_keywords) {
+      if (const json::value* branches = member(schema, keyword)) copy[keyword] = *branches;
+    }
+    object_in(schema["$defs"])["root-branches"] = std::move(copy);
+  }
   Flattener flattener(schema);
   const Flattener::Required required = flattener.add(flattener.root());
   schema["properties"] = flattener.properties();
-  for (const char* keyword : {"oneOf", "anyOf", "allOf", "required"}) schema.erase(keyword);
+  for (const char* keyword : branch_keywords) schema.erase(keyword);
+  schema.erase("required");
   if (!required.empty()) schema["required"] = json::array(required.begin(), required.end());
 }
 
@@ -111,7 +134,7 @@ json::object schema_for_model(json::object schema) {
   if (member(schema, "type") != nullptr && !has_type(schema, "object"))
     throw reply_error("its inputSchema is not that of an object");
   schema["type"] = "object";
-  if (schema.contains("oneOf") || schema.contains("anyOf") || schema.contains("allOf"))
+  if (std::ranges::any_of(branch_keywords, [&](const char* each) { return schema.contains(each); }))
     flatten(schema);
   object_in(schema["properties"]);
   if (const json::value* required = schema.if_contains("required");

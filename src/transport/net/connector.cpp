@@ -65,7 +65,8 @@ Connector::Connector(const asio::any_io_executor& executor, const Settings& sett
     : executor_(executor),
       resolver_(std::make_shared<Resolver>(executor, settings.look_up)),
       handshakes_(std::make_shared<async::Semaphore>(max_handshakes)),
-      tls_config_(settings.tls) {}
+      tls_config_(settings.tls),
+      url_name_(settings.url_name) {}
 
 std::shared_ptr<TlsContext> Connector::tls_context() {
   const std::lock_guard lock(mutex_);
@@ -121,8 +122,9 @@ asio::awaitable<tcp::socket> Connector::open_socket(const Url& peer, bool is_pro
     // An IPv6 address on a machine without IPv6 looks like a lack of ports.
     if (!failure || !is_local_shortage(error)) failure = error;
   }
-  const std::string_view advice =
-      is_proxy ? "; check the proxy's URL" : "; check that the server is running, and the base URL";
+  const std::string advice =
+      is_proxy ? "; check the proxy's URL"
+               : "; check that the server is running, and " + std::string(url_name_);
   throw connect_error(
       std::string("cannot connect to ") + (is_proxy ? "the proxy " : "") + peer.host_and_port(),
       failure, advice);

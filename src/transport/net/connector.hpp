@@ -37,6 +37,7 @@ class Connector {
   std::shared_ptr<Resolver> resolver_;
   std::shared_ptr<async::Semaphore> handshakes_;
   TlsConfig tls_config_;
+  std::string_view url_name_;
   std::mutex mutex_;
   std::shared_ptr<TlsContext> tls_context_;
 };

@@ -30,7 +30,7 @@ TEST_F(AskMcp, ListsTheToolsIfNoneIsAllowed) {
     EXPECT_THAT(ask.err, AllOf(HasSubstr("--allow-tool"), HasSubstr("\n  s/echo")));
     EXPECT_EQ(ask.out, "");
   }
-  EXPECT_THAT(run_program(command({"--allow-tool", "t/*", "Hi"})).err, HasSubstr("which are: s\n"));
+  EXPECT_THAT(run_program(command({"--allow-tool", "t/*", "Hi"})).err, HasSubstr("which has: s\n"));
   EXPECT_THAT(run_cochat({"ask", "--dry-run", "--allow-tool", "*", "Hi"}).err, HasSubstr("--mcp"));
 }
 
@@ -88,14 +88,15 @@ TEST_F(AskMcp, TheRoundLimitAndATimeoutAreTold) {
 TEST_F(AskMcp, NoSignalLeavesAServerBehind) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGKILL}) {
     const bool is_caught = number == SIGINT || number == SIGTERM;
-    Process ask(
-        command({"--verbose", "--allow-tool", "*", "s__hold"}, {is_caught ? "plain" : "stubborn"}));
+    Process ask(command({"--verbose", "--json", "--allow-tool", "*", "s__hold"},
+                        {is_caught ? "plain" : "stubborn"}));
     const std::string shown = ask.wait_for_err("[s/hold: ");
     ask.signal(number);
     const Finished end = ask.finish();
     EXPECT_EQ(end.status, is_caught ? 130 : 128 + number);
     EXPECT_EQ(end.err.find("End of input, after \"notifications/cancelled\"") != std::string::npos,
               is_caught);
+    EXPECT_EQ(end.out.find("\"usage\"") != std::string::npos, is_caught);
     EXPECT_TRUE(has_died(std::stoi(end.err.substr(shown.find("[s/hold: ") + 9))));
   }
 }

@@ -28,7 +28,7 @@ class ReplMcp : public testing::Test {
   TempDir folder;
 };
 
-const std::string question = "anything else = no: ";
+const std::string question = "/N]: ";
 
 TEST_F(ReplMcp, OnlyAFreshTypedYesApproves) {
   PseudoTerminal terminal(command());
@@ -60,7 +60,7 @@ TEST_F(ReplMcp, ThePersonFillsInAForm) {
   answer(terminal, "> ", "s__ask\r");
   terminal.expect("\"s\" asks: Who␛[2J are you?");
   answer(terminal, question, "y\r");
-  for (const char* keys : {"\r", "Zoë\r", "4.5\r", "45\r", "L\r", "\r", "n\r"})
+  for (const char* keys : {"\r", "Zoë\r", "4.5\r", "200\r", "45\r", "L\r", "\r", "n\r"})
     answer(terminal, "? ", keys);
   answer(terminal, question, "y\r");
   terminal.expect(
@@ -77,6 +77,11 @@ TEST_F(ReplMcp, PipedInputApprovesNothing) {
   EXPECT_THAT(repl.err,
               AllOf(HasSubstr("nobody to ask"), HasSubstr("\"tools/list\",\"tools/call\"]"),
                     Not(HasSubstr("\"tools/call\",\"tools/call\""))));
+}
+
+TEST_F(ReplMcp, ARetryRepeatsNoCall) {
+  const Finished repl = run_program(command("*"), {}, "s__echo\n/retry\ns__heard\n");
+  EXPECT_THAT(repl.err, HasSubstr(R"("tools/list","tools/call","tools/call"])"));
 }
 
 TEST_F(ReplMcp, AServerThatCannotStartIsOnlyAWarning) {

@@ -125,6 +125,23 @@ TEST_P(McpHttp, AModernCallRepeatsItsArgumentsInHeaders) {
   EXPECT_EQ(server->requests().size(), 3U);
 }
 
+TEST_P(McpHttp, ARefusedProbeSaysWhichVersionToUse) {
+  scripts["server/discover"] = [](Exchange& exchange) {
+    exchange.respond(
+        400,
+        R"({"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"No","data":{"supported":[")" +
+            header(exchange.request, "x-v") + "\"]}}}");
+  };
+  mcp::ServerConfig config = serve();
+  for (const char* version : {"2026-07-28", "2025-11-25"}) {
+    config.headers = {{"X-V", version}};
+    connect({config});
+  }
+  EXPECT_EQ(sessions, 1);
+  config.headers = {{"X-V", "2099"}};
+  EXPECT_THAT(error_of([&] { connect({config}); }).what(), HasSubstr("does not: [\"2099\"]"));
+}
+
 TEST_P(McpHttp, ACallEndsAtItsResponseWhateverStaysOpen) {
   scripts["GET"] = [](Exchange& exchange) { exchange.wait_for_close(); };
   scripts["tools/call"] = [](Exchange& exchange) {
@@ -151,6 +168,45 @@ TEST_P(McpHttp, AnExpiredSessionIsRenewedOnce) {
   EXPECT_EQ(call("go"), "fine");
   EXPECT_EQ(requests_of("tools/call").size(), 3U);
   EXPECT_EQ(requests_of("DELETE").size(), 0U);
+}
+
+TEST_P(McpHttp, AToolsOwnTalkOfSessionsRenewsNone) {
+  scripts["tools/call"] = [](Exchange& exchange) {
+    exchange.respond(
+        400, R"({"jsonrpc":"2.0","id":5,"error":{"code":1,"message":"invalid session id"}})");
+  };
+  mcp::ServerConfig config = serve();
+  config.headers = {{"MCP-Protocol-Version", "2025-06-18"}};
+  connect({config});
+  EXPECT_EQ(call("go"), R"(Error: MCP server "s": HTTP 400: invalid session id)");
+  ASSERT_EQ(requests_of("tools/call").size(), 1U);
+  EXPECT_EQ(header(requests_of("tools/call")[0], "mcp-session-id"), "1");
+}
+
+TEST_P(McpHttp, ACancelledListLeavesNothingOnTheCallersContext) {
+  std::atomic<bool> is_asked = false;
+  scripts["tools/list"] = [&](Exchange& exchange) {
+    is_asked = true;
+    asio::post(io, [] {});
+    exchange.wait_for_close();
+  };
+  is_modern = true;
+  asio::thread_pool home(1);
+  {
+    const mcp::ServerConfig config = serve();
+    const mcp::Servers away(home.get_executor(), {config}, options);
+    asio::cancellation_signal cancel;
+    bool has_ended = false;
+    asio::co_spawn(io, away.list(), asio::bind_cancellation_slot(cancel.slot(), [&](auto, auto) {
+                     has_ended = true;
+                   }));
+    run_until([&] { return is_asked.load(); });
+    cancel.emit(asio::cancellation_type::terminal);
+    run_until([&] { return has_ended; });
+    server->wait_for_ended(2);  // Its stream is closed, though `io` does not run.
+  }
+  home.join();
+  EXPECT_EQ(requests_of("tools/list").size(), 1U);
 }
 
 TEST_P(McpHttp, ACallThatMayHaveArrivedIsNeverSentAgain) {
@@ -283,7 +339,7 @@ TEST_P(McpHttp, TheContextMayBeDestroyedInACall) {
       co_await all.at(0).call("");
     };
     asio::co_spawn(own, hang(mcp::Servers(own.get_executor(), {config}, options)), asio::detached);
-    while (!is_called) own.run_one();
+    while (!is_called) ASSERT_EQ(own.run_one(), 1U);
   }
   server->wait_for_ended(server->requests().size());
   EXPECT_EQ(requests_of("tools/call").size(), 1U);

@@ -187,6 +187,43 @@ TEST_F(McpStdio, ACrashFailsTheCallsInFlightAndTheNextOneRestarts) {
   EXPECT_THAT(log, Not(Contains(HasSubstr("private"))));
 }
 
+TEST_F(McpStdio, ACallThatFailsJustBeforeAnExitIsNotSentAgain) {
+  std::int64_t process = 0;
+  std::string heard;
+  const std::string reply =
+      R"({"jsonrpc": "2.0", "id": ID, "error": {"code": -32603, "message": "Paid"}})";
+  options.on_message = [&](std::string_view, bool is_sent, std::string_view text) {
+    if (is_sent || text.find("Paid") == text.npos) return;
+    heard += '!';
+    kill(static_cast<pid_t>(process), SIGKILL);
+    has_died(process);
+  };
+  connect({test_server()});
+  process = about().at("pid").as_int64();
+  EXPECT_EQ(say(reply), R"(Error: MCP server "s": Paid)");
+  EXPECT_EQ(heard, "!");
+}
+
+TEST_F(McpStdio, ASlowStartIsToldAndCanBeCancelled) {
+  options.exit_timeout = 1h;
+  options.probe_timeout = 1ms;
+  mcp::ServerConfig mute("mute");
+  mute.command = "sh";
+  mute.args = {"-c", "cat >/dev/null"};
+  asio::cancellation_signal cancel;
+  std::exception_ptr failure;
+  asio::co_spawn(io, mcp::Servers(io.get_executor(), {mute}, options).tools(),
+                 asio::bind_cancellation_slot(
+                     cancel.slot(), [&](std::exception_ptr thrown, auto) { failure = thrown; }));
+  run_until([&] { return !warnings.empty(); });
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("has not answered yet, and has 60 s to start")));
+  cancel.emit(asio::cancellation_type::terminal);
+  io.run();
+  ASSERT_TRUE(failure);
+  EXPECT_EQ(Error::from(failure).kind(), ErrorKind::cancelled);
+  EXPECT_TRUE(has_no_child());
+}
+
 TEST_F(McpStdio, AServerThatDiedBetweenCallsCostsNoCall) {
   connect({test_server()});
   const std::int64_t process = about().at("pid").as_int64();
@@ -317,7 +354,7 @@ TEST(McpLifetime, DestroyingTheContextInACallLeavesNoProcess) {
     asio::co_spawn(
         io, call_forever(mcp::Servers(io.get_executor(), {test_server({"stubborn"})}), process),
         asio::detached);
-    while (process == 0) io.run_one();
+    while (process == 0) ASSERT_EQ(io.run_one(), 1U);
   }
   EXPECT_TRUE(has_no_child());
   EXPECT_TRUE(has_died(process));

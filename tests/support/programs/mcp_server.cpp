@@ -75,7 +75,8 @@ json::object about() {
 void ask(const json::value& id, const json::object& params) {
   const json::value form = json::parse(R"({"message": "Who\u001b[2J are you?", "requestedSchema": {
       "type": "object", "required": ["name", "age"], "properties": {"name": {"type": "string"},
-      "age": {"type": "integer"}, "size": {"enum": ["S", "M"], "default": "M"}, "vip": {"type": "boolean"}}}})");
+      "age": {"type": "integer", "maximum": 150},
+      "size": {"enum": ["S", "M"], "default": "M"}, "vip": {"type": "boolean"}}}})");
   const json::object request{{"method", "elicitation/create"}, {"params", form}};
   if (!traits.contains("modern")) {
     asking_call = id;

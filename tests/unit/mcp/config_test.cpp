@@ -77,6 +77,16 @@ TEST_F(McpConfig, PathsStartAtTheWorkspace) {
                                    {"F", "kept"}}));
 }
 
+TEST_F(McpConfig, ReadsOnlyTheWantedServersOfAnEditorsSettings) {
+  std::filesystem::create_directory(folder.path(".vscode"));
+  const std::string path =
+      folder.write(".vscode/settings.json", R"({"mcp": {"servers": {"a": {"type": "sse"},
+      "b": {"command": "./run"}, "c": {"enabled": false}}}})");
+  const auto servers = mcp::load_config(path, [](std::string_view name) { return name != "a"; });
+  ASSERT_EQ(servers.size(), 1U);
+  EXPECT_EQ(servers[0].cwd + '/', folder.path());
+}
+
 TEST_F(McpConfig, AFaultNamesItsPlaceAndShowsNoValue) {
   folder.write("bad.env", "A=1\n\nB private\n");
   for (const auto& [members, words] : std::vector<std::pair<std::string, std::string>>{

@@ -138,6 +138,9 @@ TEST(McpSchemas, ChangeOnlyWhatProvidersRefuse) {
                   {"$ref": "#/$defs/b"}], "$defs": {"b": {"properties": {"k": {"const": 2}}, "required": ["k"], "allOf": [{"$ref": "#/$defs/b"}]}}})",
            R"({"type": "object", "required": ["id", "k"], "properties": {"id": {"type": "string"}, "a": {}, "k": {"anyOf": [{"const": 1}, {"const": 2}]}},
                 "$defs": {"b": {"properties": {"k": {"const": 2}}, "required": ["k"], "allOf": [{"$ref": "#/$defs/b"}]}}})"},
+          {R"({"anyOf": [{"properties": {"a": {}, "b": {"$ref": "#/anyOf/0/properties/a"}}}]})",
+           R"({"type": "object", "properties": {"a": {}, "b": {"$ref": "#/$defs/root-branches/anyOf/0/properties/a"}},
+                "$defs": {"root-branches": {"anyOf": [{"properties": {"a": {}, "b": {"$ref": "#/$defs/root-branches/anyOf/0/properties/a"}}}]}}})"},
           {R"({"anyOf": [{"$ref": "http://127.0.0.1:1/x"}, {"properties": {"a": {}}, "required": ["a"]}]})",
            R"({"type": "object", "properties": {"a": {}}})"}}) {
     EXPECT_EQ(schema_for_model(object(given)), object(wanted)) << given;
@@ -152,7 +155,7 @@ Incoming page(std::string_view result) {
 }
 
 TEST(McpList, FollowsEachCursorOnceAndLeavesOutBadTools) {
-  ToolList list(10, 10'000, true);
+  ToolList list("s", 10, 10'000, true);
   EXPECT_EQ(list.add_page(page(
                 R"({"nextCursor": "", "tools": [{"name": "a", "title": "A", "inputSchema": {}}, 7,
       {"name": "bare"}, {"name": "text", "inputSchema": {"type": "string"}},
@@ -172,7 +175,7 @@ TEST(McpList, FollowsEachCursorOnceAndLeavesOutBadTools) {
 
 TEST(McpList, IsBoundedInPagesAndBytes) {
   const auto failure = [](std::size_t pages, std::size_t bytes) {
-    ToolList list(pages, bytes, false);
+    ToolList list("s", pages, bytes, false);
     return std::string(error_of([&] {
                          for (int i = 0; i < 4; ++i)
                            list.add_page(page(R"({"nextCursor": ")" + std::to_string(i) + "\"}"));
