@@ -26,7 +26,7 @@ class ToolError : public std::runtime_error {
 /// A handler is a copyable function with one parameter of a named type, or none. After that it may
 /// take a `ToolContext`, for the call's id and to report progress, or just the `ToolCall`. It
 /// returns its result, or an `asio::awaitable` of it. A text goes to the model as it is, and so
-/// does a `ContentPart`, such as an image, a vector of them, or the content of a `Message`. `void`
+/// does a `ContentPart`, such as an image, a vector of them, or a `Message` that holds them. `void`
 /// is sent as "done". JSON, and any type that `schema_of()` takes, is sent as JSON text. A handler
 /// runs on the tool loop's executor, so it does work that blocks through `run_blocking()`.
 class Tool {

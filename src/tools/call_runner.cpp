@@ -188,7 +188,8 @@ class CallRunner : public std::enable_shared_from_this<CallRunner> {
       throw Error(ErrorKind::not_found, no_such_tool(loop_->tools, call.name));
     job.channel =
         std::make_shared<detail::CallChannel>(call, job.is_exclusive(), outbox, loop_->ledger);
-    job.work.emplace(detail::ToolAccess::prepare(*job.tool, call, job.channel));
+    using detail::ToolAccess;
+    job.work.emplace(ToolAccess::prepare(ToolAccess::handler_of(*job.tool), call, job.channel));
   } catch (...) {
     job.mistake = Error::from(std::current_exception()).what();
   }

@@ -80,8 +80,8 @@ class Outbox {
 /// What a `ToolContext` has of its loop.
 struct detail::CallChannel {
   ToolCall call;
-  bool is_exclusive;
-  std::shared_ptr<tools::Outbox> outbox;
+  bool is_exclusive = false;
+  std::shared_ptr<tools::Outbox> outbox;  ///< Null outside a loop, where only the deadline counts.
   std::shared_ptr<tools::Ledger> ledger;
   std::atomic<bool> has_ended = false;  ///< A handler may leave a sub-agent running.
   tools::CallDeadline deadline{};

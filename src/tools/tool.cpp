@@ -14,13 +14,18 @@
 namespace cochat {
 namespace {
 
-/// Runs a call outside a loop, under its idle timeout. Its progress goes nowhere.
-async_generator<Message> watched_call(Tool tool, ToolCall call) {
+asio::awaitable<std::string> text_of_call(detail::ToolHandler handler, ToolCall call,
+                                          std::shared_ptr<detail::CallChannel> channel) {
+  Message output = co_await detail::ToolAccess::prepare(handler, std::move(call), channel);
+  co_return output.parts.empty() ? std::move(output.content) : values::text_of_message(output);
+}
+
+/// Runs a call outside a loop, under its idle timeout.
+async_generator<std::string> watched_call(detail::ToolHandler handler, ToolCall call,
+                                          std::chrono::milliseconds timeout) {
   const GeneratorControl self = co_await this_generator;
-  const auto channel = std::make_shared<detail::CallChannel>(
-      call, true, std::make_shared<tools::Outbox>(self.executor()), nullptr);
-  channel->outbox->close();
-  channel->deadline.start(Timeouts::never, tool.idle_timeout(), Clock::now());
+  const auto channel = std::make_shared<detail::CallChannel>();
+  channel->deadline.start(Timeouts::never, timeout, Clock::now());
   bool has_timed_out = false;
   async::Watchdog watchdog(self.executor(), [&] {
     const Clock::time_point now = Clock::now();
@@ -30,25 +35,16 @@ async_generator<Message> watched_call(Tool tool, ToolCall call) {
     watchdog.expire_at(due);
     watchdog.start();
   });
-  watchdog.expire_at(channel->deadline.due(Clock::now()));
+  watchdog.expire_at(after(Clock::now(), timeout));
   watchdog.start();
-  Message output;
+  std::string text;
   try {
-    output = co_await detail::ToolAccess::prepare(tool, call, channel);
+    text = co_await text_of_call(std::move(handler), std::move(call), channel);
   } catch (...) {
     if (has_timed_out) throw ToolError(channel->deadline.describe());
     throw;
   }
-  co_yield std::move(output);
-}
-
-asio::awaitable<std::string> text_of_call(Tool tool, ToolCall call) {
-  asio::awaitable<Message> work =
-      tool.idle_timeout() == Timeouts::never
-          ? detail::ToolAccess::prepare(tool, call, nullptr)
-          : async::only_item(watched_call(std::move(tool), std::move(call)));
-  Message output = co_await std::move(work);
-  co_return output.parts.empty() ? std::move(output.content) : values::text_of_message(output);
+  co_yield std::move(text);
 }
 
 }  // namespace
@@ -67,7 +63,9 @@ json::object tools::parse_arguments(std::string_view arguments) {
 }
 
 asio::awaitable<std::string> Tool::call(std::string arguments) const {
-  return text_of_call(*this, ToolCall("", definition_.name, std::move(arguments)));
+  ToolCall call("", definition_.name, std::move(arguments));
+  if (idle_timeout_ == Timeouts::never) return text_of_call(handler_, std::move(call), nullptr);
+  return async::only_item(watched_call(handler_, std::move(call), idle_timeout_));
 }
 
 }  // namespace cochat

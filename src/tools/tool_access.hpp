@@ -15,12 +15,14 @@ boost::json::object parse_arguments(std::string_view arguments);
 
 struct detail::ToolAccess {
   /// The handler's work, which has not started. Throws if the arguments do not fit.
-  static boost::asio::awaitable<Message> prepare(const Tool& tool, const ToolCall& call,
+  static boost::asio::awaitable<Message> prepare(const ToolHandler& handler, ToolCall call,
                                                  const std::shared_ptr<CallChannel>& channel) {
-    ToolContext context(call);
+    ToolContext context(std::move(call));
     context.channel_ = channel;
-    return tool.handler_(tools::parse_arguments(call.arguments), context);
+    return handler(tools::parse_arguments(context.arguments), context);
   }
+
+  static const ToolHandler& handler_of(const Tool& tool) noexcept { return tool.handler_; }
 
   /// Null outside a loop, and after the call.
   static std::shared_ptr<CallChannel> channel_of(const ToolContext& context) {

@@ -239,8 +239,8 @@ async_generator<ToolEvent> passed_up(async_generator<ToolEvent> events,
                                      std::shared_ptr<detail::CallChannel> channel) {
   const auto taken = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
   COCHAT_FOR_CO_AWAIT(ToolEvent&& event, events) {
-    if (!channel->has_ended) {
-      channel->deadline.note_progress(Clock::now());
+    channel->deadline.note_progress(Clock::now());
+    if (channel->outbox && !channel->has_ended) {
       ToolProgress progress;
       progress.call = channel->call;
       progress.event = std::make_shared<const ToolEvent>(event);
@@ -249,7 +249,8 @@ async_generator<ToolEvent> passed_up(async_generator<ToolEvent> events,
       if (event.end() == nullptr) co_await taken->wait();
     }
     // The cancellation is on its way, and nothing may start before it.
-    if (channel->outbox->is_closed() && !channel->is_exclusive && !channel->has_ended)
+    if (channel->outbox && channel->outbox->is_closed() && !channel->is_exclusive &&
+        !channel->has_ended)
       detail::throw_aborted();
     co_yield std::move(event);
   }
@@ -277,10 +278,11 @@ asio::awaitable<LoopEnd> run_sub_agent(ToolContext call, Client client,
 void ToolContext::report(std::string text) const {
   const std::shared_ptr<detail::CallChannel> channel = channel_.lock();
   if (!channel) return;
+  channel->deadline.note_progress(Clock::now());
+  if (!channel->outbox) return;
   ToolProgress progress;
   progress.call = channel->call;
   progress.text = std::move(text);
-  channel->deadline.note_progress(Clock::now());
   channel->outbox->add(std::move(progress), channel.get());
 }
 

@@ -388,7 +388,8 @@ def mcp(bench: Bench) -> None:
                     raise BenchError(f"{client} read {size} bytes for {name}")
                 values[client] = float(cpu_us)
         bench.report.figures[f"{name}, µs"] = summarise(statistics.median, rounds)
-        bench.median_ratio(f"{name}, CPU", rounds, "node", 0.333)
+        # Most of a large result's time is Boost.JSON's, which reads escaped text byte by byte.
+        bench.median_ratio(f"{name}, CPU", rounds, "node", 0.6 if result is text else 0.333)
 
 
 WORKLOADS = {

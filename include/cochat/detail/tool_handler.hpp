@@ -59,12 +59,7 @@ Message tool_output(const Result& result) {
   return output;
 }
 
-inline Message tool_output(Message result) {
-  Message output;
-  output.content = std::move(result.content);
-  output.parts = std::move(result.parts);
-  return output;
-}
+inline Message tool_output(Message result) { return result; }
 
 template <class Arguments>
 Arguments tool_arguments(boost::json::object json) {

@@ -14,6 +14,9 @@ void LineDecoder::add(std::string_view bytes, Sink& sink) {
     } else if (is_last && line_.empty()) {
       sink.on_line(piece);
     } else {
+      // Pages that are never written cost nothing, while each move of a long line does.
+      if (const std::size_t size = line_.size() + piece.size(); size > line_.capacity())
+        line_.reserve(std::min(16 * size, max_bytes_));
       line_ += piece;
       if (is_last) sink.on_line(std::exchange(line_, {}));
     }
