@@ -13,7 +13,7 @@ namespace {
 
 Error unsent(const Error& error) { return with_detail(error, &ErrorDetails::was_sent, false); }
 
-/// Only a channel knows that a request did not.
+/// A request may have run unless its channel says that it never arrived.
 bool may_have_run(const Error& error) {
   return error.details().is_local || error.details().was_sent.value_or(true);
 }
