@@ -81,7 +81,7 @@ std::optional<json::value> read_value(const json::value& field, const std::strin
   }
   if (type != "integer" && type != "number") return json::value(typed);
   try {
-    const json::value number = cochat::parse_json(typed);
+    json::value number = cochat::parse_json(typed);
     if (number.is_number() && (type == "number" || !number.is_double())) return number;
   } catch (const cochat::Error&) {
     // The person is asked again.

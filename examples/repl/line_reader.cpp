@@ -130,7 +130,7 @@ std::string LineReader::ask(const char* prompt) {
 }
 
 std::string LineReader::choose(const char* prompt) {
-  const std::string answer = boost::to_lower_copy(boost::trim_copy(ask(prompt)));
+  std::string answer = boost::to_lower_copy(boost::trim_copy(ask(prompt)));
   if (last_paste.empty()) return answer;
   show("Pasted text is no answer.");
   return "";

@@ -177,6 +177,14 @@ class StdioChannel final : public Channel,
     });
   }
 
+  /// For a moment after the child's end, it returns true and watches on.
+  bool awaits_last_words() {
+    if (!broke_at_) broke_at_ = Clock::now();
+    if (Clock::now() >= *broke_at_ + 200ms) return false;
+    watch_in(10ms);
+    return true;
+  }
+
   void watch() {
     if (inbox_ == nullptr) return shut_down();
     if (!child_.ending() && child_.output.is_open()) {
@@ -184,9 +192,8 @@ class StdioChannel final : public Channel,
       return;
     }
     // Its last reply, its last words and its status come in any order.
-    if (!broke_at_) broke_at_ = Clock::now();
     const bool has_all = child_.ending() && !child_.output.is_open() && !child_.errors.is_open();
-    if (!has_all && Clock::now() < *broke_at_ + 200ms) return watch_in(10ms);
+    if (awaits_last_words() && !has_all) return;
     const std::string what = lines_.is_endless() ? "wrote a line with no end"
                                                  : child_.ending().value_or("closed its output");
     inbox_->on_end(Error(ErrorKind::connection, "it " + what + last_words()));
@@ -202,6 +209,7 @@ class StdioChannel final : public Channel,
     }
     // A process that even SIGKILL does not end is given up.
     if (!child_.is_gone() && steps_ < 3) return watch_in(10ms);
+    if (child_.errors.is_open() && awaits_last_words()) return;
     for (Child::Pipe* pipe : {&child_.input, &child_.output, &child_.errors}) close_pipe(*pipe);
     timer_.cancel();
     receipt_.reset();

@@ -115,11 +115,11 @@ std::string expand_variables(std::string_view text, const std::filesystem::path&
 Variables parse_env_file(std::string_view text) {
   Variables variables;
   for (std::string_view rest = trimmed(text); !rest.empty(); rest = trimmed(rest)) {
-    const char* const start = rest.data();
+    const std::string_view before = text.substr(0, rest.data() - text.data());
     if (rest.starts_with('#')) {
       take_line(rest);
     } else if (!take_variable(rest, variables)) {
-      throw request_error("line " + std::to_string(std::count(text.data(), start, '\n') + 1) +
+      throw request_error("line " + std::to_string(std::ranges::count(before, '\n') + 1) +
                           " is not of the form NAME=value");
     }
   }

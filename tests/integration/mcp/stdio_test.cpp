@@ -260,6 +260,7 @@ TEST_F(McpStdio, AChangedListAppliesFromTheNextRound) {
   run(io, collect(loop({{"offer", R"({"names": ["new", "wipe", "offer", "echo"]})"}})));
   std::vector<std::string> offered;
   const ChatRequest second = backend->calls().at(1).request;
+  offered.reserve(second.tools.size());
   for (const ToolDefinition& each : second.tools) offered.push_back(each.name);
   EXPECT_THAT(offered, ElementsAre("own", "s__echo", "s__offer", "s__new"));
   EXPECT_EQ(servers->find("s__hold")->name, "hold");

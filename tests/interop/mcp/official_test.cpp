@@ -57,8 +57,11 @@ class McpOfficial : public McpTest, public testing::WithParamInterface<std::stri
   void start(const std::string& script) {
     options.on_form = [](const mcp::Form&) -> asio::awaitable<mcp::FormAnswer> {
       boost::json::object values;
-      values["name"] = values["street"] = "Elm";
+      for (const char* field : {"name", "street"}) values[field] = "Elm";
       co_return mcp::FormAnswer::accept(values);
+    };
+    options.on_message = [this](std::string_view, bool, std::string_view text) {
+      changes += int{text.find("tools/list_changed") != text.npos};
     };
     if (GetParam() == "Stdio") return connect({on_stdio({script})});
     mcp::ServerConfig server("s");
@@ -68,9 +71,11 @@ class McpOfficial : public McpTest, public testing::WithParamInterface<std::stri
 
   /// Over HTTP, the news of a change and the result that caused it come on two connections.
   void await_tool(const std::string& name) {
-    run_until([&] { return std::ranges::count(current_names(), "s__" + name) > 0; });
+    for (int seen = changes; std::ranges::count(current_names(), "s__" + name) == 0; seen = changes)
+      run_until([&] { return changes > seen; });
   }
 
+  int changes = 0;
   std::optional<NodeServer> web;
 };
 INSTANTIATE_TEST_SUITE_P(, McpOfficial, testing::Values("Stdio", "Http"),
