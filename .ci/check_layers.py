@@ -18,7 +18,7 @@ WIRE = {"wire"} | {
 DIALECTS = {f"wire/{path.parent.name}" for path in TOP.glob("src/wire/*/dialect.hpp")}
 SERVED = {str(path.parent.relative_to(TOP / "src")) for path in TOP.glob("src/server/*/**/*.hpp")}
 TRANSPORTS = {"transport", "transport/net", "transport/http1", "transport/http2"}
-MCP = {"mcp"} | {f"mcp/{name}" for name in ("channels", "config", "process", "protocol")}
+MCP = {"mcp"} | {f"mcp/{name}" for name in ("channels", "config", "protocol")}
 PROGRAMS = {"cli", "examples"}
 # From the ground up. A folder may use the public headers and the floors below its own.
 FLOORS = [
@@ -26,7 +26,7 @@ FLOORS = [
     {"base"},
     {"values", "async"},
     {"policy", *WIRE, *DIALECTS, *TRANSPORTS},
-    {"client", "backends/http", "backends/local", "backends/dry_run"},
+    {"client", "backends/http", "backends/local", "backends/dry_run", "process"},
     {"server", *SERVED, *FEATURES, *MCP},
     PROGRAMS,
 ]
@@ -55,8 +55,13 @@ LIBRARIES = {
     "boost/asio": set(FLOOR_OF) - {"base", "values", "mcp/protocol", *WIRE, *DIALECTS, *SERVED},
     "boost/beast": {"include/cochat/beast.hpp", "transport/http1", "server", "examples"},
     "boost/url": {"src/transport/url.cpp", "src/server/access.cpp"},
-    "openssl/": {"src/base/base64.cpp", "src/server/access.cpp", "transport/net"},
-    "spawn.h": {"mcp/process"},
+    "openssl/": {
+        "src/backends/http/bedrock_key.cpp",
+        "src/base/base64.cpp",
+        "src/server/access.cpp",
+        "transport/net",
+    },
+    "spawn.h": {"process"},
     "zlib.h": {"transport"},
     "nghttp2/": {"transport/http2"},
     "CLI/": {"cli"},

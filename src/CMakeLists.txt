@@ -65,7 +65,7 @@ endif()
 
 add_component(core)
 add_folders(core wire base values wire)
-add_folders(core dialects wire/responses wire/messages)
+add_folders(core dialects wire/responses wire/messages wire/gemini)
 add_folders(core transport transport)
 add_folders(core backends async policy client backends)
 add_folders(core features stages tools typed cost saved_chat recording)
@@ -88,9 +88,13 @@ add_component(jobs)
 add_folders(jobs jobs batch profile)
 target_link_libraries(cochat_jobs PUBLIC cochat_core)
 
+add_component(process)
+add_folders(process process process)
+target_link_libraries(cochat_process PUBLIC cochat_core)
+
 add_component(mcp)
 add_folders(mcp mcp mcp)
-target_link_libraries(cochat_mcp PUBLIC cochat_core)
+target_link_libraries(cochat_mcp PUBLIC cochat_process)
 
 if(COCHAT_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -32,6 +32,8 @@ Flags::Flags(std::span<char*> words) {
     } else if (flag == "--compact-at") {
       const std::string size = value();
       compact_at = size == "off" ? std::nullopt : std::optional(positive<std::int64_t>(flag, size));
+    } else if (flag == "--key-command") {
+      key_command = value();
     } else if (flag == "--mcp") {
       mcp = value();
     } else if (flag == "--allow-tool") {

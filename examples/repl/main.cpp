@@ -9,6 +9,7 @@
 #include <cochat/dry_run.hpp>
 #include <cochat/recording.hpp>
 #include <cochat/server.hpp>
+#include <cochat/shared_key.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
 #include <exception>
@@ -33,9 +34,11 @@ bool is_set(const char* variable) {
 }
 
 bool names_a_server(const cochat::ClientConfig& config) {
-  const bool is_messages = config.api == cochat::Api::messages;
-  return is_set("OPENAI_BASE_URL") || !config.api_key.empty() || !config.bearer_token.empty() ||
-         is_set(is_messages ? "ANTHROPIC_BASE_URL" : "AZURE_OPENAI_ENDPOINT");
+  const bool has_key = !config.api_key.empty() || !config.bearer_token.empty();
+  if (has_key || config.cloud_account.cloud != cochat::Cloud::none) return true;
+  if (config.api == cochat::Api::gemini) return is_set("GOOGLE_GEMINI_BASE_URL");
+  return is_set("OPENAI_BASE_URL") ||
+         (config.api == cochat::Api::messages && is_set("ANTHROPIC_BASE_URL"));
 }
 
 /// The mock: cochat's server over its dry-run backend, on a free port of 127.0.0.1.
@@ -51,10 +54,11 @@ int chat(const repl::Flags& flags) {
   boost::asio::io_context io;
   repl::LineReader input;
   cochat::ClientConfig config = cochat::ClientConfig::from_env();
+  if (flags.key_command) config.api_key_provider = cochat::key_from_command(*flags.key_command);
   std::optional<cochat::Server> mock;
   if (flags.replay) {
     std::cerr << "Offline: the replies come from " << cochat::printable(*flags.replay) << ".\n";
-  } else if (!names_a_server(config)) {
+  } else if (!flags.key_command && !names_a_server(config)) {
     config.api = cochat::Api::chat_completions;
     config.base_url = mock.emplace(start_mock(io, input.is_terminal())).url();
     config.model = "dry-run";

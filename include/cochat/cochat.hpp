@@ -43,6 +43,7 @@
 #include <cochat/saved_chat.hpp>
 #include <cochat/schema.hpp>
 #include <cochat/server.hpp>
+#include <cochat/shared_key.hpp>
 #include <cochat/text.hpp>
 #include <cochat/think_tags.hpp>
 #include <cochat/timing.hpp>

@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 #include <chrono>
 #include <cochat/api.hpp>
+#include <cochat/cloud.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/network.hpp>
 #include <cochat/observer.hpp>
@@ -31,25 +32,6 @@ enum class ReasoningReplay {
   never,            ///< In none. Groq, Cerebras and Mistral refuse `reasoning_content`.
 };
 
-/// A cloud that hosts providers' models, with its own URLs and credentials. Later releases may add
-/// values.
-enum class Cloud {
-  none,   ///< The server is called as its dialect has it.
-  azure,  ///< Azure OpenAI. A request's model is the deployment.
-};
-
-/// An account at a cloud. It applies only while `ClientConfig::base_url` is at its `endpoint` or at
-/// a host of the cloud's, so its credentials go nowhere else.
-struct CloudAccount {
-  CloudAccount() = default;
-
-  Cloud cloud = Cloud::none;  ///< Which cloud.
-  std::string endpoint;       ///< The URL that the account was given for.
-  std::string api_key;        ///< Its key, unless the client has a key or token of its own.
-  std::string bearer_token;   ///< Its token, likewise.
-  std::string api_version;    ///< The version of the cloud's API, or empty.
-};
-
 /// Where the server is and how to talk to it.
 struct ClientConfig {
   ClientConfig() = default;
@@ -59,18 +41,22 @@ struct ClientConfig {
   /// `COCHAT_EXTRA_BODY`, `SSL_CERT_FILE`, `SSL_CERT_DIR`, `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY`
   /// and `NO_PROXY`. Without `OPENAI_BASE_URL`, `AZURE_OPENAI_ENDPOINT` selects Azure, with
   /// `AZURE_OPENAI_API_KEY` or `AZURE_OPENAI_AD_TOKEN`, and optionally `OPENAI_API_VERSION`.
-  /// Those go into `cloud_account`. Throws an `Error`
-  /// of kind `invalid_request` that names a variable with a bad value.
+  /// Those go into `cloud_account`, as do the variables of the cloud that `COCHAT_CLOUD` names.
+  /// Throws an `Error` of kind `invalid_request` that names a variable with a bad value.
   static ClientConfig from_env();
   /// Reads the environment as `from_env()` does, but for the dialect `api`, whatever `COCHAT_API`
-  /// says. `base_url` is used unless it is empty. For `Api::messages`, `ANTHROPIC_BASE_URL` takes
-  /// precedence, with `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`. One provider's key is
-  /// never sent to the other's URL, whether that is a default or a variable.
-  static ClientConfig from_env_for(Api api, std::string_view base_url = "");
+  /// says. `base_url` is used unless it is empty, and `cloud` if it is set. For `Api::messages`,
+  /// `ANTHROPIC_BASE_URL` takes precedence, with `ANTHROPIC_API_KEY` or else
+  /// `ANTHROPIC_AUTH_TOKEN`. `Api::gemini` has `GOOGLE_GEMINI_BASE_URL`, with `GOOGLE_API_KEY` or
+  /// else `GEMINI_API_KEY`. One provider's key is never sent to another's URL, whether that is a
+  /// default or a variable, or to a cloud.
+  static ClientConfig from_env_for(Api api, std::string_view base_url = "",
+                                   std::optional<Cloud> cloud = std::nullopt);
 
-  /// The dialect. `from_env()` reads it from `COCHAT_API`: "chat", "responses" or "messages".
+  /// The dialect. `from_env()` reads its name from `COCHAT_API`.
   Api api = Api::chat_completions;
   /// An `http` or `https` URL, with or without the dialect's path, such as `/chat/completions`.
+  /// With a `cloud_account`, an empty one stands for the cloud's own.
   std::string base_url = "https://api.openai.com/v1";
   /// The API key, if the server needs one. Space around it is trimmed.
   std::string api_key;
@@ -81,6 +67,7 @@ struct ClientConfig {
   std::string api_key_source;
   /// Gives a bearer token before each attempt, in place of `api_key`. Use it for tokens that
   /// expire. It runs on the stream's executor, is cancelled with it, and has the connect timeout.
+  /// If it is a `SharedKey`, a 401 makes that fetch another, and the call is sent once more.
   std::function<boost::asio::awaitable<std::string>()> api_key_provider;
   /// The model for requests that name none.
   std::string model;
@@ -91,7 +78,7 @@ struct ClientConfig {
   /// If set, `base_url` is an Azure OpenAI endpoint, a request's model is the deployment, and
   /// `api_key` is sent as `api-key`.
   std::string azure_api_version;
-  /// The cloud that the environment chose.
+  /// The cloud that hosts the model, if any.
   CloudAccount cloud_account;
 
   /// Headers to send with every request. Each replaces cochat's own header of the same name. A call
@@ -115,8 +102,8 @@ struct ClientConfig {
   /// The token limit of a request that sets none, for `Api::messages`, which demands one. Thinking
   /// counts toward it. If a server refuses it, cochat adapts.
   int default_max_tokens = 64000;
-  /// Whether `Api::messages` first tries `reasoning_effort` as a budget, which Claude before 4.6
-  /// needs.
+  /// Whether `reasoning_effort` is first tried as a budget, which Claude before 4.6 and Gemini
+  /// before 3 need.
   bool use_thinking_budget = false;
   /// Whether to reword a request and send it again when the server refuses only its form, such as
   /// the name of the token limit. The client remembers the new form. docs/providers.md lists the

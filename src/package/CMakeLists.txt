@@ -9,12 +9,13 @@ if(TARGET cochat::nghttp2)
   set(has_http2 ON)
 endif()
 
-install(TARGETS cochat cochat_core cochat_server cochat_jobs cochat_mcp EXPORT cochat
+install(TARGETS cochat cochat_core cochat_server cochat_jobs cochat_process cochat_mcp EXPORT cochat
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cochat" TYPE INCLUDE)
 install(FILES ../cost/prices/NOTICE TYPE DOC)
 if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
-  set_target_properties(cochat_server cochat_jobs cochat_mcp PROPERTIES INSTALL_RPATH "$ORIGIN")
+  set_target_properties(cochat_server cochat_jobs cochat_process cochat_mcp
+                        PROPERTIES INSTALL_RPATH "$ORIGIN")
 endif()
 if(TARGET cochat_command)
   if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)

@@ -96,8 +96,9 @@ std::vector<std::pair<std::string, std::string>> Url::parameters() const {
 void Url::add_parameter(std::string_view name, std::string_view value) {
   urls::url url;
   if (!query.empty()) url.set_encoded_query(query);
-  if (!url.params().contains(name)) url.params().append({name, value});
-  query = std::string_view(url.encoded_query());
+  if (url.params().contains(name)) return;
+  // Boost.URL would leave a "+", which servers read as a space.
+  query.append(query.empty() ? "" : "&").append(percent_encode(name) + '=' + percent_encode(value));
 }
 
 void Url::remove_credentials() {
@@ -134,8 +135,8 @@ std::optional<Url> resolve_location(const Url& base, std::string_view location) 
   return to_url(std::move(resolved));
 }
 
-std::string percent_encode(std::string_view text) {
-  return urls::encode(text, urls::unreserved_chars);
+std::string percent_encode(std::string_view text, const char* also_plain) {
+  return urls::encode(text, urls::unreserved_chars + also_plain);
 }
 
 }  // namespace cochat::transport

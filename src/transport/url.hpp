@@ -42,7 +42,7 @@ struct Url {
 Url parse_url(std::string_view text, std::string_view subject);
 /// Where a `Location` header leads, if that is an `http` or `https` URL.
 std::optional<Url> resolve_location(const Url& base, std::string_view location);
-/// `text` as one segment of a path.
-std::string percent_encode(std::string_view text);
+/// `text` as one segment of a path. Only unreserved characters, and those of `also_plain`, stay.
+std::string percent_encode(std::string_view text, const char* also_plain = "");
 
 }  // namespace cochat::transport

@@ -11,8 +11,9 @@ constexpr std::string_view full_context_reason = "model_context_window_exceeded"
 
 /// The server works, and the model could not write an answer to this prompt.
 bool is_botched(std::string_view reason) noexcept {
-  return is_one_of_in_any_case(reason, {"malformed_function_call", "malformed_tool_use",
-                                        "malformed_model_output", "unexpected_tool_call"});
+  return is_one_of_in_any_case(
+      reason, {"malformed_function_call", "malformed_tool_use", "malformed_model_output",
+               "unexpected_tool_call", "too_many_tool_calls"});
 }
 
 int rank_of(const FinishReason& reason) noexcept {
@@ -29,12 +30,12 @@ FinishClass finish_class(std::string_view reason) noexcept {
   if (reason.empty() || reason == "stop") return FinishClass::ordinary;
   const auto is = [&](Names names) { return is_one_of_in_any_case(reason, names); };
   if (is({"length", "max_tokens", "max_output_tokens", "max_completion_tokens", "model_length",
-          "max_length", "context_length", "token_limit", full_context_reason})) {
+          "max_length", "context_length", "token_limit", "continuation", full_context_reason})) {
     return FinishClass::cut;
   }
   if (is({"content_filter", "content_filtered", "safety", "sensitive", "recitation",
           "prohibited_content", "blocklist", "spii", "image_safety", "image_prohibited_content",
-          "image_recitation", "guardrail_intervened", "refusal", "error_toxic"})) {
+          "image_recitation", "model_armor", "guardrail_intervened", "refusal", "error_toxic"})) {
     return FinishClass::filtered;
   }
   if (is({"error", "abort", "aborted", "network_error", "insufficient_system_resource"}) ||
@@ -43,7 +44,9 @@ FinishClass finish_class(std::string_view reason) noexcept {
   }
   if (is({"incomplete", "max_messages", "max_tool_calls", "steered", "reasoning_deadline_exceeded",
           "pause_turn", "compaction", "server_timeout", "schema_enforcement_failed", empty_reason,
-          pending_reason})) {
+          pending_reason, "language", "no_image", "image_other", "malformed_response",
+          "missing_thought_signature"}) ||
+      reason == "OTHER") {
     return FinishClass::unfinished;
   }
   return FinishClass::ordinary;

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "wire/chat/dialect.hpp"
+#include "wire/gemini/dialect.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/request/translation.hpp"
 #include "wire/responses/dialect.hpp"
@@ -18,6 +19,7 @@ constexpr std::array dialects{
     &chat::dialect,
     &responses::dialect,
     &messages::dialect,
+    &gemini::dialect,
 };
 
 template <class Test>
@@ -29,7 +31,8 @@ const Dialect* find_dialect(Test test) {
 
 }  // namespace
 
-std::string_view Dialect::path_of(Operation operation) const {
+std::string_view Dialect::path_of(Operation operation, std::string_view model) const {
+  if (operation == Operation::embed && route_embed != nullptr) return route_embed(model).path;
   return std::array{paths.stream, paths.complete, paths.count, paths.embed, paths.list_models}.at(
       static_cast<std::size_t>(operation));
 }
@@ -44,10 +47,15 @@ EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
   Translation translation(request, *this, style);
   translation.run();
   EncodedRequest encoded = encode_request(request, style, operation);
-  for (const std::string& name : encoded.dropped) translation.leave_out(name);
+  for (const std::string& each : encoded.dropped) translation.leave_out(each);
   encoded.dropped = translation.take_dropped();
-  if (translation.mends() != AnswerMends())
-    encoded.expected.mends = std::make_shared<AnswerMends>(std::move(translation.mends()));
+  if (translation.mends() == AnswerMends()) return encoded;
+  if (encoded.expected.choices > 1) {
+    throw param_error("n", "the dialect \"" + std::string(name) +
+                               "\" does not take these stop texts or tools as they are, and cochat "
+                               "makes up for that only in one choice: leave \"n\" out");
+  }
+  encoded.expected.mends = std::make_shared<AnswerMends>(std::move(translation.mends()));
   return encoded;
 }
 

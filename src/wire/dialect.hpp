@@ -42,6 +42,10 @@ struct RequestStyle {
   Adaptations changes;         ///< They outrank all of the above.
 
   bool drops(std::string_view name) const { return std::ranges::count(drop_unsupported, name) > 0; }
+  bool wants_thinking_budget() const noexcept {
+    return changes.thinking == ThinkingDemand::unknown ? uses_thinking_budget
+                                                       : changes.thinking == ThinkingDemand::budget;
+  }
 };
 
 /// What a decoder has to know of the request whose answer it reads.
@@ -71,6 +75,10 @@ struct Provider {
   const char* key_variable;
   const char* token_variable = "";  ///< For a bearer token.
   std::string_view version = {};    ///< What the path in the URL's variable may lack.
+  const char* other_key_variable = "";
+  /// Whether gateways serve its dialect beside OpenAI's, under the same base URL. If not, any URL
+  /// may lack the version.
+  bool shares_openai_url = true;
 };
 
 inline constexpr Provider openai{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"};
@@ -88,11 +96,19 @@ struct Dialect {
     std::string_view list_models = {};
   };
 
+  /// Where one model's embeddings are, and how many texts a request may have.
+  struct EmbedRoute {
+    std::string_view path;
+    std::size_t max_texts;
+  };
+
   Api api;
   std::string_view name;  ///< In flags, refusals and stored turns.
   const Provider* provider = &openai;
   Paths paths;
-  std::string_view key_header = {};  ///< Empty: the key is a bearer token.
+  std::string_view model_prefix = {};  ///< What a model's name may start with, but not in a path.
+  const Dialect* on_vertex = nullptr;  ///< Its form on Vertex AI, with other paths and bodies.
+  std::string_view key_header = {};    ///< Empty: the key is a bearer token.
   std::pair<std::string_view, std::string_view> version_header = {};
   std::array<std::string_view, 2> event_prefixes = {};  ///< How its events' types start.
   /// What it takes besides text, images, files, functions, sampling and an answer's schema. These
@@ -101,6 +117,7 @@ struct Dialect {
   /// Whether it takes a stop text after `count` others. cochat applies those that it does not.
   bool (*takes_stop)(std::string_view text, std::size_t count) = nullptr;
   std::size_t max_tool_name_size = 64;
+  bool takes_leading_digit = true;  ///< Or a hyphen, in a tool's name.
   /// The dialect that its servers may send a request to, and what gives that one the request and
   /// its defaults.
   struct {
@@ -115,12 +132,15 @@ struct Dialect {
   /// Sets the kind, id and name that `native` has. It is for a dialect whose answers have turns.
   void (*describe_item)(const json::object& native, TurnItem& item) = nullptr;
   std::int64_t (*decode_count)(const json::value& body) = nullptr;
+  EmbedRoute (*route_embed)(std::string_view model) = nullptr;  ///< It replaces `paths.embed`.
   std::string (*encode_embed)(const EmbedRequest& request,
                               std::span<const std::string> texts) = nullptr;
   Embeddings (*decode_embeddings)(const json::value& body, std::size_t count) = nullptr;
   std::vector<ModelInfo> (*decode_models)(const json::value& body) = nullptr;
+  /// The member of that body which names its next page, and the parameter that asks for it.
+  std::pair<std::string_view, std::string_view> page_token = {};
 
-  std::string_view path_of(Operation operation) const;
+  std::string_view path_of(Operation operation, std::string_view model) const;
   /// For `stream`, `complete` and `count`. The data of an image is copied once, into the result.
   EncodedRequest encode(ChatRequest request, const RequestStyle& style, Operation operation) const;
 };

@@ -72,7 +72,9 @@ class Server:
 def clean_environment() -> dict[str, str]:
     """This environment, less all that could steer a client away from the URL that it is given."""
     steering = re.compile(
-        r"(AZURE|OPENAI|ANTHROPIC)_.*|.*_proxy|COCHAT_(API|EXTRA_BODY|RELAY_KEY)", re.I
+        r"(AZURE|OPENAI|ANTHROPIC|GEMINI|GOOGLE|AWS)_.*|.*_proxy"
+        r"|COCHAT_(API|CLOUD|EXTRA_BODY|RELAY_KEY)",
+        re.I,
     )
     kept = {name: value for name, value in os.environ.items() if not steering.fullmatch(name)}
     # With no configuration, OpenSSL's key exchange is X25519 on every machine.

@@ -13,7 +13,9 @@ namespace {
 
 bool steers_a_client(const std::string& name) {
   return name.starts_with("OPENAI_") || name.starts_with("AZURE_OPENAI_") ||
-         name.starts_with("ANTHROPIC_") || name.starts_with("SSL_CERT_") || name == "COCHAT_API" ||
+         name.starts_with("ANTHROPIC_") || name.starts_with("SSL_CERT_") ||
+         name.starts_with("GOOGLE_") || name.starts_with("GEMINI_") || name.starts_with("AWS_") ||
+         name == "CLOUD_ML_REGION" || name == "COCHAT_CLOUD" || name == "COCHAT_API" ||
          name == "COCHAT_EXTRA_BODY" || name == "COCHAT_RELAY_KEY" ||
          strcasestr(name.c_str(), "_proxy") != nullptr;
 }

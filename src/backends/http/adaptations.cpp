@@ -86,6 +86,10 @@ bool rejects_effort(std::string_view words) {
                                "top_p", "tool"});
 }
 
+bool rejects_thinking_level(std::string_view words) {
+  return rejects(words, {"thinking level", "thinking_level", "thinkinglevel"});
+}
+
 /// The whole numbers in `words` that are no part of a name.
 std::vector<std::int64_t> numbers_in(std::string words) {
   const auto is_digit = [&](std::size_t at) {
@@ -224,6 +228,22 @@ constexpr std::array adapt_rules{
                                                  "invalid `signature` in `thinking`"});
               },
               set<&Adaptations::omits_thinking>, "without earlier thinking", false},
+    AdaptRule{"stale thinking",
+              [](Said said) {
+                return mentions(said.words, {"thought signature", "thought_signature"}) &&
+                       contains_any(said.words, {"corrupted", "invalid", "not valid"});
+              },
+              set<&Adaptations::omits_thinking>, "without earlier signatures", false},
+    // A model that lacks one level takes the others.
+    AdaptRule{"thinking",
+              [](Said said) {
+                return rejects_thinking_level(said.words) &&
+                       mentions(said.words, {"minimal", "low", "medium"});
+              },
+              set<&Adaptations::thinking, wire::ThinkingDemand::budget>, "with a thinking budget",
+              false},
+    AdaptRule{"thinking", says<rejects_thinking_level>,
+              set<&Adaptations::thinking, wire::ThinkingDemand::budget>, "with a thinking budget"},
     AdaptRule{"thinking", [](Said said) { return rejects(said.words, {"thinking.type.enabled"}); },
               set<&Adaptations::thinking, wire::ThinkingDemand::adaptive>,
               "with adaptive thinking"},

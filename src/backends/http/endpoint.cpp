@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/http/cloud_account.hpp"
 #include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "base/text.hpp"
@@ -17,20 +18,33 @@ bool is_openai_or_azure(std::string_view host) {
          host.ends_with(".azure.us") || host.ends_with(".azure.cn");
 }
 
+/// Appends `version` to a path that has no segment like "v1" or "v1beta".
+void add_version(std::string& path, std::string_view version) {
+  for (std::size_t at = 0; (at = path.find("/v", at)) != path.npos; ++at) {
+    if (path.find_first_of("0123456789", at) == at + 2) return;
+  }
+  path += version;
+}
+
 std::string key_setting_for(const ClientConfig& config, const Hosting* hosting) {
   if (!config.api_key_source.empty()) return config.api_key_source;
   const wire::Provider* provider = wire::dialect_of(config.api).provider;
-  const bool is_hosted = hosting != nullptr && hosting->provider == provider;
-  return std::string(is_hosted ? hosting->variables.api_key : provider->key_variable) +
-         " or ClientConfig::api_key";
+  if (hosting != nullptr && hosting->serves(wire::dialect_of(config.api)))
+    return std::string(hosting->credentials);
+  std::string names = provider->key_variable;
+  if (*provider->other_key_variable != '\0')
+    names.append(", ").append(provider->other_key_variable);
+  return names + " or ClientConfig::api_key";
 }
 
 std::string advice_for(const Error& error, const transport::Target& target,
                        const std::string& key_setting) {
-  if (error.status() == 401) {
-    const bool has_key = std::ranges::any_of(target.headers, [](const auto& header) {
-      return is_key_header(header.first) && !header.second.empty();
-    });
+  const bool has_key = std::ranges::any_of(target.headers, [](const auto& header) {
+    return is_key_header(header.first) && !header.second.empty();
+  });
+  // Google has a 400 for a bad key, and a 403 for none.
+  if (error.status() == 401 || error.details().provider_type == "API_KEY_INVALID" ||
+      (!has_key && contains_any(error.what(), {"unregistered callers"}))) {
     return (has_key ? "check the key in " : "no key was sent: set ") + key_setting;
   }
   if (error.status() == 404 || error.status() == 405) {
@@ -53,11 +67,11 @@ std::string_view checked_key(std::string_view key) {
 
 Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& proxies,
                    Account account)
-    : dialect_(&wire::dialect_of(config.api)),
-      hosting_(
-          hosting_of(config.azure_api_version.empty() ? config.cloud_account.cloud : Cloud::azure)),
-      api_version_(config.azure_api_version.empty() ? config.cloud_account.api_version
-                                                    : config.azure_api_version),
+    : dialect_(&dialect_for(config)),
+      hosting_(hosting_for(config)),
+      place_{config.cloud_account.project, config.cloud_account.region,
+             config.azure_api_version.empty() ? config.cloud_account.api_version
+                                              : config.azure_api_version},
       base_(transport::parse_url(trimmed(config.base_url), "the base URL")),
       model_(config.model),
       key_setting_(account == Account::of_client ? key_setting_for(config, hosting_)
@@ -71,6 +85,12 @@ Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& prox
   }
   remove_suffix(base_.path, "/chat/completions");
   remove_suffix(base_.path, dialect_->paths.stream);
+  if (hosting_ != nullptr) {
+    add_version(base_.path, hosting_->version);
+  } else if (!dialect_->provider->shares_openai_url) {
+    remove_suffix(base_.path, "/openai");  // Where it has chat completions.
+    add_version(base_.path, dialect_->provider->version);
+  }
 
   set_header(headers_, "User-Agent", transport::user_agent);
   set_header(headers_, "Accept", "application/json, text/event-stream");
@@ -87,12 +107,13 @@ Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& prox
   for (const auto& [name, value] : config.secret_headers) set_header(headers_, name, value);
   std::erase_if(headers_, [](const auto& header) { return header.second.empty(); });
   proxy_ = proxies.proxy_for(base_);
-  usual_ = std::make_shared<const transport::Target>(url_for(*dialect_, wire::Operation::stream),
-                                                     headers_, proxy_);
+  usual_ = std::make_shared<const transport::Target>(
+      url_for(*dialect_, wire::Operation::stream, ""), headers_, proxy_);
   has_one_target_ = dialect_->paths.stream == dialect_->paths.complete &&
                     usual_->url.path.find(model_mark) == std::string::npos;
 
-  const bool is_openai = hosting_ == hosting_of(Cloud::azure) || is_openai_or_azure(base_.host);
+  const bool is_openai =
+      (hosting_ != nullptr && hosting_->cloud == Cloud::azure) || is_openai_or_azure(base_.host);
   const bool wants_new_name =
       config.token_limit_name == TokenLimitName::automatic
           ? is_openai
@@ -128,12 +149,14 @@ void Endpoint::set_account(const ClientConfig& config) {
   set_header(headers_, "OpenAI-Project", config.project);
 }
 
-transport::Url Endpoint::url_for(const wire::Dialect& dialect, wire::Operation operation) const {
-  const std::string_view target = dialect.path_of(operation);
+transport::Url Endpoint::url_for(const wire::Dialect& dialect, wire::Operation operation,
+                                 std::string_view model) const {
+  const std::string_view target = dialect.path_of(operation, model);
   const std::string_view path = target.substr(0, target.find('?'));
   transport::Url url = base_;
   if (operation == wire::Operation::embed) remove_suffix(url.path, path);
-  if (hosting_ != nullptr) hosting_->set_root(url, dialect, operation, api_version_);
+  if (hosting_ != nullptr && hosting_->set_root != nullptr)
+    hosting_->set_root(url, dialect, operation, place_);
   url.path += path;
   if (const std::size_t sign = target.find('='); sign != std::string_view::npos) {
     url.add_parameter(target.substr(0, sign).substr(path.size() + 1), target.substr(sign + 1));
@@ -147,13 +170,14 @@ std::shared_ptr<const transport::Target> Endpoint::target_for(const wire::Dialec
                                                               const Headers& headers) const {
   const bool is_answer = operation <= wire::Operation::complete;
   if (has_one_target_ && is_answer && &dialect == dialect_ && headers.empty()) return usual_;
-  transport::Url url = url_for(dialect, operation);
+  if (model.starts_with(dialect.model_prefix)) model.remove_prefix(dialect.model_prefix.size());
+  transport::Url url = url_for(dialect, operation, model);
   if (const std::size_t mark = url.path.find(model_mark); mark != std::string::npos) {
     if (model.find_first_not_of('.') == std::string::npos) {
       throw request_error(
           "this server needs the name of a model or deployment, for the request's path");
     }
-    url.path.replace(mark, model_mark.size(), transport::percent_encode(model));
+    url.path.replace(mark, model_mark.size(), transport::percent_encode(model, "@"));
   }
   Headers all = headers_;
   for (const auto& [name, value] : headers) set_header(all, name, value);

@@ -55,14 +55,15 @@ class Endpoint {
   void set_key(Headers& headers, std::string_view key) const;
   void set_account(const ClientConfig& config);
 
-  transport::Url url_for(const wire::Dialect& dialect, wire::Operation operation) const;
+  transport::Url url_for(const wire::Dialect& dialect, wire::Operation operation,
+                         std::string_view model) const;
 
   /// A call's `headers`, with those that `request` was served with added to any of their name.
   Headers with_callers_headers(const ChatRequest& request, Headers headers) const;
 
   const wire::Dialect* dialect_;
   const Hosting* hosting_;  // Null without a cloud.
-  std::string api_version_;
+  Hosting::Place place_;
   transport::Url base_;
   bool has_one_target_;  // For all answers, whatever their model, streamed or not.
   std::string model_;

@@ -57,13 +57,12 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
   }
 
   asio::awaitable<std::vector<ModelInfo>> list_models(CallOptions options) override {
-    const wire::Dialect& dialect = upstream_.dialect;
-    if (dialect.paths.list_models.empty()) return Backend::list_models(std::move(options));
-    const auto request = [&dialect](const Endpoint& endpoint, const Headers& headers) {
-      return transport::Request{
-          endpoint.target_for(dialect, wire::Operation::list_models, "", headers), ""};
-    };
-    return async::only_item(call(ValueJob(request, dialect.decode_models), std::move(options)));
+    std::vector<ModelInfo> all;
+    if (upstream_.dialect.paths.list_models.empty()) co_return all;
+    COCHAT_FOR_CO_AWAIT(std::vector<ModelInfo>&& page, call(ModelsJob(), std::move(options))) {
+      std::ranges::move(page, std::back_inserter(all));
+    }
+    co_return all;
   }
 
   asio::awaitable<std::int64_t> count_tokens(ChatRequest request, CallOptions options) override {
@@ -142,7 +141,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
         continue;
       } catch (...) {
         const Error error = steps.end_attempt(std::current_exception());
-        if (steps.adapt(job, error)) continue;
+        if (steps.renew_key(error) || steps.adapt(job, error)) continue;
         delay = steps.plan_retry(job.with_refusals(error));
       }
       // The wait ends early if the total timeout passes, which the next attempt then reports.

@@ -1,5 +1,7 @@
 #include "backends/http/http_call.hpp"
 
+#include <cochat/shared_key.hpp>
+
 #include "backends/http/wire_tap.hpp"
 #include "base/headers.hpp"
 #include "wire/errors/errors.hpp"
@@ -128,6 +130,7 @@ void HttpCall::go_on(transport::Request request) {
   timer_.end_attempt();
   attempts_ = policy::Attempts(options_->max_retries.value_or(upstream_->config.max_retries));
   request_ = std::move(request);
+  has_renewed_key_ = false;
 }
 
 Error HttpCall::end_attempt(const std::exception_ptr& failure) {
@@ -144,6 +147,17 @@ Error HttpCall::end_attempt(const std::exception_ptr& failure) {
   error = with_detail(error, &ErrorDetails::was_sent, timer_.has_sent());
   error = Secrets(*request_.target, upstream_->config).redact(error);
   return upstream_->endpoint_for(*options_).with_advice(error, *request_.target);
+}
+
+bool HttpCall::renew_key(const Error& error) {
+  const auto* shared = upstream_->config.api_key_provider.target<SharedKey>();
+  if (shared == nullptr || error.status() != 401 || error.details().is_local ||
+      attempts_.is_committed() || policy::has_own_key(*options_) ||
+      std::exchange(has_renewed_key_, true))
+    return false;
+  shared->forget(without_scheme(
+      std::string(find_header(request_.target->headers, "Authorization").value_or(""))));
+  return true;
 }
 
 std::chrono::milliseconds HttpCall::plan_retry(const Error& error) {

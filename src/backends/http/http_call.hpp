@@ -103,6 +103,9 @@ class HttpCall {
     return true;
   }
 
+  /// Whether `error` refuses a shared key for the first time. The next attempt then has another.
+  bool renew_key(const Error& error);
+
   /// The delay before the next attempt. Throws `error` if there is none.
   std::chrono::milliseconds plan_retry(const Error& error);
 
@@ -136,6 +139,7 @@ class HttpCall {
   std::string error_body_;
   const CallOptions* options_;
   bool is_cut_ = false;
+  bool has_renewed_key_ = false;
 };
 
 }  // namespace cochat::backends

@@ -7,6 +7,7 @@
 
 #include "backends/http/upstream.hpp"
 #include "base/errors.hpp"
+#include "base/json_access.hpp"
 #include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
 #include "wire/reply/body_decoder.hpp"
@@ -45,6 +46,43 @@ struct ValueJob : PlainJob {
   Value (*decode)(const json::value& body);
 };
 
+/// Asks for one page of the list of models after another. Each gives an item.
+class ModelsJob : public PlainJob {
+ public:
+  using Item = std::vector<ModelInfo>;
+
+  transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
+    constexpr int max_pages = 100;
+    if (++pages_ > max_pages) throw reply_error("the list of models has no end");
+    std::shared_ptr<const transport::Target> target = upstream.endpoint_for(options).target_for(
+        upstream.dialect, wire::Operation::list_models, "", options.headers);
+    if (!has_more()) return {std::move(target), ""};
+    transport::Url url = target->url;
+    url.add_parameter(upstream.dialect.page_token.second, next_page_);
+    return {
+        std::make_shared<const transport::Target>(std::move(url), target->headers, target->proxy),
+        ""};
+  }
+
+  bool has_more() const noexcept { return !next_page_.empty(); }
+  static std::size_t held_bytes() { return 0; }
+
+  wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
+                                       const std::shared_ptr<MemoryAccount>& memory) {
+    const auto decode = [this, &upstream](const json::value& body) {
+      Item page = upstream.dialect.decode_models(body);
+      if (const std::string_view name = upstream.dialect.page_token.first; !name.empty())
+        next_page_ = text_of(member(&body, name));
+      return page;
+    };
+    return {decode, upstream.config.limits, memory};
+  }
+
+ private:
+  std::string next_page_;
+  int pages_ = 0;
+};
+
 /// Sends texts, in one batch after another if the server wants fewer. Each gives an item.
 class EmbedJob : public PlainJob {
  public:
@@ -60,9 +98,12 @@ class EmbedJob : public PlainJob {
   transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
     upstream_ = &upstream;
     if (request_.model.empty()) request_.model = upstream.config.model;
-    if (batches_.empty()) batches_ = values::batches_of(request_);
     const wire::Dialect& dialect = upstream.dialect;
-    if (dialect.paths.embed.empty()) {
+    if (dialect.route_embed != nullptr)
+      request_.batch_size =
+          std::min(request_.batch_size, dialect.route_embed(request_.model).max_texts);
+    if (batches_.empty()) batches_ = values::batches_of(request_);
+    if (dialect.encode_embed == nullptr) {
       throw values::no_embeddings_error("the dialect \"" + std::string(dialect.name) +
                                         "\" has no embeddings: use a client of another for them");
     }

@@ -14,6 +14,11 @@ std::vector<std::string> secrets_of(const transport::Target& target, const Clien
     secrets.push_back(without_scheme(url.basic_credentials()));
   };
   add_login(target.url);
+  // AWS may quote what a short-term key was made of.
+  for (const std::string& each :
+       {config.cloud_account.secret_access_key, config.cloud_account.session_token}) {
+    if (!each.empty()) secrets.push_back(each);
+  }
   const ProxyConfig& proxies = config.proxy;
   for (const std::string& text : {proxies.url, proxies.http, proxies.https}) {
     if (text.find('@') == std::string::npos) continue;

@@ -3,6 +3,7 @@
 #include <cochat/dry_run.hpp>
 #include <cochat/json.hpp>
 #include <cochat/recording.hpp>
+#include <cochat/shared_key.hpp>
 #include <cochat/text.hpp>
 #include <memory>
 #include <mutex>
@@ -36,13 +37,13 @@ std::pair<std::string, std::string> parse_header(const std::string& line) {
   return {line.substr(0, colon), line.substr(value)};
 }
 
-CLI::Option* add_api(CLI::App& command, std::optional<Api>& api) {
-  const auto store = [&api](const std::string& name) {
-    api = reading("--api", [&] { return api_named(name); });
+template <class Value>
+CLI::Option* add_name(CLI::App& command, const std::string& flag, std::optional<Value>& value,
+                      Value (*named)(std::string_view), const std::string& help) {
+  const auto store = [&value, flag, named](const std::string& name) {
+    value = reading(flag, [&] { return named(name); });
   };
-  return command
-      .add_option_function<std::string>("--api", store, "chat, responses or messages [COCHAT_API]")
-      ->type_name("NAME");
+  return command.add_option_function<std::string>(flag, store, help)->type_name("NAME");
 }
 
 }  // namespace
@@ -50,7 +51,13 @@ CLI::Option* add_api(CLI::App& command, std::optional<Api>& api) {
 void ClientFlags::add_to(CLI::App& command) {
   const std::vector<CLI::Option*> options{
       command.add_option("--base-url", base_url, "The server [OPENAI_BASE_URL]")->type_name("URL"),
-      add_api(command, api),
+      add_name(command, "--api", api, api_named,
+               "chat, responses, messages or gemini [COCHAT_API]"),
+      add_name(command, "--cloud", cloud, cloud_named,
+               "vertex, bedrock, foundry, azure or none [COCHAT_CLOUD]"),
+      command
+          .add_option("--key-command", key_command, "A shell command that prints a bearer token")
+          ->type_name("COMMAND"),
       command.add_option("-m,--model", model, "The model [OPENAI_MODEL]")->type_name("NAME"),
       command.add_option("--max-retries", max_retries, "Retries of a call that gave no output")
           ->check(CLI::Range(0, 1000).description("")),
@@ -71,7 +78,8 @@ void ClientFlags::add_to(CLI::App& command) {
       command.add_option("--drop", dropped, "Leave this out if the API lacks it; may be repeated")
           ->type_name("MEMBER")
           ->allow_extra_args(false),
-      command.add_flag("--thinking-budget", thinking_budget, "For Claude before 4.6"),
+      command.add_flag("--thinking-budget", thinking_budget,
+                       "For Claude before 4.6, and Gemini before 3"),
       command.add_flag("--verbose", verbose, "Show what is sent and received, without secrets"),
       command.add_flag("--dry-run", dry_run, "Answer offline, with no server and no model"),
       command.add_option("--record", record_file, "Add each call and its answer to a file")
@@ -86,8 +94,12 @@ void ClientFlags::add_to(CLI::App& command) {
 ClientConfig ClientFlags::config() const {
   ClientConfig config = reading("", [&] {
     return ClientConfig::from_env_for(api ? *api : ClientConfig::from_env().api,
-                                      base_url.value_or(""));
+                                      base_url.value_or(""), cloud);
   });
+  if (key_command) {
+    config.api_key_provider = key_from_command(*key_command);
+    config.api_key_source = "the output of --key-command";
+  }
   config.drop_unsupported = dropped;
   config.use_thinking_budget = thinking_budget;
   config.base_url = base_url.value_or(config.base_url);

@@ -28,6 +28,8 @@ struct ClientFlags {
   void protect_recording(const std::optional<std::string>& output) const;
 
   std::optional<Api> api;
+  std::optional<Cloud> cloud;
+  std::optional<std::string> key_command;
   std::optional<std::string> base_url;
   std::optional<std::string> model;
   std::optional<int> max_retries;

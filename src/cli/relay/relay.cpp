@@ -108,11 +108,11 @@ Command add_relay(CLI::App& app) {
   flags->prices.add_to(command);
   flags->server.add_to(command);
   flags->upstream.add_to(command);
-  config->excludes("--base-url", "--api", "--model");
+  config->excludes("--base-url", "--api", "--cloud", "--key-command", "--model");
   command.footer(
-      "The provider's key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY, or with --config from\n"
-      "each upstream's key_env. With COCHAT_RELAY_KEY set, callers must send that as their key;\n"
-      "without it, only a loopback address may be bound.\n\n"
+      "The provider's key comes from its variable, such as OPENAI_API_KEY, or with --config from\n"
+      "each upstream's key_env or key_command. With COCHAT_RELAY_KEY set, callers must send that\n"
+      "as their key; without it, only a loopback address may be bound.\n\n"
       "Example:\n  cochat relay --base-url http://127.0.0.1:11434/v1 --map-model fast=llama3.2\n\n"
       "A file for --config:\n"
       R"(  {"upstreams": {"local": {"base_url": "http://127.0.0.1:8000/v1"},

@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cochat/json.hpp>
+#include <cochat/shared_key.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
 #include <set>
@@ -80,6 +81,16 @@ class Setting {
     if (!value_->is_string() || value_->get_string().empty()) refuse("must be a text, not empty");
     return std::string(value_->get_string());
   }
+  /// What `named` makes of its text.
+  template <class Value>
+  Value as(Value (*named)(std::string_view)) const {
+    const std::string name = text();
+    try {
+      return named(name);
+    } catch (const Error& error) {
+      refuse(error.what());
+    }
+  }
   int count() const {
     boost::system::error_code error;
     const int number = value_->to_number<int>(error);
@@ -118,6 +129,7 @@ ClientConfig for_any_provider(ClientConfig config) {
   config.api = Api::chat_completions;
   config.api_key = config.bearer_token = config.model = config.organization = config.project = "";
   config.cloud_account = CloudAccount();
+  config.base_url.clear();
   return config;
 }
 
@@ -163,21 +175,45 @@ std::string url_without_key(const Setting& setting) {
   return url;
 }
 
-ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
-  upstream.allow({"base_url", "api", "key_env", "headers_env", "drop"});
-  config.base_url = url_without_key(upstream.at("base_url"));
-  if (const auto api = upstream.find("api")) {
-    const std::string name = api->text();
-    try {
-      config.api = api_named(name);
-    } catch (const Error& error) {
-      api->refuse(error.what());
-    }
+/// The environment gives the project and region that the file does not, and AWS's keys.
+CloudAccount read_account(const Setting& upstream, const ClientConfig& config) {
+  const auto cloud = upstream.find("cloud");
+  CloudAccount account;
+  if (cloud)
+    account = ClientConfig::from_env_for(config.api, "", cloud->as(cloud_named)).cloud_account;
+  account.endpoint = config.base_url;
+  account.bearer_token = account.api_version = "";
+  if (account.cloud != Cloud::bedrock) account.api_key.clear();
+  for (const auto& [name, value] :
+       {std::pair{"project", &account.project}, {"region", &account.region}}) {
+    const auto setting = upstream.find(name);
+    if (!setting) continue;
+    if (account.cloud == Cloud::none) setting->refuse("needs a \"cloud\"");
+    *value = setting->text();
   }
+  return account;
+}
+
+ClientConfig read_upstream(const Setting& upstream, ClientConfig config) {
+  upstream.allow({"base_url", "api", "cloud", "project", "region", "key_env", "key_command",
+                  "headers_env", "drop"});
+  if (const auto url = upstream.find("base_url")) config.base_url = url_without_key(*url);
+  if (const auto api = upstream.find("api")) config.api = api->as(api_named);
+  config.cloud_account = read_account(upstream, config);
+  const Cloud cloud = config.cloud_account.cloud;
+  if (cloud == Cloud::none || cloud == Cloud::azure) upstream.at("base_url");
   config.api_key_source = "the upstream's key_env";
+  if (cloud != Cloud::none) config.api_key_source += " or key_command";
+  if (cloud == Cloud::bedrock)
+    config.api_key_source += ", or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
   if (const auto variable = upstream.find("key_env")) {
     config.api_key = secret_named_by(*variable);
     config.api_key_source = variable->text();
+  }
+  if (const auto command = upstream.find("key_command")) {
+    if (!config.api_key.empty()) command->refuse("cannot stand beside \"key_env\"");
+    config.api_key_provider = key_from_command(command->text());
+    config.api_key_source = "the output of the upstream's key_command";
   }
   if (const auto headers = upstream.find("headers_env")) {
     if (config.api_key.empty()) config.api_key_source += " or headers_env";

@@ -5,11 +5,22 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "mcp/channels/channel.hpp"
-#include "mcp/process/child.hpp"
 #include "mcp/protocol/line_decoder.hpp"
+#include "process/child.hpp"
 
 namespace cochat::mcp {
 namespace {
+
+using process::Child;
+
+/// Only these variables are passed on, so that no provider's key is.
+process::Command command_of(const ServerConfig& config) {
+  process::Command command{config.command, config.args, config.env, config.cwd};
+  for (const char* name : {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"}) {
+    if (const char* value = std::getenv(name)) command.variables.emplace(name, value);
+  }
+  return command;
+}
 
 using boost::system::error_code;
 using namespace std::chrono_literals;
@@ -57,7 +68,7 @@ class StdioChannel final : public Channel,
       : context_(std::move(context)),
         receipt_(std::move(receipt)),
         inbox_(&inbox),
-        child_(context_->executor, context_->config),
+        child_(context_->executor, command_of(context_->config)),
         timer_(context_->executor),
         lines_(context_->options->message_bytes) {}
 

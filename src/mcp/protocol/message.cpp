@@ -1,6 +1,5 @@
 #include "mcp/protocol/message.hpp"
 
-#include <charconv>
 #include <cochat/limits.hpp>
 #include <utility>
 
@@ -11,14 +10,6 @@
 
 namespace cochat::mcp {
 namespace {
-
-template <class Number>
-std::optional<Number> whole_number(std::string_view text) noexcept {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 json::object take_object(json::value* value) {
   return value != nullptr && value->is_object() ? std::move(value->get_object()) : json::object();

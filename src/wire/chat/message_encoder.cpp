@@ -146,7 +146,7 @@ void fit_signatures(Message& message, SignatureDemand demand) {
     for (ToolCall& call : message.tool_calls) call.extra.erase(holder);
   } else if (demand == SignatureDemand::every_step && !message.tool_calls.empty()) {
     json::object& google = object_in(object_in(message.tool_calls.front().extra[holder])["google"]);
-    set_default(google, "thought_signature", "skip_thought_signature_validator");
+    set_default(google, "thought_signature", json::value(stand_in_signature));
   }
 }
 

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 
@@ -52,10 +51,9 @@ bool read_into(const json::value& value, json::object& object) {
 bool read_into(const json::value& value, std::map<int, double>& biases) {
   if (!value.is_object()) return false;
   for (const auto& [name, bias] : value.get_object()) {
-    int token = 0;
-    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), token);
-    if (error != std::errc() || end != name.data() + name.size() || !bias.is_number()) return false;
-    biases[token] = *number_of(&bias);
+    const std::optional<int> token = whole_number<int>(name);
+    if (!token || !bias.is_number()) return false;
+    biases[*token] = *number_of(&bias);
   }
   return true;
 }

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 
@@ -28,11 +27,8 @@ std::string label_of(const json::value* value) {
 }
 
 int error_status_of(const json::value* value) {
-  const std::string digits = label_of(value);
-  int status = 0;
-  const char* end = digits.data() + digits.size();
-  const bool is_number = std::from_chars(digits.data(), end, status).ptr == end;
-  return is_number && status >= 400 && status < 600 ? status : 0;
+  const int status = whole_number<int>(label_of(value)).value_or(0);
+  return status >= 400 && status < 600 ? status : 0;
 }
 
 void add_sentence(std::string& message, std::string_view sentence, std::string_view separator) {
@@ -57,6 +53,11 @@ void read_google_details(const json::value* list, ErrorDetails& details) {
     if (!details.retry_after)
       details.retry_after = parse_span(text_of(member(&item, "retryDelay")));
     if (details.provider_type.empty()) details.provider_type = label_of(member(&item, "reason"));
+    // A limit for the day has the words and the delay of one for a minute.
+    for (const json::value& violation : items_of(member(&item, "violations"))) {
+      const json::value* quota = member(&violation, "quotaId");
+      if (contains_any(text_of(quota), {"PerDay"})) details.provider_type = label_of(quota);
+    }
   }
 }
 

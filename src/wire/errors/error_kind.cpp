@@ -51,15 +51,16 @@ constexpr std::array<std::string_view, 8> key_phrases{
     "api key not valid",  "invalid api-key", "incorrect api key", "api key not found",
     "api key is invalid", "api key expired", "invalid x-api-key", "valid api key"};
 
-constexpr std::array<std::string_view, 9> balance_phrases{"insufficient balance",
-                                                          "insufficient credit",
-                                                          "insufficient funds",
-                                                          "insufficient account balance",
-                                                          "balance is too low",
-                                                          "balance is insufficient",
-                                                          "out of credits",
-                                                          "余额不足",
-                                                          "you have reached your specified"};
+constexpr std::array<std::string_view, 10> balance_phrases{"insufficient balance",
+                                                           "insufficient credit",
+                                                           "insufficient funds",
+                                                           "insufficient account balance",
+                                                           "balance is too low",
+                                                           "balance is insufficient",
+                                                           "out of credits",
+                                                           "credits are depleted",
+                                                           "余额不足",
+                                                           "you have reached your specified"};
 
 bool is_about_key(std::string_view labels, std::string_view message) {
   return contains_any(labels, {"invalid_api_key", "api_key_invalid", "invalidapikey"}) ||
@@ -116,7 +117,7 @@ bool is_about_context(std::string_view labels, std::string_view message, ErrorKi
   }
   // A server that fails may name its context size for other reasons.
   return contains_any(message, {"context length", "context size", "context window",
-                                "context_length", "context limit"}) &&
+                                "context_length", "context limit", "input token count"}) &&
          (general == ErrorKind::invalid_request ||
           contains_any(message, {"exceed", "maximum", "too long", "longer than", "larger than"}));
 }
@@ -148,6 +149,7 @@ ErrorKind error_kind(std::string_view message, const ErrorDetails& details) {
   if (details.status != 0) general = kind_of_status(details.status);
   if (general == ErrorKind::server && is_about_input(labels, words))
     general = ErrorKind::invalid_request;
+  if (general == ErrorKind::rate_limit && contains_any(labels, {"perday"})) return ErrorKind::quota;
   if (is_about_rate(words)) return general;
   if (is_about_balance(labels, words)) return ErrorKind::quota;
   if (general == ErrorKind::authentication || is_about_key(labels, words)) {

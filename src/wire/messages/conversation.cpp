@@ -1,7 +1,6 @@
-#include <cochat/limits.hpp>
+
 
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
 #include "values/roles.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/messages/request.hpp"
@@ -186,13 +185,11 @@ class ConversationEncoder {
 }  // namespace
 
 BorrowedJson with_input(json::object call, std::string_view arguments) {
-  if (trimmed(arguments).empty()) arguments = "{}";
-  const ParsedJson parsed = parse_leniently(arguments, Limits().json_depth);
-  if (parsed.value.is_object() && !parsed.was_repaired) {
-    return {std::move(call), "input", BorrowedJson::Verbatim{arguments}};
+  if (const std::optional<std::string_view> input = arguments_as_object(arguments)) {
+    return {std::move(call), "input", BorrowedJson::Verbatim{*input}};
   }
   call.erase("input");
-  return {std::move(call), "invalid_json", arguments, "input"};
+  return {std::move(call), invalid_arguments, arguments, "input"};
 }
 
 BorrowedJson with_conversation(json::object members, std::span<const Message> messages,

@@ -1,14 +1,9 @@
 #include "wire/messages/dialect.hpp"
 
-#include <cochat/json.hpp>
-
-#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "values/roles.hpp"
-#include "wire/errors/errors.hpp"
 #include "wire/messages/request.hpp"
 #include "wire/operations/operations.hpp"
-#include "wire/reply/usage_decoder.hpp"
 #include "wire/request/translation.hpp"
 
 namespace cochat::wire::messages {
@@ -67,22 +62,14 @@ void describe_item(const json::object& native, TurnItem& item) {
   }
 }
 
-std::int64_t decode_count(const json::value& body) {
-  if (const auto count = count_in({member(&body, "input_tokens")})) return *count;
-  if (std::optional<Error> error = find_error(body)) throw *error;
-  throw reply_error("the reply has no input_tokens; the base URL may be wrong: " +
-                    excerpt(to_json(body)));
-}
-
-}  // namespace
-
-constinit const Dialect dialect{
+constexpr Dialect anywhere{
     .api = Api::messages,
     .name = "messages",
     .provider = &anthropic,
     .paths = {.stream = "/messages",
               .count = "/messages/count_tokens",
               .list_models = "/models?limit=1000"},  // A page holds 20 by default.
+    .on_vertex = &vertex_dialect,
     .key_header = "x-api-key",
     .version_header = {"anthropic-version", "2023-06-01"},
     .event_prefixes = {"message_", "content_block_"},
@@ -92,8 +79,22 @@ constinit const Dialect dialect{
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,
-    .decode_count = decode_count,
+    .decode_count =
+        [](const json::value& body) { return decode_token_count(body, "input_tokens"); },
     .decode_models = decode_model_list,
 };
+
+}  // namespace
+
+constinit const Dialect dialect = anywhere;
+
+constinit const Dialect vertex_dialect = [] {
+  Dialect hosted = anywhere;
+  hosted.paths = {.stream = "/publishers/anthropic/models/{model}:streamRawPredict",
+                  .complete = "/publishers/anthropic/models/{model}:rawPredict",
+                  .count = "/publishers/anthropic/models/count-tokens:rawPredict"};
+  hosted.encode_request = encode_vertex_request;
+  return hosted;
+}();
 
 }  // namespace cochat::wire::messages

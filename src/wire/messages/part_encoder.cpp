@@ -1,29 +1,13 @@
-#include <cochat/error.hpp>
+
 
 #include "base/base64.hpp"
-#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
 #include "wire/messages/request.hpp"
+#include "wire/request/part_forms.hpp"
 
 namespace cochat::wire::messages {
 namespace {
-
-struct Media {
-  std::string type;
-  std::string_view base64;
-};
-
-/// The parts of "data:image/png;base64,...". Chat completions takes a PDF without that start, too.
-Media split_data_url(std::string_view url, bool is_file) {
-  if (is_file && !url.starts_with("data:")) return {"application/pdf", url};
-  const std::string_view head = url.substr(0, url.find(','));
-  if (!head.starts_with("data:") || !head.ends_with(";base64") || head.size() == url.size()) {
-    throw request_error("an image or file must have an http URL, or a data URL in base64: " +
-                        excerpt(head, 60));
-  }
-  return {lower_case(head.substr(5, head.find(';') - 5)), url.substr(head.size() + 1)};
-}
 
 BorrowedJson media_block(const ContentPart& part) {
   const std::string_view holder = values::layout_of(part.kind()).type;

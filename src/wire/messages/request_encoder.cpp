@@ -53,11 +53,9 @@ bool continues_without_thinking(std::span<const Message> messages) {
 void set_thinking(json::object& body, std::string_view effort, const RequestStyle& style) {
   if (effort.empty()) return;
   if (effort == "minimal") effort = "low";
-  const ThinkingDemand demand = style.changes.thinking;
   if (effort == "none") {
     body["thinking"] = json::object{{"type", "disabled"}};
-  } else if (demand == ThinkingDemand::unknown ? style.uses_thinking_budget
-                                               : demand == ThinkingDemand::budget) {
+  } else if (style.wants_thinking_budget()) {
     const auto* last = std::prev(budget_steps.end());  // Also for any higher effort.
     const int budget =
         std::ranges::find(budget_steps.begin(), last, effort, &BudgetStep::effort)->tokens;
@@ -140,10 +138,8 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   return body;
 }
 
-}  // namespace
-
-EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
-                              Operation operation) {
+EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Operation operation,
+                           bool is_on_vertex) {
   // What a caller wrote in this dialect goes as it is.
   const ChatRequest* own =
       request.source.api() == dialect.api ? &request.source.get()->as_read : nullptr;
@@ -181,8 +177,24 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
         other_members(body.members, {"max_tokens", "temperature", "top_p", "top_k",
                                      "stop_sequences", "metadata", "service_tier", "stream"});
   }
+  if (is_on_vertex) {
+    if (operation != Operation::count) body.members.erase("model");  // The path has it.
+    set_default(body.members, "anthropic_version", "vertex-2023-10-16");
+  }
   encoded.body = to_text(body);
   return encoded;
+}
+
+}  // namespace
+
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
+  return encode_body(request, style, operation, false);
+}
+
+EncodedRequest encode_vertex_request(ChatRequest& request, const RequestStyle& style,
+                                     Operation operation) {
+  return encode_body(request, style, operation, true);
 }
 
 }  // namespace cochat::wire::messages

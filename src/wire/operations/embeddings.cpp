@@ -57,8 +57,8 @@ std::string encode_embed_request(const EmbedRequest& request, std::span<const st
   return body;
 }
 
-Embeddings decode_embeddings(const json::value& body, std::size_t count) {
-  const std::span<const json::value> items = items_of(member(&body, "data"));
+Embeddings decode_vectors(const json::value& body, std::span<const json::value> items,
+                          std::size_t count, const json::value* (*vector_of)(const json::value&)) {
   if (items.empty()) {
     if (std::optional<Error> error = find_error(body)) throw *error;
     throw reply_error("the reply has no embeddings; the base URL may be wrong: " +
@@ -69,8 +69,6 @@ Embeddings decode_embeddings(const json::value& body, std::size_t count) {
                       std::to_string(count) + " texts");
   }
   Embeddings result;
-  result.model = text_of(member(&body, "model"));
-  result.usage = decode_usage(member(&body, "usage"));
   result.vectors.resize(count);
   for (std::size_t place = 0; place < count; ++place) {
     const auto flaw = [place](const char* what) {
@@ -79,9 +77,18 @@ Embeddings decode_embeddings(const json::value& body, std::size_t count) {
     const auto index =
         static_cast<std::size_t>(integer_of(member(&items[place], "index")).value_or(place));
     if (index >= count || !result.vectors[index].empty()) throw flaw("has a wrong index");
-    result.vectors[index] = vector_in(member(&items[place], "embedding"));
+    result.vectors[index] = vector_in(vector_of(items[place]));
     if (result.vectors[index].empty()) throw flaw("is not a vector of finite numbers");
   }
+  return result;
+}
+
+Embeddings decode_embeddings(const json::value& body, std::size_t count) {
+  Embeddings result =
+      decode_vectors(body, items_of(member(&body, "data")), count,
+                     [](const json::value& item) { return member(&item, "embedding"); });
+  result.model = text_of(member(&body, "model"));
+  result.usage = decode_usage(member(&body, "usage"));
   return result;
 }
 

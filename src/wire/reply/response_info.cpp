@@ -28,7 +28,7 @@ std::optional<double> take_number(std::string_view& text) {
   return std::min(number, 1e12);
 }
 
-std::optional<double> whole_number(std::optional<std::string_view> text) {
+std::optional<double> only_number(std::optional<std::string_view> text) {
   const std::optional<double> number = text ? take_number(*text) : std::nullopt;
   return number && text->empty() ? number : std::nullopt;
 }
@@ -39,11 +39,11 @@ milliseconds to_milliseconds(double count) {
 
 std::optional<milliseconds> requested_delay(const ResponseInfo& response,
                                             std::chrono::system_clock::time_point now) {
-  if (const auto exact = whole_number(response.header("retry-after-ms"))) {
+  if (const auto exact = only_number(response.header("retry-after-ms"))) {
     return to_milliseconds(*exact);
   }
   const std::optional<std::string_view> text = response.header("retry-after");
-  if (const auto seconds = whole_number(text)) return to_milliseconds(*seconds * 1000);
+  if (const auto seconds = only_number(text)) return to_milliseconds(*seconds * 1000);
   const auto date = text ? parse_date(*text) : std::nullopt;
   if (!date) return std::nullopt;
   return std::max(*date - std::chrono::floor<milliseconds>(now), milliseconds(0));
@@ -65,8 +65,8 @@ Allowance allowance_of(const ResponseInfo& response, const std::string& unit) {
     return usual ? usual : response.header("anthropic-ratelimit-" + unit + '-' + name);
   };
   Allowance allowance;
-  if (const auto limit = whole_number(figure("limit"))) allowance.limit = std::llround(*limit);
-  if (const auto remaining = whole_number(figure("remaining"))) {
+  if (const auto limit = only_number(figure("limit"))) allowance.limit = std::llround(*limit);
+  if (const auto remaining = only_number(figure("remaining"))) {
     allowance.remaining = std::llround(*remaining);
   }
   if (const auto reset = figure("reset")) allowance.reset = time_to_reset(*reset, response);

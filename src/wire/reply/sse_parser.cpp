@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -40,13 +39,9 @@ constexpr std::size_t field_name_allowance = 16;
 void move_cursor(SseCursor& cursor, std::string_view field, std::string_view value) {
   if (field == "id") {
     cursor.next_id = value;
-    return;
+  } else if (const auto milliseconds = whole_number<std::uint32_t>(value)) {
+    cursor.retry.emplace(*milliseconds);
   }
-  std::uint32_t milliseconds = 0;
-  const auto [end, error] =
-      std::from_chars(value.data(), value.data() + value.size(), milliseconds);
-  if (error == std::errc() && end == value.data() + value.size())
-    cursor.retry.emplace(milliseconds);
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ enum class ReasoningDemand { unknown, none_at_all, every_turn };
 enum class CallIdDemand { unknown, none_as_written, nine_characters };
 /// About Gemini's signatures of calls.
 enum class SignatureDemand { unknown, none_at_all, every_step };
-/// About how Messages asks for thinking.
+/// What Gemini takes for the signature of a call that it did not make.
+inline constexpr std::string_view stand_in_signature = "skip_thought_signature_validator";
+/// About how Messages and Gemini ask for thinking.
 enum class ThinkingDemand { unknown, adaptive, budget };
 
 /// How requests differ from what the client would send, since a server has refused that.
@@ -23,7 +25,7 @@ struct Adaptations {
   bool omits_cache_marks = false;  ///< In Messages, only those that cochat adds.
   bool omits_effort = false;       ///< One that came from translation.
   bool omits_strict = false;       ///< Of tools, in Messages.
-  bool omits_thinking = false;     ///< That of earlier turns, in Messages.
+  bool omits_thinking = false;     ///< That of earlier turns, with its signatures.
   bool uses_instructions = false;  ///< For system messages, in Responses.
   bool asks_for_whole = false;
   bool moves_to_responses = false;  ///< Each request that loses nothing by it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/base64.hpp"
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"
 #include "wire/request/settings.hpp"
@@ -48,6 +49,16 @@ bool add_document_text(ContentPart& part, Translation& translation) {
 }
 
 }  // namespace
+
+Media split_data_url(std::string_view url, bool is_file) {
+  if (is_file && !url.starts_with("data:")) return {"application/pdf", url};
+  const std::string_view head = url.substr(0, url.find(','));
+  if (!head.starts_with("data:") || !head.ends_with(";base64") || head.size() == url.size()) {
+    throw request_error("an image or file must have an http URL, or a data URL in base64: " +
+                        excerpt(head, 60));
+  }
+  return {lower_case(head.substr(5, head.find(';') - 5)), url.substr(head.size() + 1)};
+}
 
 void add_known_part(ContentPart part, bool is_plain, Translation& translation) {
   json::object& members = detail::PartAccess::attributes(part);
@@ -101,9 +112,10 @@ Treatment take_media_url(const json::value& part, Translation& translation) {
   if (url.empty()) return Treatment::refuse;
   json::object file{{"file_data", url}};
   set_if(file, "filename", text_of(member(&part, "document_name")));
+  const bool is_recording = is_one_of(type, {"audio_url", "video_url"});  // It needs no name.
   add_known_part(type == "image_url" ? ContentPart::image_url(std::string(url))
                                      : ContentPart({{"type", "file"}, {"file", std::move(file)}}),
-                 false, translation);
+                 is_recording, translation);
   return Treatment::translated;
 }
 

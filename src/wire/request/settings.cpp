@@ -3,17 +3,22 @@
 #include <algorithm>
 
 #include "base/json_access.hpp"
+#include "base/json_repair.hpp"
 #include "wire/request/translation.hpp"
 
 namespace cochat::wire {
 namespace {
 
 /// Returns whether they are of a kind that merges.
-bool merge_extra(json::value& held, const json::value& extra, bool replaces) {
+bool merge_extra(json::value& held, const json::value& extra, bool replaces, Names merged) {
   if (held.kind() != extra.kind() || !held.is_structured()) return false;
   if (held.is_object()) {
     for (const auto& [name, value] : extra.get_object()) {
-      if (replaces || !held.get_object().contains(name)) held.get_object()[name] = value;
+      const auto [place, is_new] = held.get_object().emplace(name, value);
+      if (is_new ||
+          (is_one_of(name, merged) && merge_extra(place->value(), value, replaces, merged)))
+        continue;
+      if (replaces) place->value() = value;
     }
     return true;
   }
@@ -35,10 +40,17 @@ json::object take_schema(ToolDefinition& tool) {
   return schema;
 }
 
+std::optional<std::string_view> arguments_as_object(std::string_view arguments) {
+  if (trimmed(arguments).empty()) return "{}";
+  const ParsedJson parsed = parse_leniently(arguments, Limits().json_depth);
+  return parsed.value.is_object() && !parsed.was_repaired ? std::optional(arguments) : std::nullopt;
+}
+
 void add_extra(json::object& body, json::object&& extra, Names merged) {
   for (auto& [name, value] : extra) {
     json::value& held = body[name];
-    if (!is_one_of(name, merged) || !merge_extra(held, value, true)) held = std::move(value);
+    if (!is_one_of(name, merged) || !merge_extra(held, value, true, merged))
+      held = std::move(value);
   }
 }
 
@@ -46,7 +58,7 @@ void add_defaults(json::object& body, const Dialect& dialect, const RequestStyle
                   Names merged) {
   for (const auto& [name, value] : style.extra_body) {
     if (!sends_default(name, value, dialect, style)) continue;
-    if (!is_one_of(name, merged) || !merge_extra(body[name], value, false)) {
+    if (!is_one_of(name, merged) || !merge_extra(body[name], value, false, merged)) {
       set_default(body, name, value);
     }
   }

@@ -52,7 +52,13 @@ std::string_view nearest_effort(std::int64_t budget) noexcept;
 /// Takes the schema of the arguments out of `tool`. One that has none takes no arguments.
 json::object take_schema(ToolDefinition& tool);
 
-// In these two, the objects and arrays that are named in `merged` are merged with those of `body`.
+/// A call's `arguments` as the text of a valid JSON object, if they are one or are blank. Others go
+/// as a string, in an object with the one member `invalid_arguments`.
+std::optional<std::string_view> arguments_as_object(std::string_view arguments);
+inline constexpr std::string_view invalid_arguments = "invalid_json";
+
+// In these two, the objects and arrays that are named in `merged` are merged with those of `body`,
+// at any depth.
 
 /// Lays a request's `extra` over `body`.
 void add_extra(json::object& body, json::object&& extra, Names merged = {});

@@ -83,10 +83,12 @@ Treatment limit_tools(const json::value* allowed, Translation& translation) {
 void fit_tools(Translation& translation) {
   ChatRequest& request = translation.request();
   const auto fit = [&](std::string& name) {
-    if (name.size() <= translation.target().max_tool_name_size &&
+    const Dialect& target = translation.target();
+    const bool starts_badly = !target.takes_leading_digit && name.find_first_of("0123456789-") == 0;
+    if (!starts_badly && name.size() <= target.max_tool_name_size &&
         std::ranges::all_of(name, is_name_letter))
       return;
-    const std::string own = std::exchange(name, substitute_name(name));
+    const std::string own = std::exchange(name, substitute_name((starts_badly ? "_" : "") + name));
     translation.mends().tool_names[name] = own;
   };
   for (ToolDefinition& tool : request.tools) {

@@ -41,6 +41,12 @@ std::string name_of_part(const ContentPart& part, Api from) {
   return source.empty() ? type : type.append(".").append(source);
 }
 
+/// For an item that has no type.
+std::string_view name_of_kind(TurnItem::Kind kind) {
+  if (kind == TurnItem::Kind::reasoning) return "reasoning";
+  return kind == TurnItem::Kind::other ? "part" : "server_tool";
+}
+
 bool is_silent(const Message& message) {
   return (message.role == Role::system || message.role == Role::assistant) &&
          message.content.empty() && message.parts.empty() && message.tool_calls.empty() &&
@@ -239,7 +245,7 @@ void Translation::translate_turn(Message& message) {
       summaries.append(summary).append(blank_line);
     } else if (!is_callers || item.kind == TurnItem::Kind::reasoning ||
                (was_run && rule_for(Rule::item, type).names.empty())) {
-      leave_out(type);
+      leave_out(type.empty() ? name_of_kind(item.kind) : type);
     } else {
       keeps(Rule::item, type, item.native);
     }
@@ -259,7 +265,7 @@ void Translation::translate_parts(Message& message) {
         message.parts.push_back(std::move(part));
     } else if (part.kind() != text &&
                (part.data().starts_with("data:audio/") || part.data().starts_with("data:video/"))) {
-      refuse(part.data().substr(5, 5));
+      if (keeps(Rule::part, part.data().substr(5, 5))) message.parts.push_back(std::move(part));
     } else if (id == nullptr || keeps(Rule::part, "file_id", *id)) {
       add_known_part(std::move(part), from_ == own_terms, *this);
     }

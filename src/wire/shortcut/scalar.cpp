@@ -122,7 +122,8 @@ inline const char* read_count(const char* const begin, const char* end,
 /// A decoder that comes to compare another member with names must add it here. A key with an escape
 /// might be one of these.
 bool has_keywords(std::string_view key) {
-  return is_one_of(key, {"type", "finish_reason", "native_finish_reason"}) ||
+  return is_one_of(key, {"type", "finish_reason", "native_finish_reason", "finishReason",
+                         "modality", "trafficType"}) ||
          key.find('\\') != key.npos;
 }
 

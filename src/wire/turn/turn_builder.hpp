@@ -12,7 +12,7 @@
 
 namespace cochat::wire {
 
-/// Makes the chunks of an answer that has one choice and comes as items or blocks, each of which
+/// Makes the chunks of one choice that comes as items or blocks, each of which
 /// has its `position` in the turn. There is no chunk until there is something to say, so a failure
 /// before that leaves no trace. Throws an `Error` of kind `limit`.
 class TurnBuilder {

@@ -69,9 +69,9 @@ void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
   throw truncated_error("the reply ended before the answer was complete");
 }
 
-void TurnDecoder::reject(const json::value& reply) const {
+void reject_reply(const json::value& reply, const Dialect& dialect) {
   if (std::optional<Error> error = find_error(reply)) throw *error;
-  throw reply_error("the reply is not in the dialect \"" + std::string(turn_.dialect().name) +
+  throw reply_error("the reply is not in the dialect \"" + std::string(dialect.name) +
                     "\": " + excerpt(to_json(reply)));
 }
 

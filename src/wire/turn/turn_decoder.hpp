@@ -15,6 +15,9 @@ struct TypedEvent {
   const json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
 };
 
+/// Throws the error in `reply`, or else says that it is not in `dialect`.
+[[noreturn]] void reject_reply(const json::value& reply, const Dialect& dialect);
+
 /// The base of a decoder whose events have types: it picks out the dialect's own
 /// events, and throws errors and what belongs to another dialect.
 class TurnDecoder : public AnswerDecoder {
@@ -34,8 +37,7 @@ class TurnDecoder : public AnswerDecoder {
 
   TurnBuilder& turn() noexcept { return turn_; }
 
-  /// Throws the error in `reply`, or else says that it is not in this dialect.
-  [[noreturn]] void reject(const json::value& reply) const;
+  [[noreturn]] void reject(const json::value& reply) const { reject_reply(reply, turn_.dialect()); }
 
  private:
   /// These decode and then apply an event that brings a piece of a text and nothing else. They

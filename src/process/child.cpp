@@ -1,4 +1,4 @@
-#include "mcp/process/child.hpp"
+#include "process/child.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,62 +8,49 @@
 #include <array>
 #include <cochat/error.hpp>
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
-#include <map>
 #include <sstream>
 #include <system_error>
 
 // Boost.Process would call `notify_fork`, which Asio forbids while another thread uses the context.
 
-namespace cochat::mcp {
+namespace cochat::process {
 namespace {
 
-using Environment = std::map<std::string, std::string>;
-
-Error cannot_run(const ServerConfig& config, const std::string& cause) {
+Error cannot_run(const Command& command, const std::string& cause) {
   ErrorDetails details;
   details.retryable = details.was_sent = false;
-  return {ErrorKind::connection, "cannot run \"" + config.command + "\": " + cause, details};
+  return {ErrorKind::connection, "cannot run \"" + command.program + "\": " + cause, details};
 }
 
-void check_call(int error, const ServerConfig& config) {
-  if (error != 0) throw cannot_run(config, std::generic_category().message(error));
-}
-
-/// Only these are passed on, so that no provider's key is.
-Environment environment_of(const ServerConfig& config) {
-  Environment variables = config.env;
-  for (const char* name : {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"}) {
-    if (const char* value = std::getenv(name)) variables.emplace(name, value);
-  }
-  return variables;
+void check_call(int error, const Command& command) {
+  if (error != 0) throw cannot_run(command, std::generic_category().message(error));
 }
 
 /// `posix_spawnp` would search this process's `PATH`.
-std::string find_program(const ServerConfig& config, const Environment& variables) {
+std::string find_program(const Command& command) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  if (!config.cwd.empty() && !fs::is_directory(config.cwd, ignored))
-    throw cannot_run(config, "its cwd " + config.cwd + " is no folder");
+  if (!command.cwd.empty() && !fs::is_directory(command.cwd, ignored))
+    throw cannot_run(command, "its cwd " + command.cwd + " is no folder");
   const auto is_file = [&](const fs::path& path) {
-    return fs::is_regular_file(config.cwd / path, ignored);
+    return fs::is_regular_file(command.cwd / path, ignored);
   };
-  const bool is_path = config.command.find('/') != std::string::npos;
-  if (is_path && is_file(config.command)) return config.command;
-  const auto path = variables.find("PATH");
-  std::istringstream folders(path != variables.end() ? path->second
-                                                     : "/usr/local/bin:/usr/bin:/bin");
+  const bool is_path = command.program.find('/') != std::string::npos;
+  if (is_path && is_file(command.program)) return command.program;
+  const auto path = command.variables.find("PATH");
+  std::istringstream folders(path != command.variables.end() ? path->second
+                                                             : "/usr/local/bin:/usr/bin:/bin");
   for (std::string folder; !is_path && std::getline(folders, folder, ':');) {
-    const fs::path program = fs::path(folder) / config.command;
-    if (!folder.empty() && is_file(program) && access((config.cwd / program).c_str(), X_OK) == 0)
+    const fs::path program = fs::path(folder) / command.program;
+    if (!folder.empty() && is_file(program) && access((command.cwd / program).c_str(), X_OK) == 0)
       return program;
   }
   std::string cause = is_path ? "there is no such file" : "it is not in PATH";
-  if (config.command.find(' ') != std::string::npos)
+  if (command.program.find(' ') != std::string::npos)
     cause += "; there is no shell, so put arguments in args";
-  if (config.command.starts_with('~')) cause += "; there is no shell, so write ${userHome} for ~";
-  throw cannot_run(config, cause);
+  if (command.program.starts_with('~')) cause += "; there is no shell, so write ${userHome} for ~";
+  throw cannot_run(command, cause);
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
@@ -75,9 +62,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 /// The ends for reading and for writing.
-std::array<int, 2> make_pipe(const ServerConfig& config) {
+std::array<int, 2> make_pipe(const Command& command) {
   std::array<int, 2> ends{};
-  check_call(pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno, config);
+  check_call(pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno, command);
   return ends;
 }
 
@@ -99,21 +86,21 @@ struct SpawnSettings {
 
 /// A session of its own keeps the child from Ctrl-C, and from the terminal on which a person
 /// approves its calls.
-pid_t spawn(const ServerConfig& config, const std::array<int, 3>& streams) {
-  const Environment variables = environment_of(config);
-  const std::string program = find_program(config, variables);
-  std::vector<std::string> words = config.args;
+pid_t spawn(const Command& command, const std::array<int, 3>& streams) {
+  const std::string program = find_program(command);
+  std::vector<std::string> words = command.args;
   words.insert(words.begin(), program);
   std::vector<std::string> assignments;
-  for (const auto& [name, value] : variables)
+  for (const auto& [name, value] : command.variables)
     assignments.emplace_back(name).append("=").append(value);
 
   SpawnSettings settings;
   for (int i = 0; i < 3; ++i)
-    check_call(posix_spawn_file_actions_adddup2(&settings.actions, streams.at(i), i), config);
-  check_call(posix_spawn_file_actions_addclosefrom_np(&settings.actions, 3), config);
-  if (!config.cwd.empty())
-    check_call(posix_spawn_file_actions_addchdir_np(&settings.actions, config.cwd.c_str()), config);
+    check_call(posix_spawn_file_actions_adddup2(&settings.actions, streams.at(i), i), command);
+  check_call(posix_spawn_file_actions_addclosefrom_np(&settings.actions, 3), command);
+  if (!command.cwd.empty())
+    check_call(posix_spawn_file_actions_addchdir_np(&settings.actions, command.cwd.c_str()),
+               command);
   sigset_t signals;
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&settings.attributes, &signals);
@@ -125,9 +112,9 @@ pid_t spawn(const ServerConfig& config, const std::array<int, 3>& streams) {
   const int error = posix_spawn(&id, program.c_str(), &settings.actions, &settings.attributes,
                                 pointers_to(words).data(), pointers_to(assignments).data());
   if (error == ENOENT)
-    throw cannot_run(config,
+    throw cannot_run(command,
                      "its interpreter is missing; check its first line, and that it has no CRLF");
-  check_call(error, config);
+  check_call(error, command);
   return id;
 }
 
@@ -141,10 +128,21 @@ void kill_on_hangup(int end, pid_t group) {
 
 }  // namespace
 
-Child::Child(const asio::any_io_executor& executor, const ServerConfig& config)
+Environment own_environment() {
+  Environment variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view assignment = *each;
+    const std::size_t sign = assignment.find('=');
+    if (sign != assignment.npos)
+      variables.emplace(assignment.substr(0, sign), assignment.substr(sign + 1));
+  }
+  return variables;
+}
+
+Child::Child(const asio::any_io_executor& executor, const Command& command)
     : input(executor), output(executor), errors(executor) {
   const auto connect = [&](Pipe& ours, std::size_t our_end, std::vector<OpenFile>& theirs) {
-    const std::array<int, 2> ends = make_pipe(config);
+    const std::array<int, 2> ends = make_pipe(command);
     theirs.emplace_back(ends.at(1 - our_end), "a pipe");
     ours.assign(ends.at(our_end));
     return ends.at(1 - our_end);
@@ -154,9 +152,9 @@ Child::Child(const asio::any_io_executor& executor, const ServerConfig& config)
   const std::array<int, 3> streams{connect(input, 1, held_), connect(output, 0, handed_over),
                                    connect(errors, 0, handed_over)};
   input.non_blocking(true);
-  const std::array<int, 2> lifeline = make_pipe(config);
+  const std::array<int, 2> lifeline = make_pipe(command);
   for (const int end : lifeline) held_.emplace_back(end, "a pipe");
-  id_ = spawn(config, streams);
+  id_ = spawn(command, streams);
   for (const int end : lifeline) kill_on_hangup(end, id_);
 }
 
@@ -173,6 +171,7 @@ const std::optional<std::string>& Child::ending() {
   if (ended < 0) {
     ending_ = "exited";  // The program reaps its children by itself.
   } else if (ended > 0) {
+    has_failed_ = status != 0;
     ending_ = WIFEXITED(status) ? "exited with status " + std::to_string(WEXITSTATUS(status))
                                 : "was ended by signal " + std::to_string(WTERMSIG(status));
   }
@@ -185,4 +184,4 @@ void Child::terminate() const noexcept { ::kill(-id_, SIGTERM); }
 
 void Child::kill() noexcept { was_killed_ = ::kill(-id_, SIGKILL) == 0; }
 
-}  // namespace cochat::mcp
+}  // namespace cochat::process

@@ -1,0 +1,60 @@
+#include <array>
+#include <cochat/error.hpp>
+#include <cochat/shared_key.hpp>
+
+#include "async/wait_for.hpp"
+#include "base/redaction.hpp"
+#include "base/text.hpp"
+#include "process/child.hpp"
+
+namespace cochat {
+namespace {
+
+constexpr std::size_t max_output_size = 65536;
+
+/// Appends what `pipe` has now, until `text` is too long.
+void take_available(process::Child::Pipe& pipe, std::string& text) {
+  std::array<char, 4096> buffer{};
+  for (boost::system::error_code error; !error && text.size() <= max_output_size;)
+    text.append(buffer.data(), pipe.read_some(asio::buffer(buffer), error));
+}
+
+/// The command is not quoted, since it may hold the token.
+Error command_failure(std::string_view cause, std::string_view output, std::string_view errors) {
+  const std::string complaint = redact_secret(trimmed(errors), trimmed(output));
+  return {ErrorKind::authentication, "the key command " + std::string(cause) +
+                                         (complaint.empty() ? "" : ": ") + excerpt(complaint, 500)};
+}
+
+/// It polls, since what the command leaves running may keep its pipes open.
+asio::awaitable<std::string> run_key_command(std::string line) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  process::Child child(executor, {"/bin/sh", {"-c", std::move(line)}, process::own_environment()});
+  child.input.close();
+  child.output.non_blocking(true);
+  child.errors.non_blocking(true);
+  std::string output;
+  std::string complaint;
+  for (bool has_ended = false; !has_ended;) {
+    co_await async::wait_for(std::chrono::milliseconds(5));
+    has_ended = child.ending().has_value();
+    take_available(child.output, output);
+    take_available(child.errors, complaint);
+    if (std::max(output.size(), complaint.size()) > max_output_size)
+      throw command_failure("printed over 64 KiB", "", "");
+  }
+  if (child.has_failed()) throw command_failure(child.ending().value_or(""), output, complaint);
+  const std::string_view token = trimmed(without_byte_order_mark(output));
+  if (token.empty()) throw command_failure("printed nothing", output, complaint);
+  if (token.find_first_of(" \t\r\n") != token.npos)
+    throw command_failure("printed more than a token, which has no spaces and one line", "", "");
+  co_return std::string(token);
+}
+
+}  // namespace
+
+SharedKey key_from_command(std::string command) {
+  return SharedKey([line = std::move(command)] { return run_key_command(line); });
+}
+
+}  // namespace cochat

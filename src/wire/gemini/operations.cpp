@@ -1,0 +1,101 @@
+#include "wire/operations/operations.hpp"
+
+#include <cochat/json.hpp>
+
+#include "base/json_access.hpp"
+#include "values/usage_report.hpp"
+#include "wire/gemini/dialect.hpp"
+#include "wire/reply/usage_decoder.hpp"
+#include "wire/request/settings.hpp"
+#include "wire/turn/turn_decoder.hpp"
+
+namespace cochat::wire::gemini {
+namespace {
+
+json::object content_of(std::string_view text) {
+  return {{"parts", json::array(1, json::object{{"text", text}})}};
+}
+
+json::object embed_settings(const EmbedRequest& request) {
+  json::object settings = request.extra;
+  if (request.dimensions) set_default(settings, "outputDimensionality", *request.dimensions);
+  return settings;
+}
+
+const json::value* values_of(const json::value& item) {
+  const json::value* nested = member(&item, "embeddings");  // In a prediction.
+  return member(nested != nullptr ? nested : &item, "values");
+}
+
+}  // namespace
+
+std::string encode_embed(const EmbedRequest& request, std::span<const std::string> texts) {
+  json::object each = embed_settings(request);
+  each["model"] = resource_name(request.model);
+  json::object body;
+  for (const std::string& text : texts) {
+    each["content"] = content_of(text);
+    array_in(body["requests"]).emplace_back(each);
+  }
+  return to_json(std::move(body));
+}
+
+Dialect::EmbedRoute route_vertex_embed(std::string_view model) {
+  constexpr std::string_view predict = "/publishers/google/models/{model}:predict";
+  if (model.ends_with("gemini-embedding-001")) return {predict, 1};
+  if (!contains_any(model, {"gemini", "maas"})) return {predict, 250};
+  return {"/publishers/google/models/{model}:embedContent", 1};
+}
+
+std::string encode_vertex_embed(const EmbedRequest& request, std::span<const std::string> texts) {
+  json::object settings = embed_settings(request);
+  json::object body;
+  if (route_vertex_embed(request.model).path.ends_with(":embedContent")) {
+    body["content"] = content_of(texts.front());
+    if (!settings.empty()) body["embedContentConfig"] = std::move(settings);
+    return to_json(std::move(body));
+  }
+  json::object each;  // An instance has these two, the first under another name.
+  for (const auto& [name, sent] : {std::pair{"taskType", "task_type"}, {"title", "title"}}) {
+    if (const json::value* value = member(settings, name)) each[sent] = *value;
+    settings.erase(name);
+  }
+  for (const std::string& text : texts) {
+    each["content"] = text;
+    array_in(body["instances"]).emplace_back(each);
+  }
+  if (!settings.empty()) body["parameters"] = std::move(settings);
+  return to_json(std::move(body));
+}
+
+Embeddings decode_embed(const json::value& body, std::size_t count) {
+  std::span<const json::value> items = items_of(member(&body, "embeddings"));
+  if (items.empty()) items = items_of(member(&body, "predictions"));
+  if (const json::value* only = member(&body, "embedding")) items = {only, 1};
+  Embeddings result = decode_vectors(body, items, count, values_of);
+  const auto add_tokens = [&](const json::value* holder, std::string_view name) {
+    if (const auto tokens = count_in({member(holder, name)}))
+      values::add_usage(result.usage, Usage(*tokens, 0));
+  };
+  for (const json::value& item : items)
+    add_tokens(member(member(&item, "embeddings"), "statistics"), "token_count");
+  if (!result.usage) add_tokens(member(&body, "usageMetadata"), "promptTokenCount");
+  return result;
+}
+
+std::vector<ModelInfo> decode_models(const json::value& body) {
+  const json::value* list = member(&body, "models");
+  if (list == nullptr) list = member(&body, "publisherModels");
+  const bool is_empty_page =
+      body.is_object() && other_members(body.get_object(), {"nextPageToken"}).empty();
+  if (list == nullptr && !is_empty_page) reject_reply(body, dialect);
+  std::vector<ModelInfo> models;
+  for (const json::value& entry : items_of(list)) {
+    const std::string_view name = text_of(member(&entry, "name"));
+    const std::string_view id = name.substr(name.rfind('/') + 1);
+    if (!id.empty()) models.emplace_back(std::string(id)).owned_by = "google";
+  }
+  return models;
+}
+
+}  // namespace cochat::wire::gemini
