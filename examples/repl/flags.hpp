@@ -12,7 +12,7 @@ namespace repl {
 inline constexpr const char* usage = R"(usage: repl [FLAG...]
   --budget DOLLARS     make no more calls once this is spent
   --compact-at TOKENS  summarise the older messages at this size, or off [100000]
-  --key-command COMMAND  get a bearer token from this shell command
+  --key-command CMD    get a bearer token from this shell command
   --mcp FILE           offer the tools of the servers in an mcpServers file
   --allow-tool [SERVER/]TOOL  run these unasked; * is any text; may be repeated
   --tool-timeout S     the silence that a call of theirs may keep [60]

@@ -61,9 +61,9 @@ class Client {
   /// @runs_when_awaited
   boost::asio::awaitable<std::vector<ModelInfo>> list_models(
       CallOptions options = CallOptions()) const;
-  /// Counts the tokens of a request's input. A server of `Api::messages` is asked. For any other
-  /// the count is an estimate that errs high. Of the observers' callbacks, only `on_wire` is
-  /// called.
+  /// Counts the tokens of a request's input. A server of `Api::messages` or `Api::gemini` is asked.
+  /// For any other the count is an estimate that errs high. Of the observers' callbacks, only
+  /// `on_wire` is called.
   /// @runs_when_awaited
   boost::asio::awaitable<std::int64_t> count_tokens(ChatRequest request,
                                                     CallOptions options = CallOptions()) const;

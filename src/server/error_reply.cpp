@@ -19,8 +19,16 @@ Error overloaded(std::string_view message) {
 }
 
 Error for_caller(const Error& error) {
-  if (!error.details().is_local || error.status() != 0) return error;
-  return {error.kind(), "the server could not answer, because of an error of its own"};
+  constexpr std::string_view vague = "the server could not answer, because of an error of its own";
+  if (error.details().is_local && error.status() == 0) return {error.kind(), vague};
+  // A router's message repeats those of its routes, such as what a key command complained of.
+  std::string message = error.what();
+  for (const auto& [route, failure] : error.details().routes) {
+    const std::string_view words = failure.what();
+    const std::size_t at = message.rfind(words);
+    if (failure.details().is_local && at != message.npos) message.replace(at, words.size(), vague);
+  }
+  return {error.kind(), message, error.details()};
 }
 
 Headers error_headers(const Error& error) {

@@ -48,6 +48,7 @@ class Shape:
     event: Callable[[Piece], str]
     closing: Sequence[str]
     event_mib: int = 0  # If set, the cycle is one event of about this size.
+    argument: str = ""  # If set, a client gets one piece: JSON with the text as this member.
 
     @functools.cached_property
     def pieces(self) -> list[str]:
@@ -67,6 +68,9 @@ class Shape:
         """What a client must report after so many answers of `count` pieces."""
         cycles, rest = divmod(count, len(self.pieces))
         text = "".join(self.pieces).encode() * cycles + "".join(self.pieces[:rest]).encode()
+        if self.argument:
+            whole = {self.argument: text.decode()}
+            count, text = 1, json.dumps(whole, ensure_ascii=False, separators=(",", ":")).encode()
         one = {"pieces": count, "bytes": len(text), "checksum": zlib.crc32(text)}
         return {name: value * answers for name, value in one.items()}
 

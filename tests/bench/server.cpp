@@ -95,7 +95,8 @@ std::string take_model(std::string& in) {
   if (in.size() < end) return "";
   std::array<char, 64> model{};
   const char* member = std::strstr(in.c_str() + head, R"("model")");
-  if (member == nullptr || std::sscanf(member, R"("model" : "%63[^"])", model.data()) != 1) {
+  if (std::sscanf(in.c_str(), "POST /v1/models/%63[^:]", model.data()) != 1 &&  // Gemini's path.
+      (member == nullptr || std::sscanf(member, R"("model" : "%63[^"])", model.data()) != 1)) {
     throw std::runtime_error("a request names no model");
   }
   in.erase(0, end);

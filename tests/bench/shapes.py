@@ -219,6 +219,52 @@ def messages(label: str, block: Json, kind: str, member: str) -> Shape:
     return Shape(label, list(map(sse, opening)), event, list(map(sse, closing)))
 
 
+def gemini(label: str, part: Part, on_vertex: bool = False, always_stops: bool = False) -> Shape:
+    """The Gemini API has the running usage in each event. Vertex has it only in the last."""
+
+    def reply(said: Json, tokens: int | None, finish: Json) -> str:
+        usage: Json = {"trafficType": "ON_DEMAND"} if on_vertex else {"serviceTier": "standard"}
+        if tokens is not None:
+            usage |= {
+                "promptTokenCount": 9,
+                "candidatesTokenCount": tokens,
+                "totalTokenCount": tokens + 114,
+                "promptTokensDetails": [{"modality": "TEXT", "tokenCount": 9}],
+                "thoughtsTokenCount": 105,
+            }
+        place: Json = {} if on_vertex else {"index": 0}
+        time: Json = {"createTime": f"2026-05-19T14:59:42.{SERIAL}Z"} if on_vertex else {}
+        candidate = {"content": {"parts": [said], "role": "model"}} | finish | place
+        whole: Json = {"candidates": [candidate], "usageMetadata": usage}
+        whole |= {
+            "modelVersion": "gemini-3.5-flash",
+            **time,
+            "responseId": f"IiYaau_fNqqajr{SERIAL}",
+        }
+        return sse(whole).replace("\n", "\r\n")
+
+    def event(piece: Piece) -> str:
+        return reply(part(piece), None if on_vertex else piece.number, stop if always_stops else {})
+
+    stop: Json = {"finishReason": "STOP"}
+    end = reply({"text": "", "thoughtSignature": "Et8D" * 160}, 4096, stop)
+    if part is not partial_argument:
+        return Shape(label, [reply({"text": ""}, None, {})], event, [end])
+    start = reply({"functionCall": {"name": "write_file", "willContinue": True}}, None, {})
+    return Shape(
+        label, [start], event, [reply({"functionCall": {}}, None, {}), end], argument="code"
+    )
+
+
+def text_part(piece: Piece) -> Json:
+    return {"text": piece.text}
+
+
+def partial_argument(piece: Piece) -> Json:
+    argument = {"jsonPath": "$.code", "stringValue": piece.text, "willContinue": True}
+    return {"functionCall": {"partialArgs": [argument], "willContinue": True}}
+
+
 CHAT = {
     "openai": chat("OpenAI's text"),
     "reasoning": chat("Reasoning", delta=reasoning),
@@ -267,5 +313,12 @@ TURNS = {
         "input_json",
         "partial_json",
     ),
+    "gemini_text": gemini("Gemini: text", text_part),
+    "gemini_thought": gemini(
+        "Gemini: thoughts", lambda piece: text_part(piece) | {"thought": True}
+    ),
+    "gemini_vertex": gemini("Gemini on Vertex: text", text_part, on_vertex=True),
+    "gemini_tool": gemini("Gemini on Vertex: arguments", partial_argument, on_vertex=True),
+    "gemini_stops": gemini("Gemini with STOP in each event", text_part, always_stops=True),
 }
 SHAPES = CHAT | TURNS | {f"mib{size}": replace(CHAT["openai"], event_mib=size) for size in (3, 30)}

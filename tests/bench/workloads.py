@@ -172,7 +172,7 @@ def shape_instructions(bench: Bench) -> None:
             each: bench.harness.count("instructions", each, job) for each, job in starts.items()
         }
         plans = {"a long answer": (Job(name, count=4_000), 0.35)}
-        if name in CHAT:
+        if name in CHAT or name.startswith("gemini"):
             plans["answers of 175 tokens"] = (Job(name, count=175, calls=20), 0.45)
         for length, (job, limit) in plans.items():
             counts = {

@@ -40,7 +40,7 @@ inline void check_turn(std::string_view dialect, std::string_view body) {
     }
   }
   // `sent_in()` throws unless the turn goes back as JSON.
-  for (const char* next : {"responses", "messages"}) {
+  for (const char* next : {"responses", "messages", "gemini"}) {
     test::sent_in(next, ChatRequest({Message::user("Hi"), answer.to_message()}));
   }
 }

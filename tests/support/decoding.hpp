@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ids.hpp"
+#include "base/json_access.hpp"
 #include "values/chunk_access.hpp"
 #include "wire/chat/dialect.hpp"
 #include "wire/reply/mended_reply.hpp"
@@ -51,6 +53,24 @@ inline ChatChunk unshared(ChatChunk chunk) {
   return chunk;
 }
 
+/// `chunk` without the random digits of the ids that cochat made up, so that two runs are equal.
+inline ChatChunk with_plain_ids(ChatChunk chunk) {
+  const auto is_made_up = [](const auto& each) { return each.id.starts_with(made_up_call_prefix); };
+  for (ChoiceDelta& choice : chunk.edit_choices()) {
+    if (std::ranges::any_of(choice.tool_calls(), is_made_up))
+      detail::ChunkAccess::tool_calls(choice).front().id = made_up_call_prefix;
+    if (choice.turn().items.empty()) continue;
+    Turn turn = choice.turn();
+    for (TurnItem& item : turn.items) {
+      if (is_made_up(item)) item.id = made_up_call_prefix;
+      if (text_of(member(item.native, "signs")).starts_with(made_up_call_prefix))
+        item.native["signs"] = made_up_call_prefix;
+    }
+    choice.set_turn(std::move(turn));
+  }
+  return chunk;
+}
+
 inline Decoded decode(std::string_view body, const Delivery& delivery = {}) {
   const wire::Expectation expected{.choices = delivery.choices};
   wire::MendedReply decoder(delivery.make_decoder
@@ -63,7 +83,8 @@ inline Decoded decode(std::string_view body, const Delivery& delivery = {}) {
     const std::vector<char> piece(bytes.begin(), bytes.end());
     std::string_view input(piece.data(), piece.size());
     for (ChatChunk chunk; decoder.next(input, chunk); chunk = ChatChunk()) {
-      decoded.chunks.push_back(decoded.chunks.size() % 3 == 0 ? chunk : unshared(chunk));
+      decoded.chunks.push_back(
+          with_plain_ids(decoded.chunks.size() % 3 == 0 ? chunk : unshared(chunk)));
     }
   };
   try {

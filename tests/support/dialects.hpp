@@ -6,7 +6,6 @@
 
 namespace cochat::test {
 
-/// `name` is "chat", "responses" or "messages".
 inline const wire::Dialect& dialect_named(std::string_view name) {
   return *wire::dialect_named(name);
 }

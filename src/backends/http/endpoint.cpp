@@ -18,12 +18,11 @@ bool is_openai_or_azure(std::string_view host) {
          host.ends_with(".azure.us") || host.ends_with(".azure.cn");
 }
 
-/// Appends `version` to a path that has no segment like "v1" or "v1beta".
+/// Appends `version`, unless the path ends in the likes of "/v1" or "/v1beta", or in a project.
 void add_version(std::string& path, std::string_view version) {
-  for (std::size_t at = 0; (at = path.find("/v", at)) != path.npos; ++at) {
-    if (path.find_first_of("0123456789", at) == at + 2) return;
-  }
-  path += version;
+  const std::string_view last = std::string_view(path).substr(path.rfind('/') + 1);
+  const bool has_one = last.starts_with('v') && last.find_first_of("0123456789") == 1;
+  if (!has_one && path.find("/projects/") == path.npos) path += version;
 }
 
 std::string key_setting_for(const ClientConfig& config, const Hosting* hosting) {

@@ -59,10 +59,12 @@ asio::awaitable<void> HttpCall::read_error_body() {
 asio::awaitable<void> HttpCall::fetch_key() {
   timer_.begin_connecting();
   timer_.begin_local_wait();
+  awaits_key_ = true;
   try {
     const transport::Target& old = *request_.target;
     Headers headers = old.headers;
     const std::string token = co_await upstream_->config.api_key_provider();
+    awaits_key_ = false;
     timer_.end_local_wait();
     set_bearer(headers, checked_key(token));
     request_.target = std::make_shared<transport::Target>(old.url, std::move(headers), old.proxy);
@@ -135,6 +137,9 @@ void HttpCall::go_on(transport::Request request) {
 
 Error HttpCall::end_attempt(const std::exception_ptr& failure) {
   Error error = timer_.explain(failure);
+  if (std::exchange(awaits_key_, false) && error.kind() == ErrorKind::timeout)
+    error = {error.kind(), error.what() + std::string(", since the key provider gave no token"),
+             error.details()};
   if (const auto pending = std::move(pending_); pending && error.kind() == ErrorKind::cancelled)
     error = pending->failure;
   if (const auto response = std::move(response_); response && !error.details().is_local) {

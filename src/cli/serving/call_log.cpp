@@ -36,7 +36,7 @@ bool has_own_words(ErrorKind kind) {
 /// route that a router's error lists after a semicolon.
 std::string own_part(const Error& error) {
   const bool is_reported = error.kind() == ErrorKind::timeout && !error.details().timeout;
-  if (!has_own_words(error.kind()) || is_reported) return "";
+  if (!error.details().is_local && (!has_own_words(error.kind()) || is_reported)) return "";
   std::string message = error.what();
   if (!error.details().routes.empty()) message = message.substr(0, message.find(';'));
   for (const auto& [route, failure] : error.details().routes) {

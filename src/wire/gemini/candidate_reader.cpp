@@ -49,7 +49,8 @@ void merge_metadata(json::value& held, const json::value& later) {
   const std::span<const json::value> more = items_of(&later);
   const bool repeats = had.size() <= more.size() && std::ranges::equal(had, more.first(had.size()));
   if (later.is_array() && !repeats) {
-    held.get_array().insert(held.get_array().end(), more.begin(), more.end());
+    // Not insert(), which in Boost 1.81 leaves a range uninitialised if the array grows.
+    for (const json::value& item : more) held.get_array().push_back(item);
   } else if (!later.is_null()) {
     held = later;
   }

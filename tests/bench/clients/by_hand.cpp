@@ -79,6 +79,24 @@ void read_messages(const json::value& event, bench::Answer& answer) {
   }
 }
 
+/// Like cochat, it gives the arguments of a call as JSON when the call closes.
+void read_gemini(const json::value& event, bench::Answer& answer) {
+  static json::object arguments;
+  for (const json::value& part :
+       event.at("candidates").at(0).at("content").at("parts").as_array()) {
+    const json::value* call = part.as_object().if_contains("functionCall");
+    if (call == nullptr) {
+      answer.append(part.at("text").as_string());
+    } else if (const json::value* pieces = call->as_object().if_contains("partialArgs")) {
+      json::value& text = arguments[pieces->at(0).at("jsonPath").as_string().subview(2)];
+      (text.is_null() ? text.emplace_string() : text.as_string()) +=
+          pieces->at(0).at("stringValue").as_string();
+    } else if (call->as_object().empty()) {
+      answer.append(json::serialize(std::exchange(arguments, {})));
+    }
+  }
+}
+
 asio::awaitable<void> chat(const bench::Job& job, bench::Totals& totals) {
   beast::tcp_stream stream(co_await asio::this_coro::executor);
   const asio::ip::tcp::endpoint server(asio::ip::address_v4::loopback(), job.port);
@@ -92,6 +110,7 @@ asio::awaitable<void> chat(const bench::Job& job, bench::Totals& totals) {
   bench::Answer answer;
   const auto read = job.is_responses()  ? read_responses
                     : job.is_messages() ? read_messages
+                    : job.is_gemini()   ? read_gemini
                                         : read_chat;
   auto on_body = [&](std::uint64_t, beast::string_view bytes, beast::error_code&) {
     lines.feed(bytes, [&](std::string_view data) { read(json::parse(data), answer); });

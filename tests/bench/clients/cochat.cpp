@@ -60,6 +60,7 @@ int main(int argc, char** argv) {
   config.http2 = !job.flags.contains("--http1");
   if (job.is_responses()) config.api = cochat::Api::responses;
   if (job.is_messages()) config.api = cochat::Api::messages;
+  if (job.is_gemini()) config.api = cochat::Api::gemini;
   const cochat::Client client(io.get_executor(), std::move(config));
   bench::Totals totals;
   for (int i = 0; i < job.streams; ++i) {

@@ -36,6 +36,7 @@ struct Job {
   }
   bool is_responses() const { return asks_in("responses"); }
   bool is_messages() const { return asks_in("messages"); }
+  bool is_gemini() const { return asks_in("gemini"); }
 
   /// A `data:` URL of `image_bytes`, made without a copy.
   std::string image_url() const {

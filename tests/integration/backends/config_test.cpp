@@ -1,6 +1,5 @@
-#include <cstdlib>
-
 #include "backends/http/endpoint.hpp"
+#include "from_env.hpp"
 #include "support/calls.hpp"
 
 namespace cochat::test::configuring {
@@ -142,22 +141,6 @@ TEST(Config, ACallWithItsOwnKeyCarriesNothingOfTheClientsAccount) {
   }
   EXPECT_EQ(server.requests().back().headers.at("openai-organization"), "tenant");
 }
-
-/// Sets variables until the test ends.
-class FromEnv : public testing::Test {
- protected:
-  void set(const char* name, const std::string& value) {
-    const char* old = std::getenv(name);
-    before_.try_emplace(name, old != nullptr ? old : "");
-    setenv(name, value.c_str(), 1);
-  }
-  void TearDown() override {
-    for (const auto& [name, value] : before_) setenv(name.c_str(), value.c_str(), 1);
-  }
-
- private:
-  std::map<std::string, std::string> before_;
-};
 
 TEST_F(FromEnv, GivesNoProvidersKeyToTheOther) {
   const auto whom = [](std::string_view url = "") {

@@ -70,7 +70,13 @@ TEST_F(RelayConfig, ABadFileIsRefusedWithThePlaceAndTheCause) {
       {R"({"upstreams":{"a":{"base_url":"ftp://127.0.0.1"}}})", "relay.json: upstreams.a: "},
       {file_with(R"(,"url":"x")"), "upstreams.a.url: unknown member; the known ones are base_url"},
       {file_with(R"(,"api":"claude")"),
-       "upstreams.a.api: the dialect must be chat, responses or messages"},
+       "upstreams.a.api: the dialect must be chat, responses, messages or gemini"},
+      {file_with(R"(,"cloud":"aws")"), "upstreams.a.cloud: the cloud must be vertex, bedrock"},
+      {file_with(R"(,"region":"eu")"), R"(upstreams.a.region: needs a "cloud")"},
+      {file_with(R"(,"key_env":"PATH","key_command":"true")"), "key_command: cannot stand beside"},
+      {file_with(R"(,"cloud":"vertex")"), "upstreams.a: the cloud \"vertex\" does not serve"},
+      {file_with(R"(,"cloud":"foundry","api":"messages")"),
+       "set the upstream's key_env or key_command"},
       {file_with(R"(,"drop":"seed")"), "upstreams.a.drop: must be a list"},
       {file_with(R"(,"key_env":"NO_SUCH_KEY")"), "key_env: the environment variable NO_SUCH_KEY"},
       {file_with(",\"api\":\"a\\\"}:\",\n\"api\":\"chat\""), R"(line 2: "api" is there twice)"},
@@ -86,6 +92,7 @@ TEST_F(RelayConfig, ABadFileIsRefusedWithThePlaceAndTheCause) {
   for (const auto& [text, message] : cases) EXPECT_THAT(refusal(text), HasSubstr(message));
   EXPECT_THAT(refusal(file_with(""), {"--base-url", "http://127.0.0.1:1"}),
               AllOf(HasSubstr("--config"), HasSubstr("--base-url")));
+  EXPECT_THAT(refusal(file_with(""), {"--key-command", "true"}), HasSubstr("--key-command"));
 }
 
 TEST_F(RelayConfig, AKeyThatIsWrittenOutIsRefusedAndNotShown) {
@@ -108,6 +115,42 @@ TEST_F(RelayConfig, AnotherSecretInAUrlIsSentWithAWarning) {
   served.signal(SIGTERM);
   EXPECT_THAT(served.finish().err,
               AllOf(HasSubstr("a.base_url: its parameter sig may be"), Not(HasSubstr("s3cr3t"))));
+}
+
+TEST_F(RelayConfig, AKeyCommandsComplaintIsForTheLogAndTheCallMovesOn) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(503, "busy"); });
+  json::object upstreams{{"broken", at(server)}, {"busy", at(server)}};
+  upstreams["broken"].as_object()["key_command"] = "echo me@shop.test is logged out >&2; false";
+  Listening served = relay(upstreams, R"({"a": [{"upstream": "broken"}],
+        "b": [{"upstream": "broken"}, {"upstream": "busy", "tier": 1}]})");
+  for (const char* model : {"a", "b"})
+    EXPECT_THAT(RawCaller(served.port()).ask(call_to(model)).body,
+                AllOf(HasSubstr("error of its own"), Not(HasSubstr("me@shop"))));
+  EXPECT_EQ(server.requests().size(), 1U);
+  EXPECT_THAT(to_json(log_of(served).at(0)), HasSubstr("me@shop.test is logged out"));
+}
+
+TEST_F(RelayConfig, TheEnvironmentsCloudIsNoUpstreams) {
+  const ScriptServer server(answer_with("Hi"));
+  json::object upstreams{{"plain", at(server)}, {"aws", at(server)}, {"google", at(server)}};
+  upstreams["aws"].as_object()["cloud"] = "bedrock";
+  upstreams["google"] = {{"base_url", server.url()},
+                         {"api", "gemini"},
+                         {"cloud", "vertex"},
+                         {"project", "p"},
+                         {"key_command", "echo token"}};
+  const Listening served = relay(upstreams, R"({"a": [{"upstream": "plain"}],
+        "b": [{"upstream": "aws"}], "c": [{"upstream": "google"}]})",
+                                 {},
+                                 {{"COCHAT_CLOUD", "bedrock"},
+                                  {"AWS_BEARER_TOKEN_BEDROCK", "aws"},
+                                  {"GOOGLE_CLOUD_PROJECT", "other"}});
+  for (const char* model : {"a", "b", "c"}) RawCaller(served.port()).ask(call_to(model));
+  std::vector<std::string> all;
+  for (SeenRequest seen : server.requests())
+    all.push_back(seen.target.substr(0, 14) + ' ' + seen.headers["authorization"]);
+  EXPECT_THAT(all, testing::ElementsAre("/v1/chat/compl ", "/v1/chat/compl Bearer aws",
+                                        "/v1/projects/p Bearer token"));
 }
 
 TEST_F(RelayConfig, AnUpstreamGetsOnlyTheKeyThatItNames) {

@@ -161,7 +161,8 @@ TEST_P(LongRun, LosesAndRepeatsNoCallInAThousandRounds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Dialects, LongRun,
-                         testing::Values(Api::chat_completions, Api::responses, Api::messages),
+                         testing::Values(Api::chat_completions, Api::responses, Api::messages,
+                                         Api::gemini),
                          [](const auto& each) { return std::string(to_string(each.param)); });
 
 asio::awaitable<std::size_t> read_at_each_event(Client client, std::vector<Tool> tools) {

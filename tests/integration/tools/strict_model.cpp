@@ -78,6 +78,35 @@ Pieces read_messages(const json::value& body) {
   return all;
 }
 
+/// A call that has no id is known by its place.
+Pieces read_gemini(const json::value& body) {
+  Pieces all;
+  if (const json::value* system = body.as_object().if_contains("systemInstruction"))
+    all.push_back({"system", "", at(*system, "parts")});
+  std::vector<std::string> open;
+  for (const json::value& content : list_at(body, "contents")) {
+    const std::vector<std::string> due = std::exchange(open, {});
+    std::size_t answered = 0;
+    for (const json::value& part : list_at(content, "parts")) {
+      const std::string signature = at(part, "thoughtSignature");
+      if (const json::value* call = part.as_object().if_contains("functionCall")) {
+        if (open.empty())
+          all.push_back({signature.starts_with("signed") ? "thought" : "unsigned", "", ""});
+        open.push_back(at(*call, "id").empty() ? std::to_string(all.size()) : at(*call, "id"));
+        all.push_back({"call", open.back(), ""});
+      } else if (const json::value* result = part.as_object().if_contains("functionResponse")) {
+        const std::string id = at(*result, "id");
+        all.push_back({"result", id.empty() && answered < due.size() ? due[answered] : id, ""});
+        ++answered;
+      } else {
+        all.push_back(
+            {at(content, "role") == "model" ? "assistant" : "user", "", at(part, "text")});
+      }
+    }
+  }
+  return all;
+}
+
 /// Claude's thinking is bound to all that precedes it.
 std::string signature_after(std::span<const Piece> before) {
   std::string all;
@@ -96,6 +125,8 @@ std::string fault_in(const Pieces& all, Api api) {
     if (!open.empty() && piece.kind != "result" && (piece.kind != "call" || last != "call")) {
       return "a call has no result";
     }
+    if (piece.kind == "unsigned") return "a step has lost its signature";
+    if (api == Api::gemini && piece.id.starts_with("call_cochat")) return "an id is not Gemini's";
     if (piece.kind == "call") open.insert(piece.id);
     if (piece.kind == "result" && open.erase(piece.id) == 0) return "a result has no call";
     if (api == Api::messages && piece.kind == "thought" &&
@@ -207,6 +238,26 @@ Events in_messages(const Answer& answer) {
   return events;
 }
 
+Events in_gemini(const Answer& answer) {
+  Events events;
+  const json::object usage{{"promptTokenCount", answer.prompt_tokens}, {"candidatesTokenCount", 9}};
+  const auto add = [&](json::object part, json::value finish = nullptr) {
+    const json::object candidate{{"content", {{"parts", json::array(1, part)}}},
+                                 {"finishReason", finish}};
+    events.push_back({{"candidates", json::array(1, candidate)}, {"usageMetadata", usage}});
+  };
+  add({{"text", "Next."}, {"thought", true}});
+  if (!answer.text.empty()) add({{"text", answer.text}});
+  json::value signature("signed" + answer.signature);
+  for (const Call& call : answer.calls) {
+    add({{"functionCall",
+          {{"id", call.id}, {"name", call.name}, {"args", json::parse(call.arguments)}}},
+         {"thoughtSignature", std::exchange(signature, nullptr)}});
+  }
+  add({{"text", ""}, {"thoughtSignature", signature}}, "STOP");
+  return events;
+}
+
 int last_step_in(const std::string& body) {
   int done = 0;
   for (std::size_t place = 0; (place = body.find("[done ", place)) != body.npos;) {
@@ -224,7 +275,7 @@ void refuse(Exchange& exchange, const std::string& message) {
 void ask_for_step(Answer& answer, int step, const std::string& id, Api api, std::mt19937& random) {
   if (random() % 3 != 0) answer.text = "On we go.";
   for (auto looks = random() % 3; looks > 0; --looks) {
-    const bool lacks_id = api == Api::chat_completions && random() % 4 == 0;
+    const bool lacks_id = (api == Api::chat_completions || api == Api::gemini) && random() % 4 == 0;
     answer.calls.push_back({lacks_id ? "" : id + std::to_string(looks), "look", "{}"});
   }
   answer.calls.push_back({id, "work", R"({"step":)" + std::to_string(step) + '}'});
@@ -256,12 +307,14 @@ void StrictModel::serve(Exchange& exchange) {
   const std::string& text = exchange.request.body;
   const json::value body = json::parse(text);
   const auto dialect = static_cast<std::size_t>(api_);
-  const Pieces pieces = std::array{read_chat, read_responses, read_messages}.at(dialect)(body);
+  const Pieces pieces =
+      std::array{read_chat, read_responses, read_messages, read_gemini}.at(dialect)(body);
   const bool is_summary = list_at(body, "tools").empty();
   const auto has = [&](std::string_view words) { return text.find(words) != text.npos; };
   std::string fault = fault_in(pieces, api_);
   if (!has(task) || (!is_summary && !has(rules))) fault = "the task or the rules are missing";
-  if (has("\"cochat\"") || (is_summary && has("tool_choice"))) fault = "a member is not allowed";
+  if (has("\"cochat\"") || (is_summary && (has("tool_choice") || has("toolConfig"))))
+    fault = "a member is not allowed";
 
   std::seed_seq seeds{seed_, static_cast<unsigned>(exchange.number)};
   std::mt19937 random(seeds);
@@ -287,7 +340,8 @@ void StrictModel::serve(Exchange& exchange) {
     ask_for_step(answer, done + 1, "c" + std::to_string(exchange.number) + '_', api_, random);
   }
 
-  const Events events = std::array{in_chat, in_responses, in_messages}.at(dialect)(answer);
+  const Events events =
+      std::array{in_chat, in_responses, in_messages, in_gemini}.at(dialect)(answer);
   const std::size_t place = random() % events.size();
   const bool interrupts = random() % 50 == 0;
   std::string sent;
@@ -297,7 +351,8 @@ void StrictModel::serve(Exchange& exchange) {
   }
   const Headers no_wait{{"retry-after-ms", "0"}, {"Content-Type", "text/event-stream"}};
   if (!breaks && !interrupts) {
-    sent += api_ == Api::messages ? event(R"({"type":"message_stop"})") : done_event;
+    if (api_ != Api::gemini)
+      sent += api_ == Api::messages ? event(R"({"type":"message_stop"})") : done_event;
     return exchange.respond(200, sent, no_wait);
   }
   exchange.begin(200, no_wait);

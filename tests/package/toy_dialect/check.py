@@ -41,7 +41,7 @@ def main(cochat: str) -> None:
     said = ask("--no-stream")
     assert said == '/a%2Fb:say key {"lines": ["Hi"]}', said
     said = ask("--api", "other")
-    assert "messages or toy" in said, said
+    assert "gemini or toy" in said, said
 
     words = [cochat, "relay", "--quiet", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as relay:

@@ -61,7 +61,7 @@ TEST(ReportedReplies, EachGivesItsExpectedResult) {
                   sample.at("expect"));
     ++count;
   }
-  EXPECT_EQ(count, 144);
+  EXPECT_EQ(count, 161);
 }
 
 }  // namespace cochat::test::reported

@@ -95,6 +95,26 @@ const Shapes messages{
         R"({"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":1}})",
     }};
 
+const Shapes gemini{
+    "gemini",
+    event(
+        R"({"candidates":[{"content":{"parts":[{"functionCall":{"name":"f","willContinue":true}}]}}]})"),
+    {
+        R"({"candidates": [{"content": {"parts": [{"text": "@"}],"role": "model"},"index": 0}],"usageMetadata": {"promptTokenCount": #,"candidatesTokenCount": #,"totalTokenCount": #,"promptTokensDetails": [{"modality": "AUDIO","tokenCount": #}],"toolUsePromptTokenCount": #,"serviceTier": "standard"},"modelVersion": "@","responseId": "@"})",
+        R"({"candidates":[{"content":{"parts":[{"text":"@","thought":true}]},"groundingMetadata":{}}],"usageMetadata":{"trafficType":"ON_DEMAND"},"createTime":"@"})",
+        R"({"candidates":[{"content":{"parts":[{"text":"@"}]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":#,"other":#}})",
+        R"({"candidates":[{"content":{"parts":[{"functionCall":{"partialArgs":[{"jsonPath":"$.a","stringValue":"@","willContinue":true}],"willContinue":true}}]}}]})",
+    },
+    {
+        R"({"candidates":[{"content":{"parts":[{"text":"a","thoughtSignature":"s"}]},"index":1}]})",
+        R"({"candidates":[{"content":{"parts":[{"text":"a"},{"text":"b","thought":true}]}}]})",
+        R"({"candidates":[{"content":{"parts":[{"text":"a"}]},"finishReason":"x"}],"promptFeedback":{"blockReason":""}})",
+        R"({"candidates":[{"content":{"parts":[{"text":"a"}]}}],"usageMetadata":{"totalTokenCount":1,"trafficType":"a","promptTokensDetails":[{"modality":"x","tokenCount":2}]},"error":""})",
+        R"({"candidates":[{"content":{"parts":[{"functionCall":{"partialArgs":[{"jsonPath":"$.b[0]","stringValue":"a","numberValue":1,"willContinue":true}],"willContinue":true}}]}}]})",
+        R"({"candidates":[{"content":{"parts":[{"functionCall":{"name":"g","partialArgs":[{"jsonPath":"$.a","stringValue":"a","willContinue":true}]}}]}}]})",
+        R"({"candidates":[{"content":{"parts":[{"functionCall":{}}]},"finishReason":"STOP"}]})",
+    }};
+
 /// `shape` as the `number`th event of its kind.
 std::string filled(std::string_view shape, int number) {
   std::string text;
@@ -148,7 +168,7 @@ TEST_P(AnyShape, FitsAPatternAfterTwoEventsOfAnyAnswers) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Dialects, AnyShape, testing::Values(&chat, &responses, &messages),
+INSTANTIATE_TEST_SUITE_P(Dialects, AnyShape, testing::Values(&chat, &responses, &messages, &gemini),
                          [](const auto& info) { return info.param->dialect; });
 
 TEST(Shortcut, LeavesAChunkThatIsKeptAsItWas) {

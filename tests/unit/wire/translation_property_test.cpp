@@ -1,5 +1,6 @@
 #include "base/base64.hpp"
 #include "random_values.hpp"
+#include "support/errors.hpp"
 #include "support/serving.hpp"
 #include "turn_events.hpp"
 #include "wire/reply/answer_mender.hpp"
@@ -251,6 +252,54 @@ class FactCheck {
   std::size_t latest_ = 0;
 };
 
+/// Reads a request to Gemini, which the server does not take, and checks its steps.
+class GeminiReader {
+ public:
+  explicit GeminiReader(const json::value& body) {
+    for (const json::value& part : items_of(member(member(&body, "systemInstruction"), "parts")))
+      request.messages.push_back(Message::system(std::string(part.at("text").as_string())));
+    for (const json::value& content : body.at("contents").as_array()) read(content);
+    request.tools.resize(body.at_pointer("/tools/0/functionDeclarations").as_array().size());
+  }
+
+  ChatRequest request;
+
+ private:
+  void read(const json::value& content) {
+    const std::vector<ToolCall> open = std::exchange(calls_, {});
+    std::size_t answered = 0;
+    Message message(content.at("role") == "model" ? Role::assistant : Role::user, "");
+    for (const json::value& part : content.at("parts").as_array()) {
+      if (const json::value* call = member(&part, "functionCall")) {
+        EXPECT_EQ(member(&part, "thoughtSignature") != nullptr, calls_.empty());
+        calls_.emplace_back(std::string(text_of(member(call, "id"))),
+                            std::string(call->at("name").as_string()), to_json(call->at("args")));
+      } else if (const json::value* result = member(&part, "functionResponse")) {
+        read_result(*result, open.at(answered++));
+      } else if (const json::value* blob = member(&part, "inlineData")) {
+        message.parts.push_back(
+            ContentPart::image_url("data:;base64," + std::string(blob->at("data").as_string())));
+      } else {
+        message.content += part.at("text").as_string();
+      }
+    }
+    EXPECT_EQ(answered, open.size());
+    EXPECT_TRUE(answered == 0 || answered == content.at("parts").as_array().size());
+    message.tool_calls = calls_;
+    if (answered == 0) request.messages.push_back(std::move(message));
+  }
+
+  void read_result(const json::value& result, const ToolCall& call) {
+    EXPECT_EQ(text_of(member(&result, "name")), call.name);
+    const json::key_value_pair& said = *result.at("response").as_object().begin();
+    request.messages.push_back(Message::tool(std::string(text_of(member(&result, "id"))),
+                                             std::string(said.value().as_string())));
+    request.messages.back().is_error = said.key() == "error";
+  }
+
+  std::vector<ToolCall> calls_;  // Those of the last content.
+};
+
 /// Sends `body` from one dialect to another, and expects all `facts` there.
 json::value cross(const json::value& body, const char* from, const char* to,
                   const std::vector<Fact>& facts, ToolNames& names) {
@@ -259,7 +308,9 @@ json::value cross(const json::value& body, const char* from, const char* to,
   SCOPED_TRACE(sent.body);
   if (sent.expected.mends)
     names.insert(sent.expected.mends->tool_names.begin(), sent.expected.mends->tool_names.end());
-  const ChatRequest arrived = received_in(to, parse_json(sent.body));
+  const ChatRequest arrived = to == std::string("gemini")
+                                  ? GeminiReader(parse_json(sent.body)).request
+                                  : received_in(to, parse_json(sent.body));
   EXPECT_EQ(arrived.tools.size(), 4U);
   FactCheck(facts, arrived, names).run();
   return parse_json(sent.body);
@@ -292,6 +343,22 @@ TEST(AnyConversation, CrossesEveryPairOfDialectsAndBackWholeOrIsRefusedByName) {
     for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed)
       refused += go_there_and_back(from, to, seed) ? 1 : 0;
     EXPECT_THAT(refused, testing::AllOf(testing::Gt(0), testing::Lt(10))) << from << " to " << to;
+  }
+}
+
+TEST(AnyConversation, ReachesGeminiWholeOrIsRefusedByName) {
+  for (const std::string from : {"chat", "responses", "messages"}) {
+    for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+      const RandomConversation chat(from, seed);
+      SCOPED_TRACE(to_json(json::value(chat.body)));
+      ToolNames names;
+      const auto send = [&] { cross(chat.body, from.c_str(), "gemini", chat.facts, names); };
+      if (chat.lone.empty() || from == "chat") {  // It takes sounds.
+        send();
+      } else {
+        EXPECT_EQ(error_of(send).details().param, chat.lone);
+      }
+    }
   }
 }
 
