@@ -16,7 +16,7 @@ namespace repl {
 /// their own, since they also speak while the REPL waits for a line.
 class McpTools {
  public:
-  /// Reads the file, and starts nothing.
+  /// Reads the file, and starts its servers.
   McpTools(const Flags& flags, const cochat::ClientConfig& config, LineReader& input);
   ~McpTools();
 

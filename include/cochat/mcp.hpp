@@ -76,8 +76,8 @@ struct Options {
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(60);
   /// The `Tool::timeout()` of each tool.
   std::chrono::milliseconds call_timeout = std::chrono::hours(1);
-  /// The time that a child has before SIGTERM and again before SIGKILL, and that a server has to
-  /// take a notification or end a session.
+  /// The time that a child has before SIGTERM and again before SIGKILL, and that a server has at
+  /// closing to take a notification or end a session.
   std::chrono::milliseconds exit_timeout = std::chrono::seconds(2);
 
   /// The size of one message, and of all the pages of a list. A larger one fails its call.

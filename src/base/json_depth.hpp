@@ -26,6 +26,7 @@ class JsonDepth {
     return *this;
   }
 
+  std::int64_t depth() const noexcept { return depth_; }
   bool has_opened() const noexcept { return has_opened_; }
   bool is_whole() const noexcept { return has_opened_ && depth_ <= 0; }
   bool is_open() const noexcept { return depth_ > 0; }

@@ -1,3 +1,4 @@
+#include <cochat/json.hpp>
 #include <cochat/mcp_config.hpp>
 #include <cochat/text.hpp>
 #include <filesystem>
@@ -6,7 +7,6 @@
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/json_file.hpp"
-#include "base/json_writer.hpp"
 #include "mcp/config/check.hpp"
 #include "mcp/config/variables.hpp"
 
@@ -105,9 +105,7 @@ class EntryReader {
       return reading(subject + ": ",
                      [&] { return expand_variables(text_of(&value), workspace_, kept); });
     if (value.is_structured() || value.is_null()) throw request_error(subject + " must hold text");
-    std::string written;
-    append_json_value(written, value);
-    return written;
+    return to_json(value);
   }
 
   std::string text(const std::string& name) const {

@@ -1,5 +1,6 @@
 #include "mcp/protocol/message.hpp"
 
+#include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <utility>
 
@@ -24,8 +25,7 @@ Error read_error(const json::value& error) {
       excerpt(text_of(error.is_string() ? &error : member(&error, "message")), max_size);
   if (words.empty()) words = "error " + details.provider_code;
   if (const json::value* data = member(&error, "data")) {
-    append_json_value(details.body, *data);
-    details.body = excerpt(details.body, max_size);
+    details.body = excerpt(to_json(*data), max_size);
     if (!is_one_of(details.body, {"\"\"", "{}"})) words += " (" + details.body + ')';
   }
   return {ErrorKind::server, words, details};
@@ -97,24 +97,15 @@ std::vector<Incoming> parse_messages(std::string_view text) {
 
 Envelope& Envelope::add(std::string_view piece) {
   constexpr std::size_t max_size = 4096;
-  for (const char c : piece) {
-    const std::int64_t depth_before = depth_;
-    if (std::exchange(is_escaped_, false)) {
-      // It cannot end the string.
-    } else if (c == '"') {
-      is_in_string_ = !is_in_string_;
-    } else if (is_in_string_) {
-      is_escaped_ = c == '\\';
-    } else {
-      depth_ += int{c == '{' || c == '['} - int{c == '}' || c == ']'};
-    }
-    if (std::min(depth_before, depth_) <= 1 && text_.size() < max_size) text_ += c;
+  for (const char& c : piece) {
+    const std::int64_t before = depth_.depth();
+    if (std::min(before, depth_.add({&c, 1}).depth()) <= 1 && text_.size() < max_size) text_ += c;
   }
   return *this;
 }
 
 std::optional<Incoming> Envelope::failed_response(const Error& error) const {
-  ParsedJson parsed = parse_leniently(depth_ > 1 ? text_ + "}}" : text_, 2);
+  ParsedJson parsed = parse_leniently(depth_.depth() > 1 ? text_ + "}}" : text_, 2);
   std::optional<Incoming> response = read_message(parsed.value);
   if (!response || !response->is_response() || response->id.is_null()) return std::nullopt;
   response->error = error;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_depth.hpp"
 #include "base/namespaces.hpp"
 
 namespace cochat::mcp {
@@ -55,9 +56,7 @@ class Envelope {
 
  private:
   std::string text_;  // The message with every inner object and array empty.
-  std::int64_t depth_ = 0;
-  bool is_in_string_ = false;
-  bool is_escaped_ = false;
+  JsonDepth depth_;
 };
 
 /// The failure of a message of more than `limit` bytes.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cochat/json.hpp>
 
 #include "base/base64.hpp"
 #include "base/errors.hpp"
 #include "base/headers.hpp"
 #include "base/json_access.hpp"
-#include "base/json_writer.hpp"
 #include "mcp/protocol/subschemas.hpp"
 
 namespace cochat::mcp {
@@ -28,9 +28,7 @@ std::string text_of_scalar(const json::value& value) {
   const std::optional<std::int64_t> whole = integer_of(&value);
   if (value.is_double() && whole && static_cast<double>(*whole) == value.get_double())
     return std::to_string(*whole);
-  std::string text;
-  append_json_value(text, value);
-  return text;
+  return to_json(value);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "mcp/protocol/result.hpp"
 
+#include <cochat/json.hpp>
 #include <utility>
 
 #include "base/base64.hpp"
@@ -55,11 +56,7 @@ class OutputBuilder {
   }
 
   Message finish(const json::value* structured) && {
-    if (!has_text_ && structured != nullptr) {
-      std::string text;
-      append_json_value(text, *structured);
-      add_line(text);
-    }
+    if (!has_text_ && structured != nullptr) add_line(to_json(*structured));
     if (!output_.parts.empty()) {
       end_text_part();
     } else if (output_.content.empty()) {
