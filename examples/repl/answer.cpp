@@ -49,6 +49,7 @@ void show_chunk(Screen& screen, const cochat::ChatChunk& chunk) {
   screen.answer(chunk.refusal());
   for (const cochat::TurnItem& item : chunk.items()) {
     if (!item.is_finished) screen.note("the provider runs " + item.name);
+    if (item.kind == cochat::TurnItem::Kind::media) screen.note(item.name + ", which /save keeps");
   }
 }
 

@@ -124,7 +124,8 @@ class ChoiceDelta {
   const boost::json::object& extra() const noexcept;
   /// Members of its `delta` object that cochat does not model.
   const boost::json::object& message_extra() const noexcept;
-  /// Whether it holds content, reasoning, a refusal, a tool call or the use of a server tool.
+  /// Whether it holds content, reasoning, a refusal, a picture, a tool call or the use of a server
+  /// tool.
   bool has_output() const noexcept { return !text_.view().empty() || has_other_output(); }
 
   /// @name Setters

@@ -19,6 +19,7 @@ struct TurnItem {
     server_result,  ///< What such a tool gave, if the provider sends that apart.
     summary,        ///< The provider's summary of the conversation so far.
     other,          ///< An item that cochat does not model.
+    media,          ///< A picture or sound that the model made. `native` has its data.
   };
 
   TurnItem() = default;
@@ -33,7 +34,7 @@ struct TurnItem {
   std::size_t begin = 0;  ///< Where a text starts in `content`, in bytes.
   std::size_t end = 0;    ///< Where that text ends.
   std::string id;         ///< The id of a call, whoever runs it.
-  std::string name;       ///< A server tool's name, such as "web_search".
+  std::string name;       ///< A server tool's name, such as "web_search", or a media type.
   /// What the provider wants back, in its own form: ids, signatures, encrypted content and results.
   /// It lacks a text's content and a call's arguments, which the message has.
   boost::json::object native;

@@ -3,6 +3,7 @@
 #include <cochat/shared_key.hpp>
 
 #include "async/wait_for.hpp"
+#include "base/errors.hpp"
 #include "base/redaction.hpp"
 #include "base/text.hpp"
 #include "process/child.hpp"
@@ -19,11 +20,14 @@ void take_available(process::Child::Pipe& pipe, std::string& text) {
     text.append(buffer.data(), pipe.read_some(asio::buffer(buffer), error));
 }
 
+std::string shown(std::string_view complaint, std::string_view output) {
+  return excerpt(redact_secret(trimmed(complaint), trimmed(output)), 500);
+}
+
 /// The command is not quoted, since it may hold the token.
-Error command_failure(std::string_view cause, std::string_view output, std::string_view errors) {
-  const std::string complaint = redact_secret(trimmed(errors), trimmed(output));
-  return {ErrorKind::authentication, "the key command " + std::string(cause) +
-                                         (complaint.empty() ? "" : ": ") + excerpt(complaint, 500)};
+Error command_failure(const std::string& cause, const std::string& complaint = "") {
+  return {ErrorKind::authentication,
+          "the key command " + cause + (complaint.empty() ? "" : ": ") + complaint};
 }
 
 /// It polls, since what the command leaves running may keep its pipes open.
@@ -36,18 +40,24 @@ asio::awaitable<std::string> run_key_command(std::string line) {
   std::string output;
   std::string complaint;
   for (bool has_ended = false; !has_ended;) {
-    co_await async::wait_for(std::chrono::milliseconds(5));
+    try {
+      co_await async::wait_for(std::chrono::milliseconds(5));
+    } catch (...) {  // If the cause is a timeout, the call's error quotes this.
+      throw with_detail(Error::from(std::current_exception()), &ErrorDetails::body,
+                        shown(complaint, output));
+    }
     has_ended = child.ending().has_value();
     take_available(child.output, output);
     take_available(child.errors, complaint);
     if (std::max(output.size(), complaint.size()) > max_output_size)
-      throw command_failure("printed over 64 KiB", "", "");
+      throw command_failure("printed over 64 KiB");
   }
-  if (child.has_failed()) throw command_failure(child.ending().value_or(""), output, complaint);
+  if (child.has_failed())
+    throw command_failure(child.ending().value_or(""), shown(complaint, output));
   const std::string_view token = trimmed(without_byte_order_mark(output));
-  if (token.empty()) throw command_failure("printed nothing", output, complaint);
-  if (token.find_first_of(" \t\r\n") != token.npos)
-    throw command_failure("printed more than a token, which has no spaces and one line", "", "");
+  if (token.empty()) throw command_failure("printed nothing", shown(complaint, output));
+  if (token.find_first_of(" \t\r\n\"") != token.npos)
+    throw command_failure("printed more than a token, which has one line and no spaces or quotes");
   co_return std::string(token);
 }
 

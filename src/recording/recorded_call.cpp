@@ -187,7 +187,8 @@ std::string_view name_of(Enum value) {
     return number < names.size() ? std::data(names)[number] : "";
   };
   if constexpr (std::is_same_v<Enum, TurnItem::Kind>) {
-    return among({"text", "reasoning", "call", "server_call", "server_result", "summary", "other"});
+    return among(
+        {"text", "reasoning", "call", "server_call", "server_result", "summary", "other", "media"});
   } else if constexpr (std::is_same_v<Enum, TimeoutKind>) {
     return among({"connect", "first_token", "idle", "total"});
   } else {

@@ -20,7 +20,10 @@ Error overloaded(std::string_view message) {
 
 Error for_caller(const Error& error) {
   constexpr std::string_view vague = "the server could not answer, because of an error of its own";
-  if (error.details().is_local && error.status() == 0) return {error.kind(), vague};
+  if (error.details().is_local && error.status() == 0) {
+    // A 401 would send callers to check their own key.
+    return {error.kind() == ErrorKind::authentication ? ErrorKind::server : error.kind(), vague};
+  }
   // A router's message repeats those of its routes, such as what a key command complained of.
   std::string message = error.what();
   for (const auto& [route, failure] : error.details().routes) {

@@ -10,6 +10,7 @@
 #include "base/ids.hpp"
 #include "tools/tool_access.hpp"
 #include "values/finish_reasons.hpp"
+#include "values/server_calls.hpp"
 
 namespace cochat::tools {
 namespace {
@@ -132,8 +133,8 @@ void RoundWriter::finish() {
   message.is_partial = ended_early(reason) && !is_paused();
   if (message.is_partial) message.tool_calls.clear();
   // Servers refuse an assistant message that says nothing.
-  const bool is_silent =
-      message.content.empty() && message.refusal.empty() && message.tool_calls.empty();
+  const bool is_silent = message.content.empty() && message.refusal.empty() &&
+                         message.tool_calls.empty() && !values::has_media(message.turn.items);
   if (is_silent && !is_paused()) return;
 
   give_ids(message.tool_calls);

@@ -13,6 +13,7 @@
 #include "tools/outbox.hpp"
 #include "tools/question.hpp"
 #include "tools/tool_access.hpp"
+#include "values/server_calls.hpp"
 
 namespace cochat {
 
@@ -79,7 +80,9 @@ LoopEnd::Reason reason_of(const ChatCompletion& last) {
   const FinishReason finish = values::read_finish_reason(last.finish_reason().name());
   if (!last.refusal().empty() || finish == FinishReason::content_filter) return LoopEnd::refused;
   if (ended_early(finish)) return LoopEnd::cut_off;
-  return trimmed(last.text()).empty() ? LoopEnd::empty : LoopEnd::answered;
+  const bool has_media =
+      !last.choices.empty() && values::has_media(last.choices.front().message.turn.items);
+  return trimmed(last.text()).empty() && !has_media ? LoopEnd::empty : LoopEnd::answered;
 }
 
 /// What one round leaves for the next. Make it with `std::make_shared`: what a cancelled round

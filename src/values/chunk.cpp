@@ -79,8 +79,9 @@ std::string_view ChoiceDelta::reasoning_member() const noexcept {
 }
 
 bool ChoiceDelta::has_other_output() const noexcept {
-  return rest_ && (!rest_->refusal.empty() || !rest_->tool_calls.empty() ||
-                   values::has_server_call(rest_->turn.items));
+  return rest_ &&
+         (!rest_->refusal.empty() || !rest_->tool_calls.empty() ||
+          values::has_server_call(rest_->turn.items) || values::has_media(rest_->turn.items));
 }
 
 ChoiceDelta& ChoiceDelta::set_index(int index) noexcept {

@@ -106,7 +106,8 @@ struct Dialect {
   std::string_view name;  ///< In flags, refusals and stored turns.
   const Provider* provider = &openai;
   Paths paths;
-  std::string_view model_prefix = {};  ///< What a model's name may start with, but not in a path.
+  /// What a model's name may start with, in this order, but not in a path.
+  std::array<std::string_view, 3> model_prefixes = {};
   const Dialect* on_vertex = nullptr;  ///< Its form on Vertex AI, with other paths and bodies.
   std::string_view key_header = {};    ///< Empty: the key is a bearer token.
   std::pair<std::string_view, std::string_view> version_header = {};

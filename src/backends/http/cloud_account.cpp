@@ -95,7 +95,8 @@ void settle_account(ClientConfig& config) {
   const Hosting& hosting = *hosting_for(config);
   if (account.cloud == Cloud::vertex) {
     if (account.project.empty())
-      throw_lack(hosting, "a project", either_of(hosting.variables.project));
+      throw_lack(hosting, "a project",
+                 either_of(hosting.variables.project) + R"(, or the setting "project")");
     if (account.region.empty()) account.region = "global";
     checked_region(hosting, account);
   }

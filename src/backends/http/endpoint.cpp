@@ -18,11 +18,11 @@ bool is_openai_or_azure(std::string_view host) {
          host.ends_with(".azure.us") || host.ends_with(".azure.cn");
 }
 
-/// Appends `version`, unless the path ends in the likes of "/v1" or "/v1beta", or in a project.
+/// Appends `version`, unless the path ends in the likes of "/v1" or "/v1beta".
 void add_version(std::string& path, std::string_view version) {
   const std::string_view last = std::string_view(path).substr(path.rfind('/') + 1);
   const bool has_one = last.starts_with('v') && last.find_first_of("0123456789") == 1;
-  if (!has_one && path.find("/projects/") == path.npos) path += version;
+  if (!has_one) path += version;
 }
 
 std::string key_setting_for(const ClientConfig& config, const Hosting* hosting) {
@@ -85,7 +85,9 @@ Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& prox
   remove_suffix(base_.path, "/chat/completions");
   remove_suffix(base_.path, dialect_->paths.stream);
   if (hosting_ != nullptr) {
-    add_version(base_.path, hosting_->version);
+    const bool names_project =
+        hosting_->cloud == Cloud::vertex && base_.path.find("/projects/") != std::string::npos;
+    if (!names_project) add_version(base_.path, hosting_->version);
   } else if (!dialect_->provider->shares_openai_url) {
     remove_suffix(base_.path, "/openai");  // Where it has chat completions.
     add_version(base_.path, dialect_->provider->version);
@@ -169,12 +171,15 @@ std::shared_ptr<const transport::Target> Endpoint::target_for(const wire::Dialec
                                                               const Headers& headers) const {
   const bool is_answer = operation <= wire::Operation::complete;
   if (has_one_target_ && is_answer && &dialect == dialect_ && headers.empty()) return usual_;
-  if (model.starts_with(dialect.model_prefix)) model.remove_prefix(dialect.model_prefix.size());
+  for (const std::string_view prefix : dialect.model_prefixes) {
+    if (model.starts_with(prefix)) model.remove_prefix(prefix.size());
+  }
   transport::Url url = url_for(dialect, operation, model);
   if (const std::size_t mark = url.path.find(model_mark); mark != std::string::npos) {
     if (model.find_first_not_of('.') == std::string::npos) {
       throw request_error(
-          "this server needs the name of a model or deployment, for the request's path");
+          "this server needs the name of a model or deployment, for the request's path: set it in "
+          "the request, with --model or in OPENAI_MODEL");
     }
     url.path.replace(mark, model_mark.size(), transport::percent_encode(model, "@"));
   }

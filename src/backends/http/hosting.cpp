@@ -42,10 +42,11 @@ void set_vertex_root(transport::Url& url, const wire::Dialect&, wire::Operation 
   const std::size_t project = url.path.find("/projects/");
   if (operation == wire::Operation::list_models) {
     url.path = url.path.substr(0, project);
-  } else if (project == std::string::npos) {
-    url.path +=
-        "/projects/" + transport::percent_encode(place.project) + "/locations/" + place.region;
+    return;
   }
+  if (project == std::string::npos)
+    url.path += "/projects/" + transport::percent_encode(place.project);
+  if (url.path.find("/locations/") == std::string::npos) url.path += "/locations/" + place.region;
 }
 
 constexpr std::string_view vertex_credentials =
@@ -126,12 +127,13 @@ const Hosting* hosting_for(const ClientConfig& config) {
   if (const Hosting* hosting = find_hosting(cloud, wire::dialect_of(config.api))) return hosting;
   std::string served;
   for (const Hosting& each : hosting_table) {
-    if (each.cloud == cloud)
-      served.append(served.empty() ? "" : " or ").append(to_string(each.api));
+    if (each.cloud != cloud) continue;
+    served.append(served.empty() ? "" : " or ").append(to_string(each.api));
+    if (each.api == Api::chat_completions) served += ", responses";
   }
   throw request_error("the cloud \"" + std::string(to_string(cloud)) +
                       "\" does not serve the dialect \"" + std::string(to_string(config.api)) +
-                      "\": choose " + served + " with --api or COCHAT_API");
+                      "\": set the api to " + served);
 }
 
 bool applies_to(const CloudAccount& account, std::string_view text) try {

@@ -59,7 +59,7 @@ asio::awaitable<void> HttpCall::read_error_body() {
 asio::awaitable<void> HttpCall::fetch_key() {
   timer_.begin_connecting();
   timer_.begin_local_wait();
-  awaits_key_ = true;
+  awaits_key_ = upstream_->config.api_key_provider.target<SharedKey>() != nullptr;
   try {
     const transport::Target& old = *request_.target;
     Headers headers = old.headers;
@@ -137,9 +137,13 @@ void HttpCall::go_on(transport::Request request) {
 
 Error HttpCall::end_attempt(const std::exception_ptr& failure) {
   Error error = timer_.explain(failure);
-  if (std::exchange(awaits_key_, false) && error.kind() == ErrorKind::timeout)
-    error = {error.kind(), error.what() + std::string(", since the key provider gave no token"),
-             error.details()};
+  if (std::exchange(awaits_key_, false) && error.details().timeout == TimeoutKind::connect) {
+    // It may wait for a person to log in, and another try would ask again.
+    const std::string cause = Error::from(failure).details().body;
+    error = as_local(
+        {ErrorKind::authentication, "the key provider gave no token within the connect timeout" +
+                                        (cause.empty() ? "" : ": " + cause)});
+  }
   if (const auto pending = std::move(pending_); pending && error.kind() == ErrorKind::cancelled)
     error = pending->failure;
   if (const auto response = std::move(response_); response && !error.details().is_local) {

@@ -139,7 +139,7 @@ class HttpCall {
   std::string error_body_;
   const CallOptions* options_;
   bool is_cut_ = false;
-  bool awaits_key_ = false;
+  bool awaits_key_ = false;  // A shared one.
   bool has_renewed_key_ = false;
 };
 

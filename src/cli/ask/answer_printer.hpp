@@ -55,6 +55,8 @@ class AnswerPrinter {
       if (std::exchange(is_in_reasoning_, false)) write_now(stderr, "\n");
       print_rest();
     }
+    if (format_ == Format::text && has_media(answer()))
+      print_error("the answer has a picture or sound, which only --json gives");
     if (failure) return;
     for (const std::string& cause : causes_of_early_end(answer()))
       print_error("the answer was " + cause);

@@ -45,7 +45,9 @@ class BatchTotals {
     is_all_priced_ = is_all_priced_ && cost;
     if (answer.usage) usage_ += *answer.usage;
     is_all_counted_ = is_all_counted_ && answer.usage;
-    for (const std::string& cause : causes_of_early_end(answer)) ++early_ends_[cause];
+    for (const std::string& cause : causes_of_early_end(answer)) ++remarks_[cause];
+    if (has_media(answer))
+      ++remarks_["with a picture or sound, which is in the output but in no table"];
   }
 
   std::string cost() const {
@@ -62,7 +64,7 @@ class BatchTotals {
                          is_all_counted_ ? "" : "at least ", usage_.prompt_tokens.value_or(0),
                          usage_.output_tokens().value_or(0));
     }
-    for (const auto& [cause, count] : early_ends_) text += fmt::format("{} {}.\n", count, cause);
+    for (const auto& [cause, count] : remarks_) text += fmt::format("{} {}.\n", count, cause);
     return text;
   }
 
@@ -72,7 +74,7 @@ class BatchTotals {
   bool is_all_priced_ = true;
   Usage usage_;
   bool is_all_counted_ = true;
-  std::map<std::string, std::size_t> early_ends_;
+  std::map<std::string, std::size_t> remarks_;
 };
 
 boost::asio::awaitable<void> follow_batch(async_generator<BatchResult> results, Progress& progress,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cochat/completion.hpp>
 #include <set>
 #include <string>
@@ -20,6 +21,14 @@ inline std::set<std::string> causes_of_early_end(const ChatCompletion& answer) {
     }
   }
   return causes;
+}
+
+/// Whether `answer` has a picture or sound, which its text does not show.
+inline bool has_media(const ChatCompletion& answer) {
+  return std::ranges::any_of(answer.choices, [](const Choice& choice) {
+    return std::ranges::count(choice.message.turn.items, TurnItem::Kind::media, &TurnItem::kind) >
+           0;
+  });
 }
 
 }  // namespace cochat::cli

@@ -7,6 +7,7 @@
 #include "base/memory.hpp"
 #include "server/dialects/wrapper.hpp"
 #include "values/members.hpp"
+#include "values/server_calls.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
@@ -54,8 +55,9 @@ void TurnEncoder::finish(const std::optional<Usage>& usage, std::string& out) {
   for (const ChoiceDelta& last : normalizer_.take_endings()) finish_reason_ = last.finish_reason();
   close_last();
   // Claude Code prints nothing if a wrapper follows the final text, and only a turn with calls
-  // has to go back whole.
-  if (needs_wrapper() && (has_calls() || !ends_in_text_)) {
+  // or a picture has to go back whole.
+  if (needs_wrapper() &&
+      (has_calls() || !ends_in_text_ || values::has_media(wrapped_turn_.items))) {
     open(ServedItem::reasoning);
     close_last();
   }

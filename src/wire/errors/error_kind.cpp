@@ -115,9 +115,11 @@ bool is_about_context(std::string_view labels, std::string_view message, ErrorKi
                              "reduce the length of the messages", "prompt exceeds"})) {
     return true;
   }
+  if (general == ErrorKind::invalid_request && contains_any(message, {"input token count"}))
+    return true;
   // A server that fails may name its context size for other reasons.
   return contains_any(message, {"context length", "context size", "context window",
-                                "context_length", "context limit", "input token count"}) &&
+                                "context_length", "context limit"}) &&
          (general == ErrorKind::invalid_request ||
           contains_any(message, {"exceed", "maximum", "too long", "longer than", "larger than"}));
 }

@@ -5,16 +5,12 @@
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
 #include "values/finish_reasons.hpp"
-#include "wire/gemini/citations.hpp"
 #include "wire/gemini/dialect.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::gemini {
 namespace {
-
-/// Several times the longest answer that Gemini writes.
-constexpr std::size_t max_kept_content = std::size_t{1} << 20;
 
 [[noreturn]] void throw_stray_piece() {
   throw reply_error("the reply has arguments for a call that it has not started");
@@ -66,7 +62,10 @@ CandidateReader::CandidateReader(int index, const Limits& limits, const Expectat
 void CandidateReader::read(const json::object& candidate) {
   const Logprobs all = logprobs_in(member(candidate, "logprobsResult"));
   const Logprobs* logprobs = all.empty() ? nullptr : &all;
-  for (const json::value& part : items_of(member(member(candidate, "content"), "parts"))) {
+  const std::span<const json::value> parts =
+      items_of(member(member(candidate, "content"), "parts"));
+  for (const json::value& part : parts) {
+    if (&part != parts.data()) content_.end_part();
     if (part.is_object()) read_part(part.get_object(), logprobs);
   }
   turn_.add_content("", logprobs);
@@ -104,7 +103,7 @@ void CandidateReader::read_part(const json::object& part, const Logprobs*& logpr
 
 void CandidateReader::add_text(std::string_view text, const Logprobs* logprobs) {
   note_output();
-  if (content_.size() < max_kept_content) content_ += text;
+  content_.add(text);
   turn_.add_content(text, logprobs);
 }
 
@@ -180,6 +179,7 @@ void CandidateReader::take_reason(std::string_view reason) {
 /// Makes an item of the text since the last one.
 void CandidateReader::end_text(json::object members) {
   if (text_begin_ == turn_.content_size()) return;
+  content_.end_part();
   TurnItem item;
   item.kind = TurnItem::Kind::text;
   item.position = next_position_++;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "wire/gemini/citations.hpp"
 #include "wire/gemini/streamed_arguments.hpp"
 #include "wire/turn/turn_builder.hpp"
 
@@ -19,7 +20,7 @@ class CandidateReader {
   CandidateReader& operator=(const CandidateReader&) = delete;
 
   TurnBuilder& turn() noexcept { return turn_; }
-  std::size_t held_bytes() const noexcept { return turn_.held_bytes() + content_.size(); }
+  std::size_t held_bytes() const noexcept { return turn_.held_bytes() + content_.text.size(); }
 
   /// Takes what one event has of the candidate. These four do the same for one that has no more.
   void read(const json::object& candidate);
@@ -47,9 +48,10 @@ class CandidateReader {
 
   TurnBuilder turn_;
   std::size_t next_position_ = 0;
-  std::size_t text_begin_ = 0;        // Of the text that has no item yet.
-  std::string content_;               // Its start, for the offsets of citations.
-  std::optional<json::object> last_;  // An empty text with a signature, which waits for those.
+  std::size_t text_begin_ = 0;  // Of the text that has no item yet.
+  CitedText content_;
+  std::optional<json::object>
+      last_;  // An empty text with a signature, which waits for the citations.
   std::optional<int> open_call_;
   TurnItem call_;  // Its item.
   StreamedArguments arguments_{turn_};

@@ -38,6 +38,10 @@ void describe_item(const json::object& native, TurnItem& item) {
   using enum TurnItem::Kind;
   if (member(native, "text") != nullptr || member(native, signed_call_member) != nullptr)
     item.kind = reasoning;
+  if (const json::value* data = member(native, "inlineData")) {
+    item.kind = is_true(member(native, "thought")) ? reasoning : media;  // A draft is a thought.
+    item.name = excerpt(text_of(member(data, "mimeType")));
+  }
   for (const auto& [name, use] : native) {
     const bool is_call = is_one_of(name, {"executableCode", "toolCall"});
     if (!is_call && !is_one_of(name, {"codeExecutionResult", "toolResponse"})) continue;
@@ -57,7 +61,7 @@ constexpr Dialect anywhere{
               .complete = "/models/{model}:generateContent",
               .count = "/models/{model}:countTokens",
               .list_models = "/models?pageSize=1000"},
-    .model_prefix = model_prefix,
+    .model_prefixes = {model_prefix},
     .on_vertex = &vertex_dialect,
     .key_header = "x-goog-api-key",
     .rules = rules,
@@ -79,6 +83,18 @@ constexpr Dialect anywhere{
 
 }  // namespace
 
+std::string camel_case(std::string_view name) {
+  std::string camel;
+  for (const char c : name) {
+    if (camel.ends_with('_') && c >= 'a' && c <= 'z') {
+      camel.back() = static_cast<char>(c - 'a' + 'A');
+    } else {
+      camel += c;
+    }
+  }
+  return camel;
+}
+
 constinit const Dialect dialect = anywhere;
 
 constinit const Dialect vertex_dialect = [] {
@@ -87,6 +103,7 @@ constinit const Dialect vertex_dialect = [] {
                   .complete = "/publishers/google/models/{model}:generateContent",
                   .count = "/publishers/google/models/{model}:countTokens",
                   .list_models = "/publishers/google/models"};
+  hosted.model_prefixes = {"publishers/", "google/", model_prefix};
   hosted.encode_request = encode_vertex_request;
   hosted.route_embed = route_vertex_embed;
   hosted.encode_embed = encode_vertex_embed;

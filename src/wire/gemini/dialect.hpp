@@ -16,6 +16,9 @@ inline std::string resource_name(std::string_view model) {
   return std::string(model.starts_with(model_prefix) ? "" : model_prefix).append(model);
 }
 
+/// Google takes a member's name in snake case too.
+std::string camel_case(std::string_view name);
+
 // The item of a text, thought or server tool is its part, less the text of the answer. A call's
 // signature is an item of reasoning before the call, so it lasts wherever reasoning does:
 //

@@ -2,7 +2,9 @@
 
 #include <cochat/json.hpp>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/memory.hpp"
 #include "values/usage_report.hpp"
 #include "wire/gemini/dialect.hpp"
 #include "wire/reply/usage_decoder.hpp"
@@ -16,8 +18,20 @@ json::object content_of(std::string_view text) {
   return {{"parts", json::array(1, json::object{{"text", text}})}};
 }
 
+/// They are repeated for each text, and so is the model's name.
 json::object embed_settings(const EmbedRequest& request) {
-  json::object settings = request.extra;
+  constexpr std::size_t max_bytes = 8192;
+  json::object settings;
+  for (const auto& [written, value] : request.extra) {
+    const std::string name = camel_case(written);
+    if (name == "user") continue;  // OpenAI's, on which no vector depends.
+    if (!is_one_of(name, {"taskType", "title", "outputDimensionality", "autoTruncate"}))
+      throw param_error(excerpt(written),
+                        "Gemini's embeddings take no \"" + excerpt(written) + '"');
+    settings[name] = value;
+  }
+  if (request.model.size() + weight_of(settings) > max_bytes)
+    throw request_error("the model's name and the settings of embeddings are over 8 KiB");
   if (request.dimensions) set_default(settings, "outputDimensionality", *request.dimensions);
   return settings;
 }

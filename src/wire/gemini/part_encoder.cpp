@@ -29,6 +29,15 @@ std::string type_of_name(std::string_view name) {
   return dot != name.npos ? type_of_extension(name.substr(dot + 1)) : "";
 }
 
+/// Vertex demands a type, and reads a picture by its bytes.
+std::string type_of_file(std::string_view uri, std::string_view filename, bool is_image) {
+  for (const std::string_view name : {uri, filename}) {
+    if (std::string type = type_of_name(name); !type.empty()) return type;
+  }
+  if (contains_any(uri, {"youtube.com/", "youtu.be/"})) return "video/mp4";
+  return is_image ? "image/jpeg" : "";
+}
+
 /// Whether `data` says where a file is, as in "https://..." and "gs://...". Base64 has no colon.
 bool is_uri(std::string_view data) { return data.substr(0, 8).find("://") != data.npos; }
 
@@ -49,10 +58,9 @@ void append_media(std::string& out, const ContentPart& part) {
   if (part.kind() != ContentPart::Kind::audio && (part.data().empty() || is_uri(part.data()))) {
     const std::string_view uri =
         part.data().empty() ? text_of(member(nested, "file_id")) : part.data();
-    const std::string type = type_of_name(uri);
     JsonWriter file = object.open("fileData");
-    file.add_text("mimeType",
-                  type.empty() ? type_of_name(text_of(member(nested, "filename"))) : type);
+    file.add_text("mimeType", type_of_file(uri, text_of(member(nested, "filename")),
+                                           part.kind() == ContentPart::Kind::image));
     file.add("fileUri", uri);
     file.close();
   } else {

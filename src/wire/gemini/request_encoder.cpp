@@ -3,6 +3,7 @@
 #include "wire/gemini/dialect.hpp"
 #include "wire/reply/usage_decoder.hpp"
 #include "wire/request/settings.hpp"
+#include "wire/request/translation.hpp"
 
 namespace cochat::wire::gemini {
 namespace {
@@ -88,6 +89,17 @@ json::object generation_config(ChatRequest& request, const RequestStyle& style) 
   return config;
 }
 
+/// `members` with the names that cochat merges or reads in camel case.
+json::object in_camel_case(const json::object& members) {
+  json::object renamed;
+  for (const auto& [written, value] : members) {
+    const std::string name = camel_case(written);
+    const bool is_nested = value.is_object() && is_one_of(name, merged);
+    renamed[name] = is_nested ? json::value(in_camel_case(value.get_object())) : value;
+  }
+  return renamed;
+}
+
 /// Gemini refuses a level beside a budget, so of the two only what `winner` has stays.
 void keep_one_amount(json::object& body, const json::value* winner) {
   const json::value* wanted = member(winner, "thinkingConfig");
@@ -102,25 +114,55 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   set_tools(body, request);
   if (json::object config = generation_config(request, style); !config.empty())
     body["generationConfig"] = std::move(config);
-  add_extra(body, json::object(request.extra), merged);
-  keep_one_amount(body, member(request.extra, "generationConfig"));
+  const json::object extra = in_camel_case(request.extra);
+  add_extra(body, json::object(extra), merged);
+  keep_one_amount(body, member(extra, "generationConfig"));
   const json::value of_request = other_members(body, {"tools"})["generationConfig"];
-  add_defaults(body, dialect, style, merged);
+  RequestStyle defaults;
+  for (const auto& [name, value] : style.extra_body) {
+    if (sends_default(name, value, dialect, style)) defaults.extra_body[name] = value;
+  }
+  defaults.extra_body = in_camel_case(defaults.extra_body);
+  add_defaults(body, dialect, defaults, merged);
   keep_one_amount(body, &of_request);
-  if (const json::value* top_k = member(body, "top_k")) {
+  if (const json::value* top_k = member(body, "topK")) {
     const json::value count = *top_k;
     set_default(object_in(body["generationConfig"]), "topK", count);
-    body.erase("top_k");
+    body.erase("topK");
   }
   return body;
 }
 
-bool mixes_tools(const json::object& body) {
-  const std::span<const json::value> tools = items_of(member(body, "tools"));
+/// Gemini refuses a mode with no functions, and `AUTO` if there are server tools too.
+void fit_tool_config(json::object& body, bool is_on_vertex) {
   const auto has_functions = [](const json::value& tool) {
-    return member(&tool, "functionDeclarations") != nullptr;
+    return member(&tool, "functionDeclarations") != nullptr ||
+           member(&tool, "function_declarations") != nullptr;
   };
-  return std::ranges::any_of(tools, has_functions) && !std::ranges::all_of(tools, has_functions);
+  const std::span<const json::value> tools = items_of(member(body, "tools"));
+  const auto with_functions = std::ranges::count_if(tools, has_functions);
+  const std::string mode(
+      text_of(member(member(member(body, "toolConfig"), "functionCallingConfig"), "mode")));
+  if (with_functions == 0 && is_one_of(mode, {"AUTO", "NONE"})) {
+    json::object& config = body.at("toolConfig").get_object();
+    config.erase("functionCallingConfig");
+    if (config.empty()) body.erase("toolConfig");
+    if (mode == "NONE") body.erase("tools");
+  } else if (with_functions > 0 && with_functions < std::ssize(tools) && !is_on_vertex) {
+    json::object& config = object_in(body["toolConfig"]);
+    set_default(config, "includeServerSideToolInvocations", true);
+    if (mode == "AUTO") config.at("functionCallingConfig").at("mode") = "VALIDATED";
+  }
+}
+
+/// Returns whether it had any. The parts of searches are refused without theirs.
+bool remove_signatures(Turn& turn) {
+  std::size_t count = std::erase_if(turn.items, [](const TurnItem& item) {
+    return item.kind == TurnItem::Kind::reasoning || item.native.contains("toolCall") ||
+           item.native.contains("toolResponse");
+  });
+  for (TurnItem& item : turn.items) count += item.native.erase(signature_member);
+  return count > 0;
 }
 
 EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Operation operation,
@@ -129,12 +171,11 @@ EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Oper
   encoded.body.reserve(values::weight_of(request) / 8 * 9);
   if (request.parallel_tool_calls == false) encoded.dropped.emplace_back("parallel_tool_calls");
   for (Message& message : request.messages) {
-    if (style.changes.omits_thinking && !std::exchange(message.turn, {}).items.empty())
+    if (style.changes.omits_thinking && remove_signatures(message.turn))
       encoded.dropped.emplace_back("reasoning");
   }
   json::object settings = encode_settings(request, style);
-  if (!is_on_vertex && mixes_tools(settings))
-    set_default(object_in(settings["toolConfig"]), "includeServerSideToolInvocations", true);
+  fit_tool_config(settings, is_on_vertex);
   encoded.expected.choices = static_cast<std::size_t>(
       count_in({member(member(settings, "generationConfig"), "candidateCount")}).value_or(1));
 

@@ -112,7 +112,8 @@ Treatment take_media_url(const json::value& part, Translation& translation) {
   if (url.empty()) return Treatment::refuse;
   json::object file{{"file_data", url}};
   set_if(file, "filename", text_of(member(&part, "document_name")));
-  const bool is_recording = is_one_of(type, {"audio_url", "video_url"});  // It needs no name.
+  const bool is_recording = is_one_of(type, {"audio_url", "video_url"});
+  if (is_recording) file["filename"] = type == "audio_url" ? "sound.mp3" : "video.mp4";
   add_known_part(type == "image_url" ? ContentPart::image_url(std::string(url))
                                      : ContentPart({{"type", "file"}, {"file", std::move(file)}}),
                  is_recording, translation);

@@ -44,6 +44,7 @@ std::string name_of_part(const ContentPart& part, Api from) {
 /// For an item that has no type.
 std::string_view name_of_kind(TurnItem::Kind kind) {
   if (kind == TurnItem::Kind::reasoning) return "reasoning";
+  if (kind == TurnItem::Kind::media) return "media";
   return kind == TurnItem::Kind::other ? "part" : "server_tool";
 }
 
@@ -236,6 +237,9 @@ void Translation::translate_turn(Message& message) {
     if (member(item.native, "namespace") != nullptr) leave_out("namespace");
     if (!is_opaque(item)) continue;
     message.reasoning.clear();
+    // Servers refuse an answer that says nothing.
+    if (item.kind == TurnItem::Kind::media && message.content.empty())
+      message.content = '[' + item.name + ']';
     const std::string_view type = text_of(member(item.native, "type"));
     const std::string_view summary =
         item.kind == TurnItem::Kind::summary ? text_of(member(item.native, "content")) : "";

@@ -106,7 +106,8 @@ TEST_F(FromEnv, WhatACloudLacksIsNamedAtOnce) {
   };
   for (const char* name : {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"})
     set(name, "not for a cloud");
-  EXPECT_THAT(fault(Api::chat_completions, Cloud::vertex), HasSubstr("choose gemini or messages"));
+  EXPECT_THAT(fault(Api::chat_completions, Cloud::vertex),
+              HasSubstr("set the api to gemini or messages"));
   EXPECT_THAT(fault(Api::gemini, Cloud::vertex), HasSubstr("GOOGLE_CLOUD_PROJECT"));
   EXPECT_THAT(fault(Api::responses, Cloud::bedrock), HasSubstr("AWS_REGION"));
   EXPECT_THAT(fault(Api::responses, Cloud::azure), HasSubstr("AZURE_OPENAI_ENDPOINT"));

@@ -67,6 +67,20 @@ TEST(Gemini, AdaptsToAnOlderModelForGoodAndToForeignSignaturesForOneCall) {
   EXPECT_THAT(seen[5].body, HasSubstr(R"("thoughtSignature":"own")"));
 }
 
+TEST(Gemini, ALoopKeepsAnAnswerThatIsOnlyAPicture) {
+  const ScriptServer server([](Exchange& exchange) {
+    exchange.respond(200,
+                     gemini_saying(R"({"inlineData":{"mimeType":"image/png","data":"AAAA"}})"));
+  });
+  asio::io_context io;
+  const Client client(io.get_executor(), gemini_at(server, Cloud::vertex));
+  const auto chat = std::make_shared<ChatRequest>("publishers/google/models/m",
+                                                  std::vector{Message::user("Draw")});
+  EXPECT_EQ(run(io, collect(run_tools(client, chat, {}))).reason, LoopEnd::answered);
+  EXPECT_EQ(chat->messages.back().turn.items.at(0).name, "image/png");
+  EXPECT_THAT(server.requests().at(0).target, HasSubstr("/global/publishers/google/models/m:"));
+}
+
 TEST(Gemini, ABadKeyIsNamedThoughItGetsA400) {
   const ScriptServer server([](Exchange& exchange) {
     exchange.respond(400,

@@ -126,6 +126,7 @@ TEST(KeyCommand, ThatFailsSaysWhyAndNothingIsSent) {
            {"no-such-program", "not found"},
            {"true", "printed nothing"},
            {"echo Updated.; echo s3cr3t-t0ken", "more than a token"},
+           {R"(echo '{"token":"s3cr3t-t0ken"}')", "more than a token"},
            {"yes", "over 64 KiB"}}) {
     config.api_key_provider = key_from_command(command);
     const Error error = failure_of(config);
@@ -140,9 +141,10 @@ TEST(KeyCommand, ThatHangsBlocksNoThreadAndEndsWithItsCall) {
   ClientConfig config = server.config();
   config.api_key_provider = key_from_command("sleep 600");
   config.timeouts.connect = 50ms;
+  config.max_retries = 1000;
   const Error error = failure_of(config);
-  EXPECT_EQ(error.kind(), ErrorKind::timeout);
-  EXPECT_THAT(error.what(), HasSubstr("key"));
+  EXPECT_EQ(error.kind(), ErrorKind::authentication);
+  EXPECT_THAT(error.what(), HasSubstr("no token within the connect timeout"));
   EXPECT_EQ(server.connections(), 0U);
 }
 

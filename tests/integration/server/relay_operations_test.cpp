@@ -127,7 +127,8 @@ TEST_F(RelayConfig, AKeyCommandsComplaintIsForTheLogAndTheCallMovesOn) {
     EXPECT_THAT(RawCaller(served.port()).ask(call_to(model)).body,
                 AllOf(HasSubstr("error of its own"), Not(HasSubstr("me@shop"))));
   EXPECT_EQ(server.requests().size(), 1U);
-  EXPECT_THAT(to_json(log_of(served).at(0)), HasSubstr("me@shop.test is logged out"));
+  EXPECT_THAT(to_json(log_of(served).at(0)),
+              AllOf(HasSubstr("me@shop.test is logged out"), HasSubstr(R"("status":502)")));
 }
 
 TEST_F(RelayConfig, TheEnvironmentsCloudIsNoUpstreams) {

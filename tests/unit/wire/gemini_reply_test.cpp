@@ -179,6 +179,19 @@ TEST(GeminiReply, CitesBytesOfItsTextWithTheSourcesOfAllEvents) {
   }
 }
 
+TEST(GeminiReply, ASegmentMayCountFromTheStartOfItsPart) {
+  const ChatCompletion answer =
+      read(
+          gemini_event(
+              R"({"text":"I look. "},{"text":"It is big."})",
+              gemini_stop +
+                  R"(,"groundingMetadata":{"groundingChunks":[{"web":{"uri":"u"}}],"groundingSupports":[
+      {"segment":{"partIndex":1,"startIndex":3,"endIndex":9,"text":"is big"},"groundingChunkIndices":[0]}]})"))
+          .answer();
+  const Citation cited = answer.citations().at(0);
+  EXPECT_EQ(answer.text().substr(cited.begin, cited.end - cited.begin), "is big");
+}
+
 TEST(GeminiReply, CitationsStayWithTheirTextForACallerOfResponses) {
   const Decoded decoded = read(
       words +

@@ -38,8 +38,8 @@ TEST(GeminiTurn, GoesBackAsItCameAlsoFromItsStoredForm) {
           .turn.items.empty());
 }
 
-TEST(GeminiTurn, GoesBackAsItCameThroughACallerOfAnyDialect) {
-  const Decoded decoded = decode(gemini_saying(whole_turn), in_dialect("gemini"));
+void expect_round_trips(const std::string& parts) {
+  const Decoded decoded = decode(gemini_saying(parts), in_dialect("gemini"));
   for (const std::string caller : {"chat", "responses", "messages"}) {
     json::value answer = parse_json(served_in(caller, decoded.chunks, false));
     json::array said = list_of(R"({"role":"user","content":"Hi"})").as_array();
@@ -50,9 +50,30 @@ TEST(GeminiTurn, GoesBackAsItCameThroughACallerOfAnyDialect) {
       std::ranges::copy(answer.at("output").as_array(), std::back_inserter(said));
     const ChatRequest request =
         received_in(caller, json::object{{caller == "responses" ? "input" : "messages", said}});
-    EXPECT_EQ(sent_in("gemini", request).at_pointer("/contents/1/parts"), list_of(whole_turn))
-        << caller;
+    EXPECT_EQ(sent_in("gemini", request).at_pointer("/contents/1/parts"), list_of(parts)) << caller;
   }
+}
+
+const std::string picture = R"({"inlineData":{"mimeType":"image/png","data":"AAAA"}})";
+
+TEST(GeminiTurn, GoesBackAsItCameThroughACallerOfAnyDialect) {
+  expect_round_trips(whole_turn);
+  expect_round_trips(R"({"text":"Here."},)" + picture);
+}
+
+TEST(GeminiTurn, APictureAloneIsOutputAndLeavesAMarkElsewhere) {
+  EXPECT_TRUE(decode(gemini_saying(picture), in_dialect("gemini")).chunks.at(0).has_output());
+  EXPECT_EQ(sent_in("chat", ChatRequest({answer_of(picture)})).at_pointer("/messages/0/content"),
+            "[image/png]");
+}
+
+TEST(GeminiTurn, KeepsItsPictureWhenItsSignaturesAreRefused) {
+  wire::RequestStyle style;
+  style.changes.omits_thinking = true;
+  const json::value parts = sent_back(answer_of(whole_turn), style);
+  EXPECT_EQ(parts.as_array().size(), 5U);
+  EXPECT_EQ(parts.at(1), parse_json(picture));
+  EXPECT_EQ(parts.at(3).at("thoughtSignature"), "skip_thought_signature_validator");
 }
 
 TEST(GeminiTurn, ACallKeepsItsSignatureWhenTheTextChangesButNotOnAnotherHost) {
@@ -78,7 +99,7 @@ TEST(GeminiTurn, IsLeftOutOfOtherDialectsByName) {
     EXPECT_THAT(sent.body,
                 testing::AllOf(HasSubstr("I look.So."),
                                testing::Not(testing::ContainsRegex("Signature|Hm|search"))));
-    EXPECT_THAT(sent.dropped, ElementsAre("reasoning", "server_tool", "part"));
+    EXPECT_THAT(sent.dropped, ElementsAre("reasoning", "server_tool", "media"));
   }
 }
 
@@ -117,8 +138,10 @@ TEST(GeminiRequest, TakesVideoAndItsOwnFilesButNoOtherProviders) {
   };
   for (
       const auto& [part, sent] : std::vector<std::pair<std::string, std::string>>{
-          {R"({"type":"video_url","video_url":{"url":"https://a.test/watch?v=1.mp4"}})",
-           R"({"fileData":{"fileUri":"https://a.test/watch?v=1.mp4"}})"},
+          {R"({"type":"video_url","video_url":{"url":"https://a.test/watch?v=1.png"}})",
+           R"({"fileData":{"mimeType":"video/mp4","fileUri":"https://a.test/watch?v=1.png"}})"},
+          {R"({"type":"image_url","image_url":{"url":"https://a.test/photo"}})",
+           R"({"fileData":{"mimeType":"image/jpeg","fileUri":"https://a.test/photo"}})"},
           {R"({"type":"file","file":{"file_data":"data:video/mp4;base64,AAAA"},"videoMetadata":{"fps":2}})",
            R"({"inlineData":{"mimeType":"video/mp4","data":"AAAA"},"videoMetadata":{"fps":2}})"},
           {R"({"type":"file","file":{"file_id":"files/a","filename":"a.pdf"}})",
@@ -166,6 +189,51 @@ TEST(GeminiRequest, ExtraOutranksTheRequestWhichOutranksTheDefaults) {
   request.extra = budget;
   EXPECT_EQ(to_json(sent_in("gemini", request).at("generationConfig")),
             R"({"thinkingConfig":{"includeThoughts":true,"thinkingBudget":9}})");
+}
+
+TEST(GeminiRequest, AModeFitsTheToolsThatThereAre) {
+  ChatRequest request({Message::user("Hi")});
+  request.extra = parse_json(R"({"tools":[{"googleSearch":{}}]})").as_object();
+  const auto settings = [&](ToolChoice choice) {
+    request.tool_choice = std::move(choice);
+    return to_json(
+        json::value(other_members(sent_in("gemini", request).as_object(), {"contents"})));
+  };
+  EXPECT_EQ(settings(ToolChoice::automatic), R"({"tools":[{"googleSearch":{}}]})");
+  EXPECT_EQ(settings(ToolChoice::none), "{}");
+  request.tools.emplace_back("f", "", json::object());
+  EXPECT_THAT(settings(ToolChoice::automatic),
+              HasSubstr(R"({"mode":"VALIDATED"},"includeServerSideToolInvocations":true)"));
+}
+
+TEST(GeminiRequest, NamesInSnakeCaseMergeWithTheRest) {
+  ChatRequest request({Message::user("Hi")});
+  request.reasoning_effort = "low";
+  request.extra =
+      parse_json(
+          R"({"generation_config":{"thinking_config":{"thinking_budget":9},"response_json_schema":{"a_b":1}}})")
+          .as_object();
+  wire::RequestStyle style;
+  style.extra_body = parse_json(R"({"generation_config":{"candidate_count":2}})").as_object();
+  const wire::EncodedRequest sent =
+      dialect_named("gemini").encode(request, style, wire::Operation::stream);
+  EXPECT_EQ(sent.expected.choices, 2U);
+  EXPECT_EQ(
+      parse_json(sent.body).at("generationConfig"),
+      parse_json(
+          R"({"thinkingConfig":{"includeThoughts":true,"thinkingBudget":9},"responseJsonSchema":{"a_b":1},"candidateCount":2})"));
+}
+
+TEST(GeminiRequest, EmbeddingsTakeOnlyGeminisSettingsAndNoLongOnes) {
+  const auto sent = [](const char* name, const std::string& value) {
+    EmbedRequest request("m", {"a"});
+    request.extra[name] = value;
+    return dialect_named("gemini").encode_embed(request, request.texts);
+  };
+  EXPECT_THAT(sent("user", "someone"), testing::Not(HasSubstr("someone")));
+  EXPECT_THAT(sent("task_type", "T"), HasSubstr(R"("taskType":"T")"));
+  EXPECT_EQ(error_of([&] { sent("input_type", "query"); }).details().param, "input_type");
+  EXPECT_THAT(error_of([&] { sent("title", std::string(9000, 't')); }).what(), HasSubstr("8 KiB"));
 }
 
 TEST(GeminiRequest, ACallersSettingsAreTranslatedLeftOutOrRefused) {
