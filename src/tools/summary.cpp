@@ -52,9 +52,10 @@ ChatRequest plain_request(ChatRequest& chat) {
   request.max_tokens = chat.max_tokens;
   request.reasoning_effort = chat.reasoning_effort;
   request.tool_choice = ToolChoice::none;  // For the tools in a client's `extra_body`.
-  request.extra = other_members(chat.extra, {"tools", "tool_choice", "parallel_tool_calls",
-                                             "mcp_servers", "web_search_options", "response_format",
-                                             "json_schema", "grammar", "stop", "stop_sequences"});
+  request.extra =
+      other_members(chat.extra, {"tools", "tool_choice", "toolConfig", "parallel_tool_calls",
+                                 "mcp_servers", "web_search_options", "response_format",
+                                 "json_schema", "grammar", "stop", "stop_sequences"});
   for (const std::string_view name : {"text", "output_config"}) {
     json::value* holder = request.extra.if_contains(name);
     if (holder != nullptr && holder->is_object()) holder->get_object().erase("format");

@@ -20,16 +20,15 @@ std::string either_of(const std::array<const char*, 2>& variables) {
 }
 
 /// It becomes a part of a host's name.
-const std::string& checked_label(const Hosting& hosting, std::string_view what,
-                                 const std::string& label,
-                                 const std::array<const char*, 2>& variables) {
+std::string checked_label(const Hosting& hosting, std::string_view what, const std::string& label,
+                          const std::array<const char*, 2>& variables) {
   const auto fits = [](char c) { return is_letter_or_digit(c) || c == '-'; };
   if (!label.empty() && std::ranges::all_of(label, fits)) return label;
   const std::string flaw = " of letters, digits and hyphens, not \"" + excerpt(label) + '"';
   throw_lack(hosting, std::string(what) + (label.empty() ? "" : flaw), either_of(variables));
 }
 
-const std::string& checked_region(const Hosting& hosting, const CloudAccount& account) {
+std::string checked_region(const Hosting& hosting, const CloudAccount& account) {
   return checked_label(hosting, "a region", account.region, hosting.variables.region);
 }
 
@@ -44,7 +43,7 @@ std::string default_url(const Hosting& hosting, const CloudAccount& account) {
   if (url.empty()) throw_lack(hosting, "a URL", hosting.variables.endpoint);
   const std::size_t mark = url.find('{');
   const std::string name = url.substr(mark, url.find('}') + 1 - mark);
-  const std::string& label =
+  const std::string label =
       name == "{project}"
           ? checked_label(hosting, "a resource", account.project, hosting.variables.project)
           : checked_region(hosting, account);
@@ -85,10 +84,14 @@ void settle_account(ClientConfig& config) {
   CloudAccount& account = config.cloud_account;
   if (account.cloud == Cloud::none) return;
   const bool has_url = !trimmed(config.base_url).empty();
+  if (account.cloud != Cloud::azure &&
+      (is_at(wire::openai, config.base_url) ||
+       is_at(*wire::dialect_of(config.api).provider, config.base_url))) {
+    throw request_error(
+        "the base URL is a provider's own, which must get no credential of the cloud \"" +
+        std::string(to_string(account.cloud)) + "\": clear the URL, or choose the cloud \"none\"");
+  }
   if (has_url && config.base_url != account.endpoint && !applies_to(account, config.base_url)) {
-    // A key that was meant for the cloud must not go to OpenAI.
-    if (account.cloud != Cloud::azure && config.base_url == ClientConfig().base_url)
-      throw request_error("base_url is OpenAI's, but there is a cloud_account: clear one of them");
     account = CloudAccount();
     return;
   }

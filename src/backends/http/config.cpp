@@ -7,7 +7,6 @@
 #include "backends/http/hosting.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "transport/url.hpp"
 
 namespace cochat {
 namespace {
@@ -100,13 +99,6 @@ std::string url_from_env(const wire::Dialect& dialect) {
   return is_whole ? url : url.append(dialect.provider->version);
 }
 
-bool is_at(const wire::Provider& provider, std::string_view url) try {
-  return transport::parse_url(trimmed(url), "").host ==
-         transport::parse_url(provider.default_url, "").host;
-} catch (const Error&) {
-  return false;  // The client says what is wrong with it.
-}
-
 /// For a provider other than OpenAI, whose variables come first. A URL from the environment gets
 /// only the key that goes with it. One that is `given` may get either.
 void use_own_variables(ClientConfig& config, const wire::Dialect& dialect, std::string_view given) {
@@ -121,14 +113,15 @@ void use_own_variables(ClientConfig& config, const wire::Dialect& dialect, std::
   if (!given.empty()) config.base_url = given;
   if (config.base_url.empty()) config.base_url = provider.default_url;
 
-  const bool is_at_provider = is_at(provider, config.base_url);
+  const bool is_at_provider = backends::is_at(provider, config.base_url);
   if (uses_openai_url && !is_at_provider) {
     config.api_key_source = std::string("OPENAI_API_KEY, or use ") + provider.url_variable +
                             " for the key in " + provider.key_variable;
     return;
   }
   const bool may_get_openai_key =
-      uses_openai_url || (!given.empty() && (!is_at_provider || is_at(provider, openai_url)));
+      uses_openai_url ||
+      (!given.empty() && (!is_at_provider || backends::is_at(provider, openai_url)));
   const std::string token = variable(provider.token_variable);
   if (!may_get_openai_key || !token.empty()) config.api_key.clear();
   config.api_key =

@@ -140,11 +140,18 @@ bool applies_to(const CloudAccount& account, std::string_view text) try {
   const auto* hosting = std::ranges::find(hosting_table, account.cloud, &Hosting::cloud);
   if (hosting == hosting_table.end()) return false;
   const transport::Url url = transport::parse_url(trimmed(text), "");
-  const auto is_at = [&](std::string_view domain) { return url.host.ends_with(domain); };
-  return (url.is_tls && std::ranges::any_of(hosting->domains, is_at)) ||
+  const auto is_under = [&](std::string_view domain) { return url.host.ends_with(domain); };
+  return (url.is_tls && std::ranges::any_of(hosting->domains, is_under)) ||
          url.origin() == transport::parse_url(trimmed(account.endpoint), "").origin();
 } catch (const Error&) {
   return false;  // The client says what is wrong with its URL.
+}
+
+bool is_at(const wire::Provider& provider, std::string_view url) try {
+  return transport::parse_url(trimmed(url), "").host ==
+         transport::parse_url(provider.default_url, "").host;
+} catch (const Error&) {
+  return false;  // The client says what is wrong with it.
 }
 
 void remove_suffix(std::string& path, std::string_view suffix) {

@@ -56,6 +56,9 @@ const Hosting* hosting_for(const ClientConfig& config);
 /// Whether the URL `text` is at the account's endpoint or at a host of its cloud's.
 bool applies_to(const CloudAccount& account, std::string_view text);
 
+/// Whether `url` is at the provider's own host.
+bool is_at(const wire::Provider& provider, std::string_view url);
+
 /// Removes `suffix` and any slashes from the end of `path`.
 void remove_suffix(std::string& path, std::string_view suffix);
 

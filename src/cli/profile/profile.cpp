@@ -117,6 +117,10 @@ std::string public_url(std::string url) {
 boost::json::object settings_of_flags(const ProfileFlags& flags, const ClientConfig& config) {
   boost::json::object notes;
   notes["server"] = flags.server.dry_run ? "dry-run" : public_url(config.base_url);
+  if (const CloudAccount& account = config.cloud_account;
+      account.cloud != Cloud::none && config.base_url.empty() && !flags.server.dry_run)
+    notes["server"] = std::string(to_string(account.cloud)) + (account.region.empty() ? "" : " ") +
+                      account.region;
   notes["api"] = to_string(config.api);
   notes["ignore_eos"] = flags.ignore_eos;
   if (flags.input) notes["input"] = *flags.input;

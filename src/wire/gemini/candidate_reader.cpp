@@ -208,7 +208,7 @@ void CandidateReader::keep(std::string_view name, const json::value& value) {
 }
 
 std::optional<Error> CandidateReader::failure() const {
-  const std::optional<Error> error = values::finish_error(reason_.name(), true);
+  std::optional<Error> error = values::finish_error(reason_.name(), true);
   const std::string_view cause = text_of(member(others_, "finishMessage"));
   if (!error || cause.empty()) return error;
   return Error(error->kind(), error->what() + (": " + excerpt(cause, 2000)), error->details());

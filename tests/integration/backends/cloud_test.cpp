@@ -34,17 +34,20 @@ TEST_F(FromEnv, EachCloudHasItsOwnUrl) {
   set("ANTHROPIC_FOUNDRY_RESOURCE", "shop");
   for (const char* name : {"OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"})
     set(name, "http://other.test");
-  for (const auto& [region, host] : std::vector<std::pair<std::string, std::string>>{
-           {"", "aiplatform"}, {"eu", "aiplatform.eu.rep"}, {"us-east5", "us-east5-aiplatform"}}) {
-    set("GOOGLE_CLOUD_LOCATION", region);
+  const auto expect_vertex = [](const std::string& region, const std::string& host) {
     const std::string origin = "https://" + host + ".googleapis.com";
-    const std::string place = "/projects/p/locations/" + (region.empty() ? "global" : region);
+    const std::string place = "/projects/p/locations/" + region;
     EXPECT_EQ(url_of(keyed(Api::gemini, Cloud::vertex)),
               origin + "/v1beta1" + place +
                   "/publishers/google/models/m@1:streamGenerateContent?alt=sse");
     EXPECT_EQ(url_of(keyed(Api::messages, Cloud::vertex)),
               origin + "/v1" + place + "/publishers/anthropic/models/m@1:streamRawPredict");
-  }
+  };
+  expect_vertex("global", "aiplatform");
+  set("GOOGLE_CLOUD_LOCATION", "eu");
+  expect_vertex("eu", "aiplatform.eu.rep");
+  set("GOOGLE_CLOUD_LOCATION", "us-east5");
+  expect_vertex("us-east5", "us-east5-aiplatform");
   EXPECT_EQ(url_of(keyed(Api::responses, Cloud::bedrock)),
             "https://bedrock-mantle.eu-west-1.api.aws/openai/v1/responses");
   EXPECT_EQ(url_of(keyed(Api::messages, Cloud::bedrock)),
@@ -136,7 +139,10 @@ TEST_F(FromEnv, ACloudsCredentialStaysBehindWhenTheUrlChanges) {
 
   ClientConfig by_hand;
   by_hand.cloud_account = config.cloud_account;
-  EXPECT_THAT(error_of([&] { url_of(by_hand); }).what(), HasSubstr("base_url is OpenAI's"));
+  EXPECT_THAT(error_of([&] { url_of(by_hand); }).what(), HasSubstr("a provider's own"));
+  const ClientConfig given =
+      ClientConfig::from_env_for(Api::messages, "https://api.anthropic.com/v1");
+  EXPECT_THAT(error_of([&] { url_of(given); }).what(), HasSubstr("a provider's own"));
 }
 
 CloudAccount aws_account() {

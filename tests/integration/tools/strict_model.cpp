@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <deque>
 #include <random>
 #include <set>
 #include <span>
@@ -78,31 +79,31 @@ Pieces read_messages(const json::value& body) {
   return all;
 }
 
-/// A call that has no id is known by its place.
+/// A call that has no id is known by its place. `open` has the ids that await a result.
+void read_gemini_part(const json::value& part, const std::string& role,
+                      std::deque<std::string>& open, Pieces& all) {
+  if (const json::value* call = part.as_object().if_contains("functionCall")) {
+    const bool is_signed = at(part, "thoughtSignature").starts_with("signed");
+    if (open.empty()) all.push_back({is_signed ? "thought" : "unsigned", "", ""});
+    open.push_back(at(*call, "id").empty() ? std::to_string(all.size()) : at(*call, "id"));
+    all.push_back({"call", open.back(), ""});
+  } else if (const json::value* result = part.as_object().if_contains("functionResponse")) {
+    const std::string id = at(*result, "id");
+    all.push_back({"result", id.empty() && !open.empty() ? open.front() : id, ""});
+    if (!open.empty()) open.pop_front();
+  } else {
+    all.push_back({role == "model" ? "assistant" : role, "", at(part, "text")});
+  }
+}
+
 Pieces read_gemini(const json::value& body) {
   Pieces all;
   if (const json::value* system = body.as_object().if_contains("systemInstruction"))
     all.push_back({"system", "", at(*system, "parts")});
-  std::vector<std::string> open;
+  std::deque<std::string> open;
   for (const json::value& content : list_at(body, "contents")) {
-    const std::vector<std::string> due = std::exchange(open, {});
-    std::size_t answered = 0;
-    for (const json::value& part : list_at(content, "parts")) {
-      const std::string signature = at(part, "thoughtSignature");
-      if (const json::value* call = part.as_object().if_contains("functionCall")) {
-        if (open.empty())
-          all.push_back({signature.starts_with("signed") ? "thought" : "unsigned", "", ""});
-        open.push_back(at(*call, "id").empty() ? std::to_string(all.size()) : at(*call, "id"));
-        all.push_back({"call", open.back(), ""});
-      } else if (const json::value* result = part.as_object().if_contains("functionResponse")) {
-        const std::string id = at(*result, "id");
-        all.push_back({"result", id.empty() && answered < due.size() ? due[answered] : id, ""});
-        ++answered;
-      } else {
-        all.push_back(
-            {at(content, "role") == "model" ? "assistant" : "user", "", at(part, "text")});
-      }
-    }
+    for (const json::value& part : list_at(content, "parts"))
+      read_gemini_part(part, at(content, "role"), open, all);
   }
   return all;
 }
@@ -126,7 +127,6 @@ std::string fault_in(const Pieces& all, Api api) {
       return "a call has no result";
     }
     if (piece.kind == "unsigned") return "a step has lost its signature";
-    if (api == Api::gemini && piece.id.starts_with("call_cochat")) return "an id is not Gemini's";
     if (piece.kind == "call") open.insert(piece.id);
     if (piece.kind == "result" && open.erase(piece.id) == 0) return "a result has no call";
     if (api == Api::messages && piece.kind == "thought" &&
@@ -315,6 +315,7 @@ void StrictModel::serve(Exchange& exchange) {
   if (!has(task) || (!is_summary && !has(rules))) fault = "the task or the rules are missing";
   if (has("\"cochat\"") || (is_summary && (has("tool_choice") || has("toolConfig"))))
     fault = "a member is not allowed";
+  if (api_ == Api::gemini && has(R"("id":"call_cochat)")) fault = "an id is not Gemini's";
 
   std::seed_seq seeds{seed_, static_cast<unsigned>(exchange.number)};
   std::mt19937 random(seeds);

@@ -160,8 +160,7 @@ TEST(GeminiReply, CitesBytesOfItsTextWithTheSourcesOfAllEvents) {
   const std::string second =
       R"({"segment":{"startIndex":7,"endIndex":99},"groundingChunkIndices":[1,7]})";
   const std::string start = gemini_event(R"({"text":"Été "})", grounding(one, first));
-  for (const std::string& last :
-       {grounding(two, second), grounding(one + ',' + two, first + ',' + second)}) {
+  const auto expect_citations = [&](const std::string& last) {
     const ChatCompletion answer =
         read(start +
              gemini_event(R"({"text":"日本"},{"text":"","thoughtSignature":"s"})",
@@ -176,7 +175,9 @@ TEST(GeminiReply, CitesBytesOfItsTextWithTheSourcesOfAllEvents) {
     EXPECT_EQ(
         answer.choices[0].extra.at("groundingMetadata").at("groundingChunks").as_array().size(),
         2U);
-  }
+  };
+  expect_citations(grounding(two, second));
+  expect_citations(grounding(one + ',' + two, first + ',' + second));
 }
 
 TEST(GeminiReply, ASegmentMayCountFromTheStartOfItsPart) {
