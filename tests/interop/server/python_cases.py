@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import openai
 from openai.lib.streaming.chat import ChatCompletionStreamState
@@ -40,7 +41,9 @@ class Replayer(BaseHTTPRequestHandler):
     """Answers with the case whose path is the request's model."""
 
     def do_POST(self) -> None:
-        path = Path(json.loads(self.rfile.read(int(self.headers["content-length"])))["model"])
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        in_path = unquote(self.path.removeprefix("/v1/models/").partition(":")[0])  # Gemini's.
+        path = Path(request.get("model", in_path))
         case, body = json.loads(path.read_text()), path.with_suffix(".body").read_bytes()
         self.send_response_only(case["status"])
         for name, value in {**case["headers"], "content-length": str(len(body))}.items():
@@ -194,7 +197,9 @@ def relay_cases(sdk: str, failures_at: Callable[[str, list[Path]], set[Path]]) -
         sys.exit(__doc__)
     cases = sorted(path for folder in sys.argv[2:] for path in Path(folder).rglob("*.json"))
     for name in list(os.environ):
-        is_ours = "OPENAI_" in name or name.startswith(("ANTHROPIC_", "COCHAT_"))
+        is_ours = "OPENAI_" in name or name.startswith(
+            ("ANTHROPIC_", "COCHAT_", "GOOGLE_", "GEMINI_")
+        )
         if is_ours or name.lower().endswith("_proxy"):
             del os.environ[name]
     upstream = ThreadingHTTPServer(("127.0.0.1", 0), Replayer)
