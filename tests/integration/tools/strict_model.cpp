@@ -258,6 +258,11 @@ Events in_gemini(const Answer& answer) {
   return events;
 }
 
+std::string last_event_of(Api api) {
+  if (api == Api::gemini) return "";
+  return api == Api::messages ? event(R"({"type":"message_stop"})") : done_event;
+}
+
 int last_step_in(const std::string& body) {
   int done = 0;
   for (std::size_t place = 0; (place = body.find("[done ", place)) != body.npos;) {
@@ -352,9 +357,7 @@ void StrictModel::serve(Exchange& exchange) {
   }
   const Headers no_wait{{"retry-after-ms", "0"}, {"Content-Type", "text/event-stream"}};
   if (!breaks && !interrupts) {
-    if (api_ != Api::gemini)
-      sent += api_ == Api::messages ? event(R"({"type":"message_stop"})") : done_event;
-    return exchange.respond(200, sent, no_wait);
+    return exchange.respond(200, sent + last_event_of(api_), no_wait);
   }
   exchange.begin(200, no_wait);
   exchange.chunk(": begun\n\n" + sent);
