@@ -25,6 +25,7 @@ std::chrono::minutes offset_in(std::istream& rest) {
 }  // namespace
 
 std::optional<std::chrono::sys_seconds> parse_date(std::string_view text) {
+  if (text.empty()) return std::nullopt;  // The usual case, which needs no stream.
   for (const char* format : {"%a, %d %b %Y %H:%M:%S", "%a, %d-%b-%y %H:%M:%S",
                              "%a %b %d %H:%M:%S %Y", "%Y-%m-%dT%H:%M:%S"}) {
     std::tm parts{};

@@ -15,6 +15,11 @@ struct PartLayout {
 /// `kind` must not be `other`.
 PartLayout layout_of(ContentPart::Kind kind) noexcept;
 
+/// Whether `part` is a picture, sound or file.
+inline bool is_media(const ContentPart& part) noexcept {
+  return part.kind() != ContentPart::Kind::text && part.kind() != ContentPart::Kind::other;
+}
+
 }  // namespace cochat::values
 
 struct cochat::detail::PartAccess {

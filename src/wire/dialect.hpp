@@ -38,6 +38,7 @@ struct RequestStyle {
   std::vector<std::string> drop_unsupported;
   int default_max_tokens = 64000;
   bool uses_thinking_budget = false;
+  bool is_on_vertex = false;
   bool caches_prompt = false;  ///< As `CallOptions::cache_prompt`.
   Adaptations changes;         ///< They outrank all of the above.
 
@@ -108,7 +109,7 @@ struct Dialect {
   Paths paths;
   /// What a model's name may start with, in this order, but not in a path.
   std::array<std::string_view, 3> model_prefixes = {};
-  const Dialect* on_vertex = nullptr;  ///< Its form on Vertex AI, with other paths and bodies.
+  const Dialect* on_vertex = nullptr;  ///< Its form on Vertex AI, with other paths.
   std::string_view key_header = {};    ///< Empty: the key is a bearer token.
   std::pair<std::string_view, std::string_view> version_header = {};
   std::array<std::string_view, 2> event_prefixes = {};  ///< How its events' types start.

@@ -84,7 +84,7 @@ void settle_account(ClientConfig& config) {
   CloudAccount& account = config.cloud_account;
   if (account.cloud == Cloud::none) return;
   const bool has_url = !trimmed(config.base_url).empty();
-  if (account.cloud != Cloud::azure &&
+  if (has_url && account.cloud != Cloud::azure &&
       (is_at(wire::openai, config.base_url) ||
        is_at(*wire::dialect_of(config.api).provider, config.base_url))) {
     throw request_error(

@@ -131,6 +131,7 @@ Endpoint::Endpoint(const ClientConfig& config, const transport::ProxyRules& prox
   style_.drop_unsupported = config.drop_unsupported;
   style_.default_max_tokens = config.default_max_tokens;
   style_.uses_thinking_budget = config.use_thinking_budget;
+  style_.is_on_vertex = config.cloud_account.cloud == Cloud::vertex;
 }
 
 void Endpoint::set_key(Headers& headers, std::string_view key) const {

@@ -109,12 +109,9 @@ void choose_reasoning(Message& message, const RequestStyle& style) {
 /// OpenAI takes only text in a tool message, and nothing between an answer's results. So their
 /// images, sounds and files move to a user message after the last of them.
 void move_tool_media(std::vector<Message>& messages) {
-  const auto is_media = [](const ContentPart& part) {
-    return part.kind() != ContentPart::Kind::text && part.kind() != ContentPart::Kind::other;
-  };
   const auto has_media = [&](const Message& each) {
     return each.role == Role::tool && !came_as_chat(each) &&
-           std::ranges::any_of(each.parts, is_media);
+           std::ranges::any_of(each.parts, values::is_media);
   };
   if (std::ranges::none_of(messages, has_media)) return;
   std::vector<ContentPart> moved;
@@ -126,8 +123,8 @@ void move_tool_media(std::vector<Message>& messages) {
     if (has_media(message)) {
       moved.push_back(
           ContentPart::text("From the result of tool call " + message.tool_call_id + ":"));
-      std::ranges::copy_if(message.parts, std::back_inserter(moved), is_media);
-      std::erase_if(message.parts, is_media);
+      std::ranges::copy_if(message.parts, std::back_inserter(moved), values::is_media);
+      std::erase_if(message.parts, values::is_media);
       if (message.content.empty() && message.parts.empty()) {
         message.content = "The result is attached to the next user message.";
       }

@@ -12,10 +12,6 @@
 namespace cochat::wire::gemini {
 namespace {
 
-[[noreturn]] void throw_stray_piece() {
-  throw reply_error("the reply has arguments for a call that it has not started");
-}
-
 TokenLogprob token_of(const json::value& wire) {
   return {std::string(text_of(member(&wire, "token"))),
           number_of(member(&wire, "logProbability")).value_or(0)};  // Google leaves zeros out.
@@ -97,8 +93,8 @@ void CandidateReader::read_part(const json::object& part, const Logprobs*& logpr
   }
   if (!is_signed) return;
   others["text"] = text_of(text);
-  if (last_) add_item(*std::exchange(last_, std::nullopt));
-  text_of(text).empty() ? void(last_ = std::move(others)) : add_item(std::move(others));
+  add_waiting_item();
+  text_of(text).empty() ? void(waiting_ = std::move(others)) : add_item(std::move(others));
 }
 
 void CandidateReader::add_text(std::string_view text, const Logprobs* logprobs) {
@@ -114,7 +110,7 @@ void CandidateReader::add_thought(std::string_view text) {
 }
 
 void CandidateReader::add_to_argument(std::string_view path, std::string_view piece) {
-  if (!open_call_) throw_stray_piece();
+  if (!open_call_) throw_stray_arguments();
   note_output();
   arguments_.add_text(path, piece, true);
   turn_.add_progress();
@@ -124,7 +120,7 @@ void CandidateReader::read_call(const json::value& call, const json::object& par
   const bool is_new = !text_of(member(&call, "name")).empty();
   if (!is_new && !open_call_) {
     if (member(&call, "args") != nullptr || !items_of(member(&call, "partialArgs")).empty())
-      throw_stray_piece();
+      throw_stray_arguments();
     return;
   }
   note_output();
@@ -147,7 +143,6 @@ void CandidateReader::open_call(const json::value& call) {
   }
   end_text();
   open_call_ = turn_.number_call();
-  call_ = TurnItem();
   call_.kind = TurnItem::Kind::call;
   call_.id = text_of(member(&call, "id"));
   if (call_.id.empty()) call_.id = made_up_id(made_up_call_prefix);
@@ -164,7 +159,7 @@ void CandidateReader::close_call() {
 /// `STOP` comes in the middle of code execution, and some gateways put it in every event.
 void CandidateReader::note_output() {
   if (reason_ == FinishReason::stop) reason_ = FinishReason::none;
-  if (last_) add_item(*std::exchange(last_, std::nullopt));
+  add_waiting_item();
 }
 
 void CandidateReader::take_reason(std::string_view reason) {
@@ -196,6 +191,10 @@ void CandidateReader::add_item(json::object part) {
   turn_.finish_item(item_in(dialect, std::move(part), next_position_++), false);
 }
 
+void CandidateReader::add_waiting_item() {
+  if (waiting_) add_item(*std::exchange(waiting_, std::nullopt));
+}
+
 void CandidateReader::keep(std::string_view name, const json::value& value) {
   if (value.is_null() || is_off(value)) return;
   json::value& held = others_[name];
@@ -220,7 +219,7 @@ bool CandidateReader::has_ended() const noexcept {
 
 void CandidateReader::finish() {
   add_citations(others_, content_, turn_);
-  if (last_) add_item(*std::exchange(last_, std::nullopt));
+  add_waiting_item();
   end_text();
   turn_.envelope().edit_choices().front().set_extra(std::move(others_));
   turn_.finish(reason_.name());

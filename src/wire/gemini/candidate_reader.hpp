@@ -44,14 +44,15 @@ class CandidateReader {
   void note_output();
   void end_text(json::object members = {});
   void add_item(json::object part);
+  void add_waiting_item();
   void keep(std::string_view name, const json::value& value);
 
   TurnBuilder turn_;
   std::size_t next_position_ = 0;
   std::size_t text_begin_ = 0;  // Of the text that has no item yet.
   CitedText content_;
-  std::optional<json::object>
-      last_;  // An empty text with a signature, which waits for the citations.
+  // An empty text with a signature, which waits for the citations.
+  std::optional<json::object> waiting_;
   std::optional<int> open_call_;
   TurnItem call_;  // Its item.
   StreamedArguments arguments_{turn_};

@@ -4,6 +4,7 @@
 #include "base/errors.hpp"
 #include "base/ids.hpp"
 #include "base/json_access.hpp"
+#include "values/content_part.hpp"
 #include "values/roles.hpp"
 #include "wire/gemini/dialect.hpp"
 #include "wire/gemini/part_encoder.hpp"
@@ -21,7 +22,9 @@ std::string_view whole_text(const Message& message, std::string& buffer) {
   return buffer;
 }
 
-bool has_media(const Message& message) { return std::ranges::any_of(message.parts, is_media); }
+bool has_media(const Message& message) {
+  return std::ranges::any_of(message.parts, values::is_media);
+}
 
 bool says_anything(const Message& message) {
   std::string buffer;
@@ -46,7 +49,8 @@ class ContentsWriter {
       return add_turn(message);
     }
     end_step();
-    add_said("user", message);
+    add_text("user", message.content);
+    add_parts("user", message);
   }
 
   void close() {
@@ -78,13 +82,8 @@ class ContentsWriter {
 
   void add_parts(std::string_view role, const Message& message) {
     for (const ContentPart& part : message.parts) {
-      is_media(part) ? append_media(next_part(role), part) : add_text(role, text_in(part));
+      values::is_media(part) ? append_media(next_part(role), part) : add_text(role, text_in(part));
     }
-  }
-
-  void add_said(std::string_view role, const Message& message) {
-    add_text(role, message.content);
-    add_parts(role, message);
   }
 
   void add_turn(const Message& message) {
@@ -140,7 +139,7 @@ class ContentsWriter {
       if (!has_media(*result)) continue;
       add_text("user", "From the result of " + calls_[number]->name + ':');
       for (const ContentPart& part : result->parts) {
-        if (is_media(part)) append_media(next_part("user"), part);
+        if (values::is_media(part)) append_media(next_part("user"), part);
       }
     }
     results_.clear();

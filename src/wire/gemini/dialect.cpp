@@ -104,7 +104,6 @@ constinit const Dialect vertex_dialect = [] {
                   .count = "/publishers/google/models/{model}:countTokens",
                   .list_models = "/publishers/google/models"};
   hosted.model_prefixes = {"publishers/", "google/", model_prefix};
-  hosted.encode_request = encode_vertex_request;
   hosted.route_embed = route_vertex_embed;
   hosted.encode_embed = encode_vertex_embed;
   return hosted;

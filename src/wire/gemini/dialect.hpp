@@ -28,8 +28,6 @@ inline constexpr std::string_view signature_member = "thoughtSignature";
 inline constexpr std::string_view signed_call_member = "signs";
 
 EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style, Operation operation);
-EncodedRequest encode_vertex_request(ChatRequest& request, const RequestStyle& style,
-                                     Operation operation);
 /// Adds `systemInstruction` and `contents` to `body`, which writes to `out`.
 void add_conversation(JsonWriter& body, std::string& out, std::span<const Message> messages);
 

@@ -48,10 +48,6 @@ std::string_view text_in(const ContentPart& part) {
                                                 : text_of(member(part.attributes(), "refusal"));
 }
 
-bool is_media(const ContentPart& part) noexcept {
-  return part.kind() != ContentPart::Kind::text && part.kind() != ContentPart::Kind::other;
-}
-
 void append_media(std::string& out, const ContentPart& part) {
   const json::value* nested = member(part.attributes(), values::layout_of(part.kind()).type);
   JsonWriter object(out);

@@ -8,7 +8,6 @@ namespace cochat::wire::gemini {
 
 /// The text of `part`, which is empty for a picture, sound or file.
 std::string_view text_in(const ContentPart& part);
-bool is_media(const ContentPart& part) noexcept;
 
 /// Appends a picture, sound or file. Its data is copied once, and nothing is downloaded.
 void append_media(std::string& out, const ContentPart& part);

@@ -117,7 +117,8 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   const json::object extra = in_camel_case(request.extra);
   add_extra(body, json::object(extra), merged);
   keep_one_amount(body, member(extra, "generationConfig"));
-  const json::value of_request = other_members(body, {"tools"})["generationConfig"];
+  const json::value* config = member(body, "generationConfig");
+  const json::value of_request = config != nullptr ? *config : json::value();
   RequestStyle defaults;
   for (const auto& [name, value] : style.extra_body) {
     if (sends_default(name, value, dialect, style)) defaults.extra_body[name] = value;
@@ -165,8 +166,10 @@ bool remove_signatures(Turn& turn) {
   return count > 0;
 }
 
-EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Operation operation,
-                           bool is_on_vertex) {
+}  // namespace
+
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
   EncodedRequest encoded{"", {.host = style.host}};
   encoded.body.reserve(values::weight_of(request) / 8 * 9);
   if (request.parallel_tool_calls == false) encoded.dropped.emplace_back("parallel_tool_calls");
@@ -175,11 +178,11 @@ EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Oper
       encoded.dropped.emplace_back("reasoning");
   }
   json::object settings = encode_settings(request, style);
-  fit_tool_config(settings, is_on_vertex);
+  fit_tool_config(settings, style.is_on_vertex);
   encoded.expected.choices = static_cast<std::size_t>(
       count_in({member(member(settings, "generationConfig"), "candidateCount")}).value_or(1));
 
-  const bool is_wrapped = operation == Operation::count && !is_on_vertex;
+  const bool is_wrapped = operation == Operation::count && !style.is_on_vertex;
   if (is_wrapped) {
     settings["model"] = resource_name(request.model);
     encoded.body = R"({"generateContentRequest":)";
@@ -191,18 +194,6 @@ EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Oper
   body.close();
   if (is_wrapped) encoded.body += '}';
   return encoded;
-}
-
-}  // namespace
-
-EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
-                              Operation operation) {
-  return encode_body(request, style, operation, false);
-}
-
-EncodedRequest encode_vertex_request(ChatRequest& request, const RequestStyle& style,
-                                     Operation operation) {
-  return encode_body(request, style, operation, true);
 }
 
 }  // namespace cochat::wire::gemini

@@ -12,10 +12,6 @@
 namespace cochat::wire::messages {
 namespace {
 
-[[noreturn]] void throw_stray_arguments() {
-  throw reply_error("the reply has arguments for a call that it has not started");
-}
-
 bool is_plain_call(const json::object& block) {
   return other_members(block, {"type", "id", "name", "caller"}).empty() &&
          is_one_of(text_of(member(member(block, "caller"), "type")), {"", "direct"});

@@ -1,5 +1,3 @@
-
-
 #include "base/json_access.hpp"
 #include "values/roles.hpp"
 #include "wire/messages/dialect.hpp"

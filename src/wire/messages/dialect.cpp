@@ -93,7 +93,6 @@ constinit const Dialect vertex_dialect = [] {
   hosted.paths = {.stream = "/publishers/anthropic/models/{model}:streamRawPredict",
                   .complete = "/publishers/anthropic/models/{model}:rawPredict",
                   .count = "/publishers/anthropic/models/count-tokens:rawPredict"};
-  hosted.encode_request = encode_vertex_request;
   return hosted;
 }();
 

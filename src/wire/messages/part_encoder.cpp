@@ -1,5 +1,3 @@
-
-
 #include "base/base64.hpp"
 #include "base/json_access.hpp"
 #include "values/content_part.hpp"

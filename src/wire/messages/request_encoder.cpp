@@ -138,8 +138,10 @@ json::object encode_settings(ChatRequest& request, const RequestStyle& style) {
   return body;
 }
 
-EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Operation operation,
-                           bool is_on_vertex) {
+}  // namespace
+
+EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
+                              Operation operation) {
   // What a caller wrote in this dialect goes as it is.
   const ChatRequest* own =
       request.source.api() == dialect.api ? &request.source.get()->as_read : nullptr;
@@ -177,24 +179,12 @@ EncodedRequest encode_body(ChatRequest& request, const RequestStyle& style, Oper
         other_members(body.members, {"max_tokens", "temperature", "top_p", "top_k",
                                      "stop_sequences", "metadata", "service_tier", "stream"});
   }
-  if (is_on_vertex) {
+  if (style.is_on_vertex) {
     if (operation != Operation::count) body.members.erase("model");  // The path has it.
     set_default(body.members, "anthropic_version", "vertex-2023-10-16");
   }
   encoded.body = to_text(body);
   return encoded;
-}
-
-}  // namespace
-
-EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
-                              Operation operation) {
-  return encode_body(request, style, operation, false);
-}
-
-EncodedRequest encode_vertex_request(ChatRequest& request, const RequestStyle& style,
-                                     Operation operation) {
-  return encode_body(request, style, operation, true);
 }
 
 }  // namespace cochat::wire::messages

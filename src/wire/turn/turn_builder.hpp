@@ -12,9 +12,12 @@
 
 namespace cochat::wire {
 
-/// Makes the chunks of one choice that comes as items or blocks, each of which
-/// has its `position` in the turn. There is no chunk until there is something to say, so a failure
-/// before that leaves no trace. Throws an `Error` of kind `limit`.
+/// For a piece of arguments whose call has not started.
+[[noreturn]] void throw_stray_arguments();
+
+/// Makes the chunks of one choice that comes as items or blocks, each of which has its `position`
+/// in the turn. There is no chunk until there is something to say, so a failure before that leaves
+/// no trace. Throws an `Error` of kind `limit`.
 class TurnBuilder {
  public:
   TurnBuilder(const Dialect& dialect, const Expectation& expected, const Limits& limits)
