@@ -9,6 +9,7 @@ declare -A packages=(
   [tests]="libgtest-dev libgmock-dev libboost-context1.81-dev openssl"
   [bench]="libcurl4-openssl-dev nlohmann-json3-dev openssl python3 time valgrind"
   [peers]="nginx-light tinyproxy-bin"
+  [namespaces]="iproute2 util-linux"
   [browser]="chromium"
   [clang]="clang-19 libclang-rt-19-dev llvm-19"
   [lint]="clang-format-19 clang-tidy-19 git python3 shellcheck"

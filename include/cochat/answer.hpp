@@ -33,9 +33,12 @@ struct AnswerOptions {
   std::string model;
   bool stream = true;          ///< Whether to send SSE frames, or else one JSON body.
   bool include_usage = false;  ///< Whether a stream ends with usage. A JSON body always has it.
-  Headers headers;             ///< More headers for the response, such as those of CORS.
-  AnswerTimes times;           ///< When to send the head, a comment, or give up.
-  Observer observer;           ///< Hears of first output, usage and exactly one end.
+  /// Whether ids carry their items, for a caller of Responses who takes the answer to be stored.
+  /// `ServedRequest` can then read an `item_reference` to any of them.
+  bool items_in_ids = false;
+  Headers headers;    ///< More headers for the response, such as those of CORS.
+  AnswerTimes times;  ///< When to send the head, a comment, or give up.
+  Observer observer;  ///< Hears of first output, usage and exactly one end.
 };
 
 /// A caller's request, split into what to ask a backend and how to write the response.
@@ -50,7 +53,7 @@ struct ServedRequest {
   /// what you do not change in it as it came. Any other client translates what cochat does not
   /// model, drops it if that is harmless, or refuses it with an error that names it.
   ChatRequest chat;
-  /// How to respond. Its `api`, `model`, `stream` and `include_usage` are set.
+  /// How to respond. Its `api`, `model`, `stream`, `include_usage` and `items_in_ids` are set.
   AnswerOptions answer;
 };
 
@@ -66,8 +69,8 @@ struct AnswerResult {
 
 /// Turns `chunks` into the frames of a well-formed stream of server-sent events, for a transport of
 /// your own. Each item is one frame. The last is the dialect's end, such as `data: [DONE]`, or its
-/// error if `chunks` fails. Of `options` it uses `api`, `model`, `include_usage` and `observer`.
-/// For HTTP, see `write_answer()` in `<cochat/beast.hpp>`.
+/// error if `chunks` fails. Of `options` it uses `api`, `model`, `include_usage`, `items_in_ids`
+/// and `observer`. For HTTP, see `write_answer()` in `<cochat/beast.hpp>`.
 /// @runs_when_pulled
 async_generator<std::string> sse_frames(async_generator<ChatChunk> chunks,
                                         AnswerOptions options = AnswerOptions());

@@ -96,8 +96,9 @@ struct ClientConfig {
   /// When reasoning is sent back.
   ReasoningReplay reasoning_replay = ReasoningReplay::with_tool_calls;
   /// The members of a request, such as "seed", to leave out if the dialect cannot express them.
-  /// Anything else that it cannot express is an `Error` of kind `invalid_request`. With
-  /// "cache_control", cochat adds no cache marks of its own.
+  /// Anything else that it cannot express is an `Error` of kind `invalid_request`, and so is a
+  /// tool that the caller runs, even if it is named here. With "cache_control", cochat adds no
+  /// cache marks of its own.
   std::vector<std::string> drop_unsupported;
   /// The token limit of a request that sets none, for `Api::messages`, which demands one. Thinking
   /// counts toward it. If a server refuses it, cochat adapts.

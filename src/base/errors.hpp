@@ -42,6 +42,11 @@ inline Error limit_error(std::string_view subject, std::string_view setting, std
                                 " (" + std::to_string(limit) + ")"};
 }
 
+inline Error tool_calls_error(std::size_t limit) {
+  const Error error = limit_error("the number of tool calls", "tool_calls", limit);
+  return {error.kind(), error.what() + std::string("; the command has --max-tool-calls")};
+}
+
 /// Says what is wrong with the member or setting `param`.
 inline Error param_error(std::string_view param, std::string_view message) {
   return with_detail(request_error(message), &ErrorDetails::param, param);

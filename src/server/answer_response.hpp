@@ -16,7 +16,7 @@ namespace cochat::server {
 /// The encoder that `options` ask for.
 inline std::unique_ptr<wire::AnswerEncoder> encoder_for(const AnswerOptions& options) {
   return wire::served_dialect(options.api)
-      .make_encoder({options.model, options.stream, options.include_usage});
+      .make_encoder({options.model, options.stream, options.include_usage, options.items_in_ids});
 }
 
 /// The bytes of the HTTP response for one answer. It does no I/O. Between `take()` and `sent()`

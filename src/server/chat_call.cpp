@@ -36,6 +36,7 @@ ServedRequest read_served(Api api, json::value body, Reservation& memory) {
   served.answer.model = std::move(form.model);
   served.answer.stream = form.is_streamed;
   served.answer.include_usage = form.has_usage;
+  served.answer.items_in_ids = form.has_items_in_ids;
   return served;
 }
 

@@ -49,6 +49,7 @@ EncodedRequest Dialect::encode(ChatRequest request, const RequestStyle& style,
   EncodedRequest encoded = encode_request(request, style, operation);
   for (const std::string& each : encoded.dropped) translation.leave_out(each);
   encoded.dropped = translation.take_dropped();
+  if (!encoded.own_limit) encoded.own_limit = translation.translated_limit();
   if (translation.mends() == AnswerMends()) return encoded;
   if (encoded.expected.choices > 1) {
     throw param_error("n", "the dialect \"" + std::string(name) +

@@ -53,7 +53,7 @@ struct RequestStyle {
 struct Expectation {
   std::size_t choices = 1;
   std::string host = {};
-  std::optional<std::int64_t> max_tokens = {};    ///< In Messages, only one that cochat chose.
+  std::optional<std::int64_t> max_tokens = {};
   bool is_json = false;                           ///< Whether the content must parse.
   std::string binding = {};                       ///< That of its reasoning.
   std::shared_ptr<const AnswerMends> mends = {};  ///< Null if there are none.
@@ -64,6 +64,8 @@ struct EncodedRequest {
   std::string body;
   Expectation expected;
   std::vector<std::string> dropped = {};  ///< The names of what it goes without.
+  /// Its token limit, if cochat chose or translated that, and so may lower it.
+  std::optional<std::int64_t> own_limit = {};
 };
 
 /// What a call asks of a server.

@@ -86,6 +86,16 @@ bool rejects_effort(std::string_view words) {
                                "top_p", "tool"});
 }
 
+bool rejects_stream_options(std::string_view words) {
+  return rejects(words, {"stream_options", "include_usage"});
+}
+
+/// The words of chat templates, which servers pass on with any status.
+bool wants_one_system_message(std::string_view words) {
+  return contains_any(words,
+                      {"system message must be at the beginning", "unexpected message role"});
+}
+
 bool rejects_thinking_level(std::string_view words) {
   return rejects(words, {"thinking level", "thinking_level", "thinkinglevel"});
 }
@@ -125,7 +135,7 @@ void read_lower_limit(Refusal& refusal, const Error& error, std::int64_t limit) 
       error.kind() == ErrorKind::rate_limit && error.fault() == Fault::request;
   const bool is_named = error.status() < 500 && error.fault() == Fault::request &&
                         mentions(words, {"max_tokens", "max_output_tokens", "max_completion_tokens",
-                                         "max tokens", "maximum tokens"});
+                                         "maxoutputtokens", "max tokens", "maximum tokens"});
   if (std::erase(numbers, limit) == 0 && !is_named && !is_over_allowance) return;
 
   std::int64_t lower = usual_limit;
@@ -138,9 +148,14 @@ void read_lower_limit(Refusal& refusal, const Error& error, std::int64_t limit) 
   } else if (!is_over_allowance) {
     std::erase_if(numbers, [&](std::int64_t each) { return each >= limit || each < 1000; });
     if (!numbers.empty()) lower = std::ranges::max(numbers);
+    if (contains_any(words,
+                     {std::to_string(lower) + " (exclusive", ", " + std::to_string(lower) + ')'}))
+      --lower;
     refusal.holds_for_model = error.kind() != ErrorKind::quota;
   }
-  if (lower > 0) refusal.lower_limit = static_cast<int>(std::min<std::int64_t>(lower, INT32_MAX));
+  refusal.limit = limit;
+  if (lower > 0 && lower < limit)
+    refusal.lower_limit = static_cast<int>(std::min<std::int64_t>(lower, INT32_MAX));
 }
 
 template <bool (*Test)(std::string_view)>
@@ -154,6 +169,7 @@ void set(Adaptations& changes, const Refusal&) {
 }
 
 void lower_limit(Adaptations& changes, const Refusal& refusal) {
+  changes.refused_tokens = std::min(changes.refused_tokens, refusal.limit);
   changes.most_tokens =
       std::min(changes.most_tokens, refusal.lower_limit.value_or(changes.most_tokens));
 }
@@ -178,12 +194,17 @@ constexpr std::array adapt_rules{
               [](Said said) { return said.lower_limit && !said.holds_for_model; }, lower_limit,
               "with a lower token limit", false, true},
     AdaptRule{"a misread limit", [](Said said) { return said.lower_limit.has_value(); },
-              [](Adaptations& next, Said) {
+              [](Adaptations& next, Said said) {
+                if (said.limit <= usual_limit) return;
+                next.refused_tokens = std::min(next.refused_tokens, said.limit);
                 next.most_tokens = std::min<int>(next.most_tokens, usual_limit);
               },
               "with the usual token limit", false, true},
-    AdaptRule{"stream_options",
-              [](Said said) { return rejects(said.words, {"stream_options", "include_usage"}); },
+    // What one caller writes there must not cost the others their usage.
+    AdaptRule{"the caller's stream_options", says<rejects_stream_options>,
+              set<&Adaptations::omits_other_stream_options>, "without the caller's stream_options",
+              false},
+    AdaptRule{"stream_options", says<rejects_stream_options>,
               set<&Adaptations::omits_stream_options>, "without stream_options"},
     AdaptRule{"stream",
               [](Said said) {
@@ -266,6 +287,8 @@ constexpr std::array adapt_rules{
               set<&Adaptations::omits_strict>, "with no strict tools", false},
     AdaptRule{"instructions", [](Said said) { return rejects(said.words, {"system messages"}); },
               set<&Adaptations::uses_instructions>, "with its system messages as instructions"},
+    AdaptRule{"system messages", says<wants_one_system_message>,
+              set<&Adaptations::has_one_system_message>, "with one system message", true, true},
     AdaptRule{"signatures", [](Said said) { return rejects(said.words, {"extra_content"}); },
               set<&Adaptations::signatures, wire::SignatureDemand::none_at_all>,
               "without Gemini's signatures"},

@@ -44,7 +44,7 @@ class ChatJob {
   /// If `refusal` asks for another spelling of `sent`, puts that in its place and says so.
   std::optional<AdaptInfo> adapt(const Error& refusal, transport::Request& sent) {
     if (!request_) return std::nullopt;
-    const Refusal said(refusal, sent.body, expected_.max_tokens);
+    const Refusal said(refusal, sent.body, own_limit_);
     for (const AdaptRule* rule : rules_for(said)) {
       if (std::ranges::count(adapted_subjects_, rule->subject) > 0) continue;
       Adaptations next = changes_;
@@ -104,6 +104,7 @@ class ChatJob {
   transport::Request take(ChatExchange exchange) {
     dialect_ = exchange.dialect;
     expected_ = std::move(exchange.expected);
+    own_limit_ = exchange.own_limit;
     if (!exchange.dropped.empty()) call_back(options_->observer.on_drop, exchange.dropped);
     return std::move(exchange.request);
   }
@@ -114,6 +115,7 @@ class ChatJob {
   wire::Operation operation_;
   const wire::Dialect* dialect_ = nullptr;
   wire::Expectation expected_;
+  std::optional<std::int64_t> own_limit_;
   Adaptations changes_;
   Adaptations model_changes_;  // Those of them that hold for any request.
   std::vector<std::string_view> adapted_subjects_;

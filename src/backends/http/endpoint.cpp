@@ -220,7 +220,8 @@ ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
       return {{target_for(next, operation, request.model, headers), std::move(moved.body)},
               &next,
               std::move(moved.expected),
-              std::move(moved.dropped)};
+              std::move(moved.dropped),
+              moved.own_limit};
     } catch (const Error& error) {
       why_not_moved = error.what();
     }
@@ -233,6 +234,7 @@ ChatExchange Endpoint::chat(ChatRequest&& request, const Headers& headers,
           dialect_,
           std::move(encoded.expected),
           std::move(encoded.dropped),
+          encoded.own_limit,
           std::move(why_not_moved)};
 }
 

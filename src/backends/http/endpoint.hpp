@@ -22,6 +22,7 @@ struct ChatExchange {
   const wire::Dialect* dialect;
   wire::Expectation expected;
   std::vector<std::string> dropped;
+  std::optional<std::int64_t> own_limit = {};  ///< As `EncodedRequest::own_limit`.
   std::string why_not_moved = {};  ///< To the dialect's successor, if that was asked for.
 };
 

@@ -81,6 +81,12 @@ void RequestReader::add_item(const RequestField& item) {
   add_opaque(item_in(dialect_of(api_), other_members(item.object(), {})), api_, "");
 }
 
+void RequestReader::add_item_apart(const RequestField& item) {
+  end_turn();
+  add_item(item);
+  end_turn();
+}
+
 /// The items of a turn are one provider's, so those of another begin a new turn.
 void RequestReader::add_opaque(const TurnItem& item, Api api, const std::string& host) {
   if (!can_join(turn().turn, api, host) && std::ranges::any_of(turn_->turn.items, is_opaque)) {

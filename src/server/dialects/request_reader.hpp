@@ -47,6 +47,8 @@ class RequestReader {
                      bool is_replayable);
   /// An item that cochat does not model.
   void add_item(const RequestField& item);
+  /// One that the model did not write, and so is no part of a turn of the model's.
+  void add_item_apart(const RequestField& item);
 
   /// Keeps in `extra` the members of the object `name` but the `modelled` ones.
   void keep_others_of(std::string_view name, Names modelled);

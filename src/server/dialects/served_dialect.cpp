@@ -12,26 +12,27 @@
 namespace cochat::wire {
 
 std::span<const ServedDialect> served_dialects() {
-  static constexpr std::array table{ServedDialect{.api = Api::chat_completions,
-                                                  .path = "/v1/chat/completions",
-                                                  .decode_request = chat::decode_request,
-                                                  .decode_answer_form = chat::decode_answer_form,
-                                                  .make_encoder = chat::make_encoder,
-                                                  .encode_error = openai_error_body},
-                                    ServedDialect{.api = Api::responses,
-                                                  .path = "/v1/responses",
-                                                  .decode_request = responses::decode_request,
-                                                  .decode_answer_form = read_answer_form,
-                                                  .make_encoder = responses::make_encoder,
-                                                  .encode_error = openai_error_body},
-                                    ServedDialect{.api = Api::messages,
-                                                  .path = "/v1/messages",
-                                                  .passed_header = "anthropic-beta",
-                                                  .decode_request = messages::decode_request,
-                                                  .decode_answer_form = read_answer_form,
-                                                  .make_encoder = messages::make_encoder,
-                                                  .restate = messages::restate,
-                                                  .encode_error = messages::error_body}};
+  static constexpr std::array table{
+      ServedDialect{.api = Api::chat_completions,
+                    .path = "/v1/chat/completions",
+                    .decode_request = chat::decode_request,
+                    .decode_answer_form = chat::decode_answer_form,
+                    .make_encoder = chat::make_encoder,
+                    .encode_error = openai_error_body},
+      ServedDialect{.api = Api::responses,
+                    .path = "/v1/responses",
+                    .decode_request = responses::decode_request,
+                    .decode_answer_form = responses::decode_answer_form,
+                    .make_encoder = responses::make_encoder,
+                    .encode_error = openai_error_body},
+      ServedDialect{.api = Api::messages,
+                    .path = "/v1/messages",
+                    .passed_header = "anthropic-beta",
+                    .decode_request = messages::decode_request,
+                    .decode_answer_form = read_answer_form,
+                    .make_encoder = messages::make_encoder,
+                    .restate = messages::restate,
+                    .encode_error = messages::error_body}};
   return table;
 }
 

@@ -45,7 +45,8 @@ class AnswerEncoder {
 struct AnswerForm {
   std::string model;  ///< The model that the answer names. Empty: the one that answers.
   bool is_streamed = true;
-  bool has_usage = false;  ///< Whether a stream ends with usage, where that is a choice.
+  bool has_usage = false;         ///< Whether a stream ends with usage, where that is a choice.
+  bool has_items_in_ids = false;  ///< As `AnswerOptions::items_in_ids`.
 };
 
 /// One API for chat as a server speaks it, with no I/O. What is wrong with a request is thrown as

@@ -124,6 +124,11 @@ void TurnEncoder::take_call(const ToolCallDelta& piece) {
   if (custom != nullptr) call.tool = ServedItem::custom;
   if (rules_.has_other_tools && text_of(member(piece.extra, "type")) == "tool_search")
     call.tool = ServedItem::tool_search;
+  if (const json::value* space =
+          rules_.has_other_tools ? member(piece.extra, "namespace") : nullptr) {
+    call.bytes += hold(weight_of(*space));
+    call.members["namespace"] = *space;
+  }
   const std::string_view name = custom != nullptr ? text_of(member(custom, "name")) : piece.name;
   const std::string_view said =
       custom != nullptr ? text_of(member(custom, "input")) : piece.arguments;

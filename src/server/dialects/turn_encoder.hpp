@@ -47,8 +47,9 @@ class TurnEncoder : public AnswerEncoder {
   /// Throws an `Error` of kind `limit` if it would hold more than `Limits::answer_bytes`.
   void add(ChatChunk& chunk, std::string& out) final;
   void finish(const std::optional<Usage>& usage, std::string& out) final;
-  /// Each byte is held in its item, in `output()`, and in the events that repeat them.
-  std::size_t held_bytes() const noexcept final { return 3 * held_; }
+  /// Each byte is held in its item, in `output()`, and in the events that repeat them. An id that
+  /// carries it adds a copy, and two in base64.
+  std::size_t held_bytes() const noexcept final { return (has_items_in_ids() ? 7 : 3) * held_; }
 
  protected:
   /// How a dialect differs, besides in its events.
@@ -89,6 +90,7 @@ class TurnEncoder : public AnswerEncoder {
   void close_event(JsonWriter& event) const;
 
   bool is_streamed() const noexcept { return form_.is_streamed; }
+  bool has_items_in_ids() const noexcept { return form_.has_items_in_ids; }
   const Identity& identity() const noexcept { return *identity_; }
   /// Adds the array of the finished items.
   void add_output(JsonWriter& object, std::string_view name) const;

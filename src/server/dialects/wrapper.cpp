@@ -26,7 +26,11 @@ std::string bytes_in_wrapper(std::string_view token) try {
 std::string wrap(const json::object& contents) {
   std::string text;
   append_json_object(text, contents);
-  return with_base64(std::string(wrapper_prefix), text);
+  return wrap_json(text);
+}
+
+std::string wrap_json(std::string_view contents) {
+  return with_base64(std::string(wrapper_prefix), contents);
 }
 
 bool is_wrapper(const json::value* token) noexcept {
@@ -39,7 +43,7 @@ std::optional<json::value> unwrap(const json::value* token, Reservation& memory)
                                       JsonCharge::storage(), JsonCharge::storage());
   if (parsed.error || parsed.was_repaired || !parsed.value.is_object()) {
     throw request_error(
-        "the signature or encrypted content of some reasoning has been cut or changed: "
+        "the signature, id or encrypted content of some reasoning has been cut or changed: "
         "send it back as it came, or leave that reasoning out");
   }
   memory.resize(memory.size() + 2 * weight_of(parsed.value));

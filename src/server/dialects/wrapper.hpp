@@ -12,11 +12,13 @@
 //   {"extra": {...}, "calls": {"ID": {...}}, "member": "reasoning"}
 //
 // These are for the `extra` of the message, that of its calls, and its `reasoning_member`. Any of
-// them may be missing. Callers store wrappers, so this form can only be added to.
+// them may be missing. `responses/carried_items.hpp` has the form for an item's id. Callers store
+// wrappers, so these forms can only be added to.
 
 namespace cochat::wire {
 
 std::string wrap(const boost::json::object& contents);
+std::string wrap_json(std::string_view contents);
 
 /// A provider that sends one is itself a relay, whose wrapper must be wrapped to get back to it.
 bool is_wrapper(const boost::json::value* token) noexcept;

@@ -145,7 +145,7 @@ std::vector<WireToolCall> decode_tool_calls(const json::object& message, const L
   if (list == nullptr) return calls;
   if (!list->is_array()) throw_wrong_type("tool_calls", "an array");
   if (list->get_array().size() > limits.tool_calls) {
-    throw limit_error("a choice's tool calls", "tool_calls", limits.tool_calls);
+    throw tool_calls_error(limits.tool_calls);
   }
   for (const json::value& item : list->get_array()) {
     if (item.is_null()) continue;

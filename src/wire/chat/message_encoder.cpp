@@ -3,9 +3,11 @@
 
 #include "values/content_part.hpp"
 #include "values/members.hpp"
+#include "values/roles.hpp"
 #include "values/view.hpp"
 #include "wire/chat/dialect.hpp"
 #include "wire/chat/members.hpp"
+#include "wire/request/message_forms.hpp"
 #include "wire/request/passthrough.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/turn/turn.hpp"
@@ -158,6 +160,12 @@ void remove_cache_marks(Message& message) {
 }  // namespace
 
 void fit_messages(std::vector<Message>& messages, const RequestStyle& style) {
+  const auto is_translated_instruction = [](const Message& each) {
+    return values::is_instruction(each) && each.source.api() && !came_as_chat(each);
+  };
+  if (style.changes.has_one_system_message ||
+      std::ranges::any_of(messages, is_translated_instruction))
+    keep_one_system_message(messages);
   fit_call_ids(messages, dialect.api, style, {.max_size = style.max_call_id_size});
   for (Message& message : messages) {
     choose_reasoning(message, style);

@@ -149,6 +149,7 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
   fit_messages(request.messages, style);
 
   const bool has_own_options = request.extra.contains("stream_options");
+  const bool is_served = request.source.api() && request.source.get()->is_served;
   const std::string_view adapted_name = style.changes.token_limit_member;
   const std::string_view limit_name =
       adapted_name.empty() ? style.token_limit_member : adapted_name;
@@ -168,8 +169,14 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
   if (!has_options || member(body, "stream_options") == nullptr) body.erase("stream_options");
   const bool adds_usage = has_options && style.asks_for_usage && !has_written_options;
   json::value* options = body.if_contains("stream_options");
-  if (adds_usage && options != nullptr && options->is_object()) {
-    options->get_object().emplace("include_usage", true);
+  if (options != nullptr && options->is_object()) {
+    json::object& members = options->get_object();
+    if (adds_usage) members.emplace("include_usage", true);
+    // A server's caller may decline its own copy of the usage, but not the server's.
+    if (is_served && style.asks_for_usage) {
+      if (style.changes.omits_other_stream_options) members.clear();
+      members["include_usage"] = true;
+    }
   }
   std::string text = open_body(body, request.messages);
   text += operation == Operation::stream ? R"(,"stream":true)" : R"(,"stream":false)";

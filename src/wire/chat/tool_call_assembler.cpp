@@ -63,7 +63,7 @@ void ToolCallAssembler::place(std::optional<std::int64_t> wire_index, bool is_wh
   const std::optional<std::size_t> found = is_whole ? std::nullopt : find(wire_index, piece);
   if (!found) {
     if (calls_.size() >= limits.tool_calls) {
-      throw limit_error("a choice's tool calls", "tool_calls", limits.tool_calls);
+      throw tool_calls_error(limits.tool_calls);
     }
     // OpenAI's SDKs parse a call as soon as the next one begins.
     if (!calls_.empty() && calls_[current_].began_bare &&

@@ -168,8 +168,7 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
                                         request.messages, style, encoded.dropped);
   add_defaults(body.members, dialect, style, merged);
   if (member(body.members, "max_tokens") == nullptr) {
-    body.members["max_tokens"] =
-        encoded.expected.max_tokens.emplace(default_limit(body.members, style));
+    body.members["max_tokens"] = encoded.own_limit.emplace(default_limit(body.members, style));
   }
   if (sets_thinking) fit_budget(body.members, request.messages, encoded.dropped);
   if (own == nullptr) place_cache_marks(body, caching, encoded.dropped);

@@ -85,30 +85,12 @@ void AnswerMender::cut(ChatChunk& chunk, const std::string& stop) {
       has_calls_ ? FinishReason::tool_calls : FinishReason::stop);
 }
 
-/// A name may come in pieces, so one that may become a name that was sent waits.
-void AnswerMender::restore_name(ToolCallDelta& piece, bool is_last) {
-  if (auto held = held_names_.extract(piece.index)) piece.name.insert(0, held.mapped());
-  const auto next = mends_->tool_names.lower_bound(piece.name);
-  if (piece.name.empty() || next == mends_->tool_names.end() ||
-      !next->first.starts_with(piece.name))
-    return;
-  if (next->first == piece.name) {
-    if (piece.name == mends_->tool_search) piece.extra["type"] = "tool_search";
-    piece.name = next->second;
-  } else if (!is_last && piece.arguments.empty()) {
-    held_names_[piece.index] = std::exchange(piece.name, {});
-  }
-}
-
 void AnswerMender::mend_calls(ChoiceDelta& choice, bool is_last) {
-  std::vector<ToolCallDelta> pieces(choice.tool_calls().begin(), choice.tool_calls().end());
-  has_calls_ = has_calls_ || !pieces.empty();
-  for (ToolCallDelta& piece : pieces) restore_name(piece, is_last);
-  if (is_last) {
-    for (auto& [index, name] : std::exchange(held_names_, {}))
-      pieces.emplace_back(index, "", std::move(name), "");
-  }
-  choice.set_tool_calls(std::move(pieces));
+  has_calls_ = has_calls_ || !choice.tool_calls().empty();
+  has_ended_early_ = has_ended_early_ || ended_early(choice.finish_reason());
+  choice.set_tool_calls(calls_.restore(choice.tool_calls(), is_last));
+  if (calls_.held_bytes() > limits_.event_bytes)
+    throw limit_error("a tool call", "event_bytes", limits_.event_bytes);
 }
 
 /// That form has no sign for a call that must not run, so the call waits for a good end.
@@ -136,6 +118,7 @@ void AnswerMender::follow_withdrawals(ChoiceDelta& choice) {
   Turn turn = choice.turn();
   for (TurnItem& item : turn.items) {
     if (!item.is_withdrawn) continue;
+    if (item.kind == TurnItem::Kind::call) calls_.forget_last();
     if (item.kind == TurnItem::Kind::call && std::exchange(old_call_, std::nullopt))
       item.kind = TurnItem::Kind::other;
     if (item.kind != TurnItem::Kind::text || item.begin == item.end) continue;

@@ -12,7 +12,11 @@ bool MendedReply::next_mended(std::string_view& input, ChatChunk& out) {
     return rest.has_value();
   };
   try {
-    if (!reply_.next(input, out)) return reply_.is_complete() && give_rest();
+    if (!reply_.next(input, out)) {
+      if (!reply_.is_complete()) return false;
+      mender.check_calls();
+      return give_rest();
+    }
   } catch (const Error&) {
     if (!give_rest()) throw;  // The next call throws it again.
     return true;

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/json_access.hpp"
+#include "wire/request/message_forms.hpp"
 #include "wire/request/part_forms.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/request/tool_forms.hpp"
@@ -106,8 +107,8 @@ constexpr auto common_table = [] {
            "thinking enable_thinking thinking_budget reasoning *.thinking *.enable_thinking "
            "*.thinking_budget *.reasoning_effort",
            refuse, chat, take_thinking},
-      Rule{member, "tools", refuse, {}, take_tools},
-      Rule{member, "functions", refuse, chat, take_functions},
+      Rule{member, "tools", needed, {}, take_tools},
+      Rule{member, "functions", needed, chat, take_functions},
       Rule{member, "tool_choice function_call", refuse, {}, take_tool_choice},
       // The rest of an assistant's members are one provider's notes on its own answer.
       Rule{member, "assistant.audio assistant.function_call", refuse},
@@ -116,6 +117,8 @@ constexpr auto common_table = [] {
       Rule{member, "text reasoning", look_inside, Api::responses},
       Rule{member, "text.verbosity reasoning.* message.* tool_result.*", leave_out, Api::responses},
       Rule{member, "output_config", look_inside, Api::messages},
+      Rule{member, "message.output_config", refuse, Api::messages, take_output_config},
+      Rule{member, "message.clear_at", refuse, Api::messages, take_clear_at},
       Rule{member, "tool_result.status", refuse, Api::messages},
       Rule{member, "tool_result.*", leave_out, Api::messages},
 
@@ -125,17 +128,24 @@ constexpr auto common_table = [] {
            "mcp mcp_toolset advisor programmatic_tool_calling x_search browser_search "
            "google_search url_context openrouter:*",
            optional},
-      Rule{tool, "tool_search", refuse, Api::responses, take_tool_search},
       Rule{tool, "tool_search_tool*", leave_out},
+      // Those that the caller runs.
+      Rule{tool, "tool_search", needed, Api::responses, take_tool_search},
+      Rule{tool, "custom", needed, {}, take_custom_tool},
+      Rule{tool, "namespace", needed, {}, take_namespace},
+      Rule{tool, "shell", needed, {}, take_shell},
+      Rule{tool, "local_shell apply_patch computer* bash str_replace* memory", needed},
       Rule{item, "tool_search_call", refuse, {}, take_tool_search_call},
-      Rule{item, "tool_search_output additional_tools", refuse, {}, take_added_tools},
+      Rule{item, "tool_search_output additional_tools", needed, {}, take_added_tools},
+      Rule{item, "configuration_update", refuse, {}, take_configuration},
+      Rule{item, "agent_message", refuse, {}, take_agent_message},
       Rule{item, "mcp_list_tools mcp_tool_listing fallback", leave_out},
 
       Rule{part, "thinking reasoning", leave_out, chat},  // Mistral's and Databricks'.
       Rule{part, "file_id", keep},
       Rule{part, "image_url document_url", refuse, chat, take_media_url},
       Rule{part, "search_result document.content", refuse, {}, take_listed_content},
-      Rule{part, "tool_reference tool_addition", refuse, {}, take_tool_reference},
+      Rule{part, "tool_reference tool_addition tool_removal", refuse, {}, take_tool_reference},
   };
 }();
 

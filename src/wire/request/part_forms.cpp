@@ -54,8 +54,7 @@ Media split_data_url(std::string_view url, bool is_file) {
   if (is_file && !url.starts_with("data:")) return {"application/pdf", url};
   const std::string_view head = url.substr(0, url.find(','));
   if (!head.starts_with("data:") || !head.ends_with(";base64") || head.size() == url.size()) {
-    throw request_error("an image or file must have an http URL, or a data URL in base64: " +
-                        excerpt(head, 60));
+    throw request_error("an image or file must have an http URL, or a data URL in base64");
   }
   return {lower_case(head.substr(5, head.find(';') - 5)), url.substr(head.size() + 1)};
 }
@@ -134,16 +133,6 @@ Treatment take_listed_content(const json::value& block, Translation& translation
     add_paragraph(text, text_of(member(&each, "text")));
   }
   translation.message().parts.push_back(ContentPart::text(std::move(text)));
-  return Treatment::translated;
-}
-
-/// All tools are offered from the start, so the model needs only to hear which was found.
-Treatment take_tool_reference(const json::value& block, Translation& translation) {
-  const json::value* name = member(&block, "tool_name");
-  if (name == nullptr) name = member(member(&block, "tool"), "name");
-  if (text_of(name).empty()) return Treatment::refuse;
-  translation.message().parts.push_back(
-      ContentPart::text("The tool \"" + std::string(text_of(name)) + "\" is available."));
   return Treatment::translated;
 }
 

@@ -24,6 +24,5 @@ void make_plain(Message& message);
 // The functions of rules.
 Treatment take_media_url(const json::value& part, Translation& translation);
 Treatment take_listed_content(const json::value& block, Translation& translation);
-Treatment take_tool_reference(const json::value& block, Translation& translation);
 
 }  // namespace cochat::wire

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cochat/json.hpp>
 #include <map>
+#include <set>
 
-#include "base/hash.hpp"
 #include "base/json_access.hpp"
 #include "wire/request/schema_root.hpp"
 #include "wire/request/settings.hpp"
+#include "wire/request/tool_names.hpp"
+#include "wire/turn/turn.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -21,41 +23,79 @@ std::string_view name_of_tool(const json::value& tool) {
   return type.find_first_of("0123456789") != type.npos && !name.empty() ? name : type;
 }
 
-/// The object that has a function's name, whether `tool` nests it or not.
+/// The object that has a tool's name, whether `tool` nests it or not.
 const json::value* function_in(const json::value& tool) {
-  const json::value* nested = member(&tool, "function");
-  return nested != nullptr ? nested : &tool;
+  for (const std::string_view holder : {"function", "custom"}) {
+    if (const json::value* nested = member(&tool, holder)) return nested;
+  }
+  return &tool;
 }
 
-/// Returns whether it is a function.
-bool add_function(const json::value& tool, std::string_view name, Translation& translation) {
+/// The offered tools by their full names, and by their own if no other has that as its full one.
+std::map<std::string, std::string> full_names_in(const ChatRequest& request) {
+  std::map<std::string, std::string> names;
+  for (const ToolDefinition& tool : request.tools) {
+    names[tool.name] = tool.name;
+    names.emplace(split_name(tool.name).name, tool.name);
+  }
+  return names;
+}
+
+/// The full name of the tool that `choice` names, which may leave its namespace out.
+std::string chosen_name(const json::value& choice,
+                        const std::map<std::string, std::string>& names) {
+  const std::string_view own = text_of(member(function_in(choice), "name"));
+  if (own.empty()) return "";
+  const std::string name = name_within(text_of(member(&choice, "namespace")), own);
+  const auto found = names.find(name);
+  return found != names.end() ? found->second : name;
+}
+
+/// A custom tool takes any text, so its function has one parameter, and only tells of the grammar.
+void take_free_text(const json::value* format, ToolDefinition& function) {
+  if (const json::value* nested = member(format, "grammar")) format = nested;
+  const std::string name(custom_input_name);
+  add_paragraph(function.description,
+                "Give the tool's whole input, as plain text, in the parameter \"" + name + "\".");
+  if (const std::string_view grammar = text_of(member(format, "definition")); !grammar.empty()) {
+    function.description.append(" It must follow this ")
+        .append(text_of(member(format, "syntax")))
+        .append(" grammar:\n")
+        .append(grammar);
+  }
+  function.parameters =
+      json::object{{"type", "object"},
+                   {"properties", json::object{{name, json::object{{"type", "string"}}}}},
+                   {"required", json::array(1, json::value(name))},
+                   {"additionalProperties", false}};
+}
+
+/// Offers `tool` as a function, if it has the form of one.
+Treatment add_function(const json::value& tool, OwnTool::Kind kind, Translation& translation,
+                       std::string_view space = "") {
   const json::value* function = function_in(tool);
   const json::value* schema = member(function, "parameters");
   if (schema == nullptr) schema = member(function, "input_schema");
-  if (name.empty() || (schema != nullptr && !schema->is_object())) return false;
+  const std::string_view name =
+      kind == OwnTool::search ? search_function : text_of(member(function, "name"));
+  if (name.empty() || (schema != nullptr && !schema->is_object())) return Treatment::needed;
   ToolDefinition definition;
-  definition.name = name;
+  definition.name = name_within(space, name);
   definition.description = text_of(member(function, "description"));
   if (schema != nullptr) definition.parameters.emplace(schema->get_object(), json::storage_ptr());
+  if (kind == OwnTool::custom) take_free_text(member(function, "format"), definition);
   for (const json::value* holder : {&tool, function}) {
     for (const auto& [key, value] : holder->get_object()) {
       if (key == "strict" && value.is_bool()) definition.strict = value.get_bool();
-      const bool is_read = is_one_of(key, {"type", "function", "name", "description", "parameters",
-                                           "input_schema", "strict", "execution"});
+      const bool is_read =
+          is_one_of(key, {"type", "function", "custom", "name", "description", "parameters",
+                          "input_schema", "format", "strict", "execution"});
       if (!is_read && !value.is_null() && !is_off(value))
         translation.leave_out("tools." + std::string(key));
     }
   }
-  translation.add_tool(std::move(definition));
-  return true;
-}
-
-/// A name of at most 64 characters, with both ends of `name` and a hash of all of it.
-std::string substitute_name(std::string name) {
-  const std::string hash = std::to_string(stable_hash(name) % 10'000'000'000);
-  std::ranges::replace_if(name, std::not_fn(is_name_letter), '_');
-  if (name.size() > 53) name.replace(20, name.size() - 52, "_");
-  return name + '_' + hash;
+  translation.add_tool(std::move(definition), kind);
+  return Treatment::translated;
 }
 
 bool is_run_by_caller(const json::value& value) {
@@ -65,13 +105,15 @@ bool is_run_by_caller(const json::value& value) {
 /// Leaves only the functions that `allowed` names.
 Treatment limit_tools(const json::value* allowed, Translation& translation) {
   ChatRequest& request = translation.request();
-  std::set<std::string_view> names;
+  const std::map<std::string, std::string> offered = full_names_in(request);
+  std::set<std::string> names;
   for (const json::value& tool : items_of(member(allowed, "tools"))) {
-    const std::string_view name = text_of(member(function_in(tool), "name"));
-    names.insert(name.empty() ? name_of_tool(tool) : name);
+    const std::string name = chosen_name(tool, offered);
+    names.emplace(name.empty() ? name_of_tool(tool) : name);
   }
-  std::erase_if(request.tools,
-                [&](const ToolDefinition& tool) { return !names.contains(tool.name); });
+  std::erase_if(request.tools, [&](const ToolDefinition& tool) {
+    return !names.contains(tool.name) && !names.contains(split_name(tool.name).space);
+  });
   const bool is_required = text_of(member(allowed, "mode")) == "required";
   if (is_required && request.tools.empty()) return Treatment::refuse;
   request.tool_choice = is_required ? ToolChoice::required : ToolChoice::automatic;
@@ -81,45 +123,27 @@ Treatment limit_tools(const json::value* allowed, Translation& translation) {
 }  // namespace
 
 void fit_tools(Translation& translation) {
-  ChatRequest& request = translation.request();
-  const auto fit = [&](std::string& name) {
-    const Dialect& target = translation.target();
-    const bool starts_badly = !target.takes_leading_digit && name.find_first_of("0123456789-") == 0;
-    if (!starts_badly && name.size() <= target.max_tool_name_size &&
-        std::ranges::all_of(name, is_name_letter))
-      return;
-    const std::string own = std::exchange(name, substitute_name((starts_badly ? "_" : "") + name));
-    translation.mends().tool_names[name] = own;
-  };
-  for (ToolDefinition& tool : request.tools) {
-    fit(tool.name);
+  fit_tool_names(translation);
+  for (ToolDefinition& tool : translation.request().tools) {
     if (tool.parameters && !tool.parameters->empty() && !make_root_an_object(*tool.parameters) &&
         tool.strict == true) {
       tool.strict = false;
       translation.leave_out("tools.strict");
     }
   }
-  if (request.tool_choice) fit(request.tool_choice->name);
-  for (Message& message : request.messages) {
-    for (ToolCall& call : message.tool_calls) fit(call.name);
-  }
 }
 
-void move_results_to_calls(std::vector<Message>& messages) {
-  // Where each message belongs, and where it is. Most results are of the message before them.
-  std::vector<std::pair<std::size_t, std::size_t>> places;
-  std::map<std::string_view, std::size_t> callers;
-  for (const Message& message : messages) {
-    const std::size_t index = places.size();
-    for (const ToolCall& call : message.tool_calls) callers[call.id] = index;
-    const auto caller =
-        message.role == Role::tool ? callers.find(message.tool_call_id) : callers.end();
-    places.emplace_back(caller != callers.end() ? caller->second : index, index);
+void make_function_call(ToolCall& call) {
+  if (const json::value* custom = member(call.extra, "custom")) {
+    call.name = text_of(member(custom, "name"));
+    call.arguments =
+        to_json(json::value(json::object{{custom_input_name, text_of(member(custom, "input"))}}));
+    call.extra = other_members(call.extra, {"type", "custom"});
   }
-  if (std::ranges::is_sorted(places)) return;
-  std::ranges::sort(places);
-  std::vector<Message> before = std::exchange(messages, {});
-  for (const auto& [place, index] : places) messages.push_back(std::move(before[index]));
+  if (const json::value* space = member(call.extra, "namespace")) {
+    call.name = name_within(text_of(space), call.name);
+    call.extra.erase("namespace");
+  }
 }
 
 void renew_function_calls(std::span<Message> messages) {
@@ -150,11 +174,11 @@ Treatment take_tools(const json::value& tools, Translation& translation) {
       array_in(translation.request().extra["tools"]).push_back(tool);
     } else if (!is_one_of(type, {"", "function"})) {
       translation.keeps(TranslationRule::tool, name_of_tool(tool), tool);
-    } else if (!add_function(tool, text_of(member(function_in(tool), "name")), translation)) {
-      return Treatment::refuse;
+    } else if (add_function(tool, OwnTool::function, translation) == Treatment::needed) {
+      return Treatment::needed;
     }
   }
-  return tools.is_array() ? Treatment::translated : Treatment::refuse;
+  return tools.is_array() ? Treatment::translated : Treatment::needed;
 }
 
 Treatment take_functions(const json::value& functions, Translation& translation) {
@@ -169,25 +193,79 @@ Treatment take_tool_choice(const json::value& choice, Translation& translation) 
   if (type == "allowed_tools")
     return limit_tools(member(&choice, type) != nullptr ? member(&choice, type) : &choice,
                        translation);
-  const std::string_view name = text_of(member(function_in(choice), "name"));
+  std::string name = chosen_name(choice, full_names_in(translation.request()));
   const auto* mode = std::ranges::find(tool_choice_modes, type == "any" ? "required" : type);
   if (mode != tool_choice_modes.end()) {
     translation.request().tool_choice.emplace(
         static_cast<ToolChoice::Mode>(mode - tool_choice_modes.begin()));
-  } else if (!name.empty() && is_one_of(type, {"", "function", "tool"})) {
-    translation.request().tool_choice = ToolChoice::function(std::string(name));
+  } else if (!name.empty() && is_one_of(type, {"", "function", "tool", "custom"})) {
+    const bool stays_custom = type == "custom" && translation.target().api == Api::responses;
+    if (stays_custom) {
+      translation.request().extra["tool_choice"] = json::object{{"type", type}, {"name", name}};
+    } else {
+      translation.request().tool_choice = ToolChoice::function(std::move(name));
+    }
   } else {
     return Treatment::refuse;
   }
   return Treatment::translated;
 }
 
+/// A call of such a tool has no value.
+Treatment take_custom_tool(const json::value& tool, Translation& translation) {
+  if (tool.is_null()) return Treatment::translated;
+  const bool is_function = member(&tool, "input_schema") != nullptr;  // In Anthropic's words.
+  return add_function(tool, is_function ? OwnTool::function : OwnTool::custom, translation);
+}
+
+Treatment take_namespace(const json::value& tool, Translation& translation) {
+  constexpr std::size_t max_name_size = 256;  // Each member repeats it.
+  const std::string_view space = text_of(member(&tool, "name"));
+  if (space.empty() || space.size() > max_name_size) return Treatment::needed;
+  std::vector<ToolDefinition>& functions = translation.request().tools;
+  const std::size_t first = functions.size();
+  for (const json::value& each : items_of(member(&tool, "tools"))) {
+    const std::string_view type = text_of(member(&each, "type"));
+    const OwnTool::Kind kind = type == "custom" ? OwnTool::custom : OwnTool::function;
+    if (!is_one_of(type, {"", "function", "custom"}) ||
+        add_function(each, kind, translation, space) == Treatment::needed)
+      return Treatment::needed;
+  }
+  // It may be an MCP server's whole instructions, so the model reads it once.
+  const std::string_view about = text_of(member(&tool, "description"));
+  if (first < functions.size() && !about.empty()) {
+    add_paragraph(functions[first].description,
+                  "About the tools of " + std::string(space) + ": " + std::string(about));
+  }
+  return Treatment::translated;
+}
+
+Treatment take_shell(const json::value& tool, Translation&) {
+  return text_of(member(member(&tool, "environment"), "type")).starts_with("container")
+             ? Treatment::optional
+             : Treatment::needed;
+}
+
 Treatment take_tool_search(const json::value& tool, Translation& translation) {
-  if (!is_run_by_caller(tool)) return Treatment::leave_out;
-  AnswerMends& mends = translation.mends();
-  mends.tool_search = mends.tool_names[std::string(search_function)] = search_function;
-  return add_function(tool, search_function, translation) ? Treatment::translated
-                                                          : Treatment::refuse;
+  return is_run_by_caller(tool) ? add_function(tool, OwnTool::search, translation)
+                                : Treatment::leave_out;
+}
+
+/// All tools are offered from the start, so the model needs only to hear of a change.
+Treatment take_tool_reference(const json::value& block, Translation& translation) {
+  const json::value* tool = member(&block, "tool");
+  if (const json::value* definition = member(tool, "definition")) {
+    if (take_tools(json::array(1, *definition), translation) == Treatment::needed)
+      return Treatment::needed;
+    tool = definition;
+  }
+  const std::string name(
+      text_of(tool != nullptr ? member(tool, "name") : member(&block, "tool_name")));
+  if (name.empty()) return Treatment::refuse;
+  const bool is_removed = text_of(member(&block, "type")) == "tool_removal";
+  translation.message().parts.push_back(ContentPart::text(
+      "The tool \"" + name + (is_removed ? "\" is no longer available." : "\" is available.")));
+  return Treatment::translated;
 }
 
 Treatment take_tool_search_call(const json::value& item, Translation& translation) {

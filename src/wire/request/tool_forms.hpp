@@ -9,8 +9,8 @@ namespace cochat::wire {
 /// Gives the request's functions the names and the roots of schemas that the target takes.
 void fit_tools(Translation& translation);
 
-/// Responses lets anything stand between a call and its result, and the others do not.
-void move_results_to_calls(std::vector<Message>& messages);
+/// Makes a call of a custom tool, or of one in a namespace, that of the function in its place.
+void make_function_call(ToolCall& call);
 
 /// Turns each `function_call` of chat completions, and its result, into those of a tool.
 void renew_function_calls(std::span<Message> messages);
@@ -19,7 +19,11 @@ void renew_function_calls(std::span<Message> messages);
 Treatment take_tools(const json::value& tools, Translation& translation);
 Treatment take_functions(const json::value& functions, Translation& translation);
 Treatment take_tool_choice(const json::value& choice, Translation& translation);
+Treatment take_custom_tool(const json::value& tool, Translation& translation);
+Treatment take_namespace(const json::value& tool, Translation& translation);
+Treatment take_shell(const json::value& tool, Translation& translation);
 Treatment take_tool_search(const json::value& tool, Translation& translation);
+Treatment take_tool_reference(const json::value& block, Translation& translation);
 Treatment take_tool_search_call(const json::value& item, Translation& translation);
 Treatment take_added_tools(const json::value& item, Translation& translation);
 

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "values/source.hpp"
+#include "wire/request/message_forms.hpp"
 #include "wire/request/part_forms.hpp"
 #include "wire/request/settings.hpp"
 #include "wire/request/tool_forms.hpp"
@@ -48,6 +49,12 @@ std::string_view name_of_kind(TurnItem::Kind kind) {
   return kind == TurnItem::Kind::other ? "part" : "server_tool";
 }
 
+Error cannot_express(std::string_view name, const Dialect& target, std::string_view advice) {
+  return param_error(excerpt(name), "the dialect \"" + std::string(target.name) +
+                                        "\" cannot express \"" + excerpt(name) +
+                                        "\": " + std::string(advice));
+}
+
 bool is_silent(const Message& message) {
   return (message.role == Role::system || message.role == Role::assistant) &&
          message.content.empty() && message.parts.empty() && message.tool_calls.empty() &&
@@ -63,6 +70,8 @@ Translation::Translation(ChatRequest& request, const Dialect& target, const Requ
       callers_(request.source.get()),
       from_(own_terms) {
   if (callers_ != nullptr && !callers_->is_served) callers_ = nullptr;
+  has_callers_effort_ =
+      !is_served() || request.reasoning_effort == callers_->as_read.reasoning_effort;
 }
 
 void Translation::run() {
@@ -81,6 +90,10 @@ void Translation::run() {
       !std::exchange(request_->reasoning_effort, {}).empty()) {
     leave_out("reasoning_effort");
   }
+  if (std::optional<int>& limit = request_->max_tokens; is_translated && limit) {
+    if (*limit >= style_->changes.refused_tokens) limit = style_->changes.most_tokens;
+    translated_limit_ = limit;
+  }
   if (auto& format = request_->response_format;
       format && format->type == ResponseFormat::json_schema && format->name.empty())
     format->name = "response";
@@ -97,6 +110,11 @@ bool Translation::keeps(Rule::Subject subject, std::string_view name, const json
   if (rule.names.empty() && has_no_effect) return false;
   const Treatment treatment = rule.translate ? rule.translate(value, *this) : rule.treatment;
   if (treatment == Treatment::refuse) refuse(name);
+  if (treatment == Treatment::needed) {
+    throw cannot_express(name, *target_,
+                         "the caller would be left without a tool that it runs, so offer that as a "
+                         "function");
+  }
   if (treatment == Treatment::leave_out && !has_no_effect) leave_out(name);
   if (treatment == Treatment::optional && std::ranges::count(optional_tools_, name) == 0 &&
       optional_tools_.size() < 64)
@@ -133,7 +151,6 @@ Rule Translation::rule_for(Rule::Subject subject, std::string_view name) const {
   return {subject, "", Treatment::refuse};
 }
 
-/// Returns the members of the object `owner` that are kept.
 json::object Translation::look_up(const json::object& members, std::string_view owner) {
   json::object kept;
   for (const auto& [name, value] : members) {
@@ -155,11 +172,20 @@ void Translation::refuse(std::string_view name) {
   leave_out(name);
 }
 
-void Translation::add_tool(ToolDefinition tool) {
-  if (tool_names_.empty()) {
-    for (const ToolDefinition& each : request_->tools) tool_names_.insert(each.name);
+void Translation::add_tool(ToolDefinition tool, OwnTool::Kind kind) {
+  if (tool_kinds_.empty()) {
+    for (const ToolDefinition& each : request_->tools) tool_kinds_[each.name] = OwnTool::function;
   }
-  if (tool_names_.insert(tool.name).second) request_->tools.push_back(std::move(tool));
+  if (tool_kinds_.emplace(tool.name, kind).second) request_->tools.push_back(std::move(tool));
+}
+
+OwnTool::Kind Translation::kind_of_tool(const std::string& name) const {
+  const auto known = tool_kinds_.find(name);
+  return known != tool_kinds_.end() ? known->second : OwnTool::function;
+}
+
+void Translation::change_effort(std::string_view effort) {
+  if (has_callers_effort_ && !effort.empty()) request_->reasoning_effort = effort;
 }
 
 void Translation::suggest_effort(std::string_view effort) {
@@ -172,6 +198,10 @@ void Translation::suggest_effort(std::string_view effort) {
 void Translation::translate_messages() {
   std::vector<Message>& messages = request_->messages;
   if (target_->api != own_terms) renew_function_calls(messages);
+  last_input_ = messages.data();
+  for (const Message& message : messages) {
+    if (message.role == Role::user || message.role == Role::tool) last_input_ = &message;
+  }
   std::vector<std::pair<std::size_t, std::vector<Message>>> added;
   for (Message& message : messages) {
     translate(message);
@@ -211,10 +241,8 @@ void Translation::translate(Message& message) {
       message.extra = look_up(message.extra, "assistant");
       if (!message.reasoning.empty() && message.turn.items.empty()) leave_out("reasoning");
     }
-    for (const ToolCall& call : message.tool_calls) {
-      const std::string_view type = text_of(member(call.extra, "type"));
-      if (!is_one_of(type, {"", "function"})) keeps(Rule::tool, type);
-    }
+    from_ = from;
+    translate_calls(message);
     if (from != own_terms) make_plain(message);
   }
   if (message.is_error) tell_of_failure(message);
@@ -273,6 +301,13 @@ void Translation::translate_parts(Message& message) {
     } else if (id == nullptr || keeps(Rule::part, "file_id", *id)) {
       add_known_part(std::move(part), from_ == own_terms, *this);
     }
+  }
+}
+
+void Translation::translate_calls(Message& message) {
+  for (ToolCall& call : message.tool_calls) {
+    const std::string_view type = text_of(member(call.extra, "type"));
+    if (is_one_of(type, {"", "function"}) || !keeps(Rule::tool, type)) make_function_call(call);
   }
 }
 
@@ -375,10 +410,8 @@ bool sends_default(std::string_view name, const json::value& value, const Dialec
 
 void refuse_by_name(std::string_view name, const Dialect& target, const RequestStyle& style) {
   if (style.drops(name) || style.drops(name.substr(name.find('.') + 1))) return;
-  throw param_error(excerpt(name),
-                    "the dialect \"" + std::string(target.name) + "\" cannot express \"" +
-                        excerpt(name) +
-                        "\": leave it out, or name it in ClientConfig::drop_unsupported or --drop");
+  throw cannot_express(name, target,
+                       "leave it out, or name it in ClientConfig::drop_unsupported or --drop");
 }
 
 }  // namespace cochat::wire

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +17,8 @@ class Translation {
   Translation(ChatRequest& request, const Dialect& target, const RequestStyle& style);
 
   void run();
+  /// The caller's token limit as it is sent, if it was meant for another dialect's models.
+  std::optional<int> translated_limit() const noexcept { return translated_limit_; }
   std::vector<std::string> take_dropped() noexcept { return std::move(dropped_); }
 
   /// Whether a member of the program's own, in `extra` or `extra_body`, is sent. It is in the
@@ -32,27 +34,35 @@ class Translation {
   bool is_served() const noexcept { return callers_ != nullptr; }
   /// The message that a part, an item or a message's member is of.
   Message& message() noexcept { return *message_; }
+  /// Whether a user's message or a result comes after that one.
+  bool has_later_input() const noexcept { return message_ < last_input_; }
   /// Adds a message after that one.
   void add_result(Message result) { results_.push_back(std::move(result)); }
   /// Offers a function, unless one of its name is offered.
-  void add_tool(ToolDefinition tool);
+  void add_tool(ToolDefinition tool, OwnTool::Kind kind = OwnTool::function);
+  /// What the function of this name stands for.
+  OwnTool::Kind kind_of_tool(const std::string& name) const;
   /// Sets the effort, unless the request has one. "none" outranks other suggestions, and an empty
   /// one only turns thinking on.
   void suggest_effort(std::string_view effort);
+  /// Sets the effort from here on, unless it is empty or the program has chosen one.
+  void change_effort(std::string_view effort);
 
   /// The one look-up. Returns whether the target gets `name` as it is.
   bool keeps(TranslationRule::Subject subject, std::string_view name,
              const json::value& value = nullptr);
+  /// Looks up the members of the object `owner`, and returns those that are kept.
+  json::object look_up(const json::object& members, std::string_view owner);
   void leave_out(std::string_view name);
 
  private:
   TranslationRule rule_for(TranslationRule::Subject subject, std::string_view name) const;
-  json::object look_up(const json::object& members, std::string_view owner);
   void refuse(std::string_view name);
   void translate_messages();
   void translate(Message& message);
   void translate_turn(Message& message);
   void translate_parts(Message& message);
+  void translate_calls(Message& message);
   void tell_of_failure(Message& result);
   void translate_members();
   void check_settings();
@@ -65,11 +75,14 @@ class Translation {
   const detail::Source* callers_;  // The request's source, if it is served.
   Api from_;                       // Whose terms the next look-up is in.
   Message* message_ = nullptr;
+  const Message* last_input_ = nullptr;
   std::vector<Message> results_;
-  std::set<std::string> tool_names_;
+  std::map<std::string, OwnTool::Kind> tool_kinds_;
   std::vector<std::string> optional_tools_;
   std::vector<std::string> dropped_;
   AnswerMends mends_;
+  std::optional<int> translated_limit_;
+  bool has_callers_effort_;
   bool asks_to_think_ = false;
   bool has_lost_tools_ = false;
 };

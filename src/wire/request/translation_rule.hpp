@@ -16,6 +16,7 @@ enum class Treatment {
   leave_out,    ///< The request means the same without it. Its name is reported.
   optional,     ///< A tool that is left out if the caller has tools of its own, and else refused.
   refuse,       ///< By name, unless `drop_unsupported` has that name.
+  needed,       ///< A tool that the caller runs. It is refused, whatever is to be dropped.
   look_inside,  ///< Each of its members is looked up, and none can be kept.
 };
 

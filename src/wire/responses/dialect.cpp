@@ -25,10 +25,10 @@ Treatment take_logprobs(const json::value& value, Translation& translation) {
 }
 
 /// What chat completions nests is flat here. A call of such a tool has no value.
-Treatment take_custom_tool(const json::value& tool, Translation& translation) {
+Treatment flatten_custom_tool(const json::value& tool, Translation& translation) {
   const json::value* custom = member(&tool, "custom");
   if (custom == nullptr || !custom->is_object())
-    return tool.is_null() ? Treatment::keep : Treatment::refuse;
+    return tool.is_null() ? Treatment::keep : Treatment::needed;
   json::object flat = other_members(custom->get_object(), {});
   flat["type"] = "custom";
   if (const json::value* grammar = member(member(custom, "format"), "grammar"))
@@ -45,7 +45,7 @@ constexpr std::array rules{
     Rule{Rule::member, "verbosity", Treatment::refuse, Api::chat_completions, move_verbosity},
     Rule{Rule::member, "logprobs", Treatment::refuse, Api::chat_completions, take_logprobs},
     Rule{Rule::format, "json_object", Treatment::keep},
-    Rule{Rule::tool, "custom", Treatment::refuse, Api::chat_completions, take_custom_tool},
+    Rule{Rule::tool, "custom", Treatment::refuse, Api::chat_completions, flatten_custom_tool},
     Rule{Rule::part, "input_text input_image input_file output_text refusal", Treatment::keep,
          Api::chat_completions},
 };

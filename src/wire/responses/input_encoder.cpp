@@ -159,6 +159,7 @@ class InputEncoder {
     members["type"] = custom != nullptr ? "custom_tool_call" : "function_call";
     members["call_id"] = call.id;
     members["name"] = custom != nullptr ? text_of(member(custom, "name")) : call.name;
+    if (const json::value* space = member(call.extra, "namespace")) members["namespace"] = *space;
     if (custom != nullptr)
       return items_.push_back({std::move(members), "input", text_of(member(custom, "input"))});
     items_.push_back({std::move(members), "arguments",

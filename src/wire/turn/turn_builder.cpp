@@ -81,7 +81,7 @@ void TurnBuilder::add_annotation(const json::value& annotation) {
 
 int TurnBuilder::number_call() {
   if (call_count_ == limits_.tool_calls) {
-    throw limit_error("the number of tool calls", "tool_calls", limits_.tool_calls);
+    throw tool_calls_error(limits_.tool_calls);
   }
   return static_cast<int>(call_count_++);
 }

@@ -59,14 +59,15 @@ constexpr Api chat = Api::chat_completions;
 constexpr Api messages = Api::messages;
 constexpr Api responses = Api::responses;
 
-TEST(ProviderRules, LowerOnlyALimitThatCochatChose) {
+TEST(ProviderRules, LowerOnlyALimitThatCochatChoseOrTranslated) {
   const char* const too_high =
       "max_tokens: 64000 > 4096, which is the maximum for claude-3-haiku-20240307";
   const char* const crowded =
       "input length and `max_tokens` exceed context limit: 180000 + 64000 > 200000";
   expect_rules({
       {chat, messages, "", 400, too_high, R"("max_tokens":4096)"},
-      {chat, messages, R"("max_tokens":64000)", 400, too_high, nullptr},
+      {messages, messages, R"("max_tokens":64000)", 400, too_high, nullptr},
+      {chat, messages, R"("max_tokens":64000)", 400, too_high, R"("max_tokens":4096)"},
       {chat, messages, "", 400,
        "The maximum tokens you requested exceeds the model limit of 32,000",
        R"("max_tokens":32000)"},

@@ -92,12 +92,11 @@ TEST(ServedRequest, KeepsTheMembersOfMessagesAndResultsWithinItsDialect) {
 
 TEST(ServedRequest, SendsNoSuchMemberInAnotherDialect) {
   const json::value from_messages =
-      relayed("messages", "chat", noted_messages,
-              {"message.new", "tool_result.status", "message.clear_at", "message.output_config"});
+      relayed("messages", "chat", noted_messages, {"message.new", "tool_result.status"});
   EXPECT_EQ(from_messages.at_pointer("/messages/2"),
             parse_json(R"({"role":"tool","tool_call_id":"c","content":"The tool failed: No"})"));
   EXPECT_EQ(from_messages.at("messages").as_array().back(),
-            parse_json(R"({"role":"system","content":"Once"})"));
+            parse_json(R"({"role":"user","content":"Once"})"));
   EXPECT_EQ(relayed("responses", "messages", noted_responses, {"cache_control"})
                 .at_pointer("/messages/2/content/0"),
             parse_json(R"({"type":"tool_result","tool_use_id":"c","content":"No"})"));
@@ -160,18 +159,12 @@ TEST(ServedRequest, OfResponsesBecomesMessages) {
 TEST(ServedRequest, IsRefusedByNameForEachThingThatAnotherDialectLacks) {
   for (const auto& [from, body, names] :
        {std::tuple{"messages", rich_messages, std::vector<std::string>{"hologram", "top_k"}},
-        {"messages",
-         noted_messages,
-         {"message.new", "tool_result.status", "message.clear_at", "message.output_config"}}}) {
+        {"messages", noted_messages, {"message.new", "tool_result.status"}}}) {
     std::vector<std::string> dropped;
     for (const std::string& name : names) {
       EXPECT_EQ(refusal_of(from, "chat", body, dropped).details().param, name);
       dropped.push_back(name);
     }
-  }
-  for (const std::string type : {"custom", "namespace"}) {
-    const std::string body = R"({"input":"a","tools":[{"name":"n","type":")" + type + "\"}]}";
-    EXPECT_EQ(refusal_of("responses", "messages", body).details().param, type);
   }
 }
 

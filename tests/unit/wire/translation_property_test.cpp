@@ -306,8 +306,9 @@ json::value cross(const json::value& body, const char* from, const char* to,
   const wire::EncodedRequest sent =
       dialect_named(to).encode(received_in(from, body), {}, wire::Operation::stream);
   SCOPED_TRACE(sent.body);
-  if (sent.expected.mends)
-    names.insert(sent.expected.mends->tool_names.begin(), sent.expected.mends->tool_names.end());
+  if (sent.expected.mends) {
+    for (const auto& [name, own] : sent.expected.mends->tools) names.emplace(name, own.name);
+  }
   const ChatRequest arrived = to == std::string("gemini")
                                   ? GeminiReader(parse_json(sent.body)).request
                                   : received_in(to, parse_json(sent.body));

@@ -4,6 +4,7 @@
 #include "base/json_access.hpp"
 #include "base/json_repair.hpp"
 #include "server/dialects/errors.hpp"
+#include "server/dialects/responses/carried_items.hpp"
 #include "server/dialects/responses/served.hpp"
 #include "server/dialects/turn_encoder.hpp"
 #include "wire/reply/logprobs.hpp"
@@ -133,15 +134,31 @@ class ResponseEncoder final : public TurnEncoder {
   }
 
   void append_item(std::string& out, const ServedItem& item) const override {
-    append_item(out, item, true);
+    if (is_streamed() || !is_carried(item)) return append_item(out, item, true);
+    std::string carried;
+    append_item(carried, item, true);
+    append_item(out, item, true, id_carrying(carried));
   }
 
-  void append_item(std::string& out, const ServedItem& item, bool is_whole) const {
-    if (item.kind == ServedItem::other) return append_json_object(out, item.members);
+  /// Callers send a function's call back in full, and an approval names its request by the id.
+  bool is_carried(const ServedItem& item) const {
+    return has_items_in_ids() &&
+           (item.kind != ServedItem::call || item.tool != ServedItem::function) &&
+           text_of(member(item.members, "type")) != "mcp_approval_request";
+  }
+
+  /// An `id` takes the place of its own.
+  void append_item(std::string& out, const ServedItem& item, bool is_whole,
+                   const std::string& id = "") const {
+    if (item.kind == ServedItem::other) {
+      json::object members = item.members;
+      if (!id.empty()) members["id"] = id;
+      return append_json_object(out, members);
+    }
     const json::object members = other_members(item.members, {"id", "annotations"});
     const ItemWords& words = words_for(item);
     JsonWriter object(out, &members);
-    object.add("id", id_of(item));
+    object.add("id", id.empty() ? id_of(item) : id);
     object.add("type", words.type);
     const bool was_open = is_last(item) || item.kind == ServedItem::call;
     const bool is_cut = item.is_withdrawn || (was_open && ended_early(finish_reason()));
@@ -207,10 +224,31 @@ class ResponseEncoder final : public TurnEncoder {
     }
     if (std::exchange(is_in_part_, false)) write_part_event(words_for(item).part_done, item, true);
     write_item_event("response.output_item.done", item, true);
+    item_count_ = item.index + 1;
+    if (is_carried(item)) append_item(carried_.empty() ? carried_ : carried_ += ',', item, true);
+  }
+
+  /// An item's id precedes its text, so one more item carries them all. It is left out of the last
+  /// event's output, whose last item callers take for the answer.
+  void write_carrier() {
+    const std::string id = id_carrying_others(std::exchange(carried_, {}));
+    for (const std::string_view type :
+         {"response.output_item.added", "response.output_item.done"}) {
+      JsonWriter event = open_numbered(type);
+      event.add("output_index", item_count_);
+      JsonWriter item = event.open("item");
+      item.add("id", id);
+      item.add("type", "reasoning");
+      item.add("status", type.ends_with("done") ? "completed" : "in_progress");
+      item.open_array("summary").close();
+      item.close();
+      close_event(event);
+    }
   }
 
   void write_end(const std::optional<Usage>& usage) override {
     const std::string status = ended_early(finish_reason()) ? "incomplete" : "completed";
+    if (!carried_.empty()) write_carrier();
     if (is_streamed()) return write_state("response." + status, status, usage.value_or(Usage()));
     write_response(JsonWriter(out()), status, usage.value_or(Usage()), nullptr);
   }
@@ -280,6 +318,8 @@ class ResponseEncoder final : public TurnEncoder {
   std::string item_id_;
   bool is_in_part_ = false;
   std::size_t event_count_ = 0;
+  std::size_t item_count_ = 0;
+  std::string carried_;  // The items of a stream that its last one will carry.
 };
 
 }  // namespace

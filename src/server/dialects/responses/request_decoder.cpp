@@ -1,6 +1,7 @@
 
 #include "base/errors.hpp"
 #include "server/dialects/request_reader.hpp"
+#include "server/dialects/responses/carried_items.hpp"
 #include "server/dialects/responses/served.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
@@ -87,9 +88,26 @@ void read_reasoning(RequestReader& reader, const RequestField& item) {
   reader.add_reasoning(text, token, item, is_raw || !token.text().empty());
 }
 
+void read_call(RequestReader& reader, const RequestField& item, bool is_custom) {
+  ToolCall call(std::string(item["call_id"].required_text()), "", "");
+  const std::string_view said = is_custom ? "input" : "arguments";
+  if (is_custom) {
+    call.extra = {{"type", "custom"},
+                  {"custom", json::object{{"name", item["name"].required_text()},
+                                          {"input", item[said].text()}}}};
+  } else {
+    call.name = item["name"].required_text();
+    call.arguments = item[said].text();
+  }
+  set_if(call.extra, "namespace", item["namespace"].text());
+  reader.add_call(
+      std::move(call),
+      members_of(reader, item, {"type", "call_id", "name", "namespace", said, "status"}));
+}
+
 void read_item(RequestReader& reader, const RequestField& item) {
   const std::string_view type = item["type"].text();
-  if (type == "item_reference" || (type.empty() && item["id"] && !item["role"])) {
+  if (is_item_reference(*item.get())) {
     refuse_state("item_reference", " (in the AI SDK, providerOptions.openai.store)");
   }
   if (type.empty() || type == "message") {
@@ -99,24 +117,16 @@ void read_item(RequestReader& reader, const RequestField& item) {
       item["role"].refuse(R"("user", "assistant", "system" or "developer")");
     }
     reader.add(read_input(role, item));
-  } else if (type == "function_call") {
-    reader.add_call(
-        {std::string(item["call_id"].required_text()), std::string(item["name"].required_text()),
-         std::string(item["arguments"].text())},
-        members_of(reader, item, {"type", "call_id", "name", "arguments", "status"}));
-  } else if (type == "custom_tool_call") {
-    ToolCall call(std::string(item["call_id"].required_text()), "", "");
-    call.extra = {{"type", "custom"},
-                  {"custom", json::object{{"name", item["name"].required_text()},
-                                          {"input", item["input"].text()}}}};
-    reader.add_call(std::move(call),
-                    members_of(reader, item, {"type", "call_id", "name", "input", "status"}));
+  } else if (is_one_of(type, {"function_call", "custom_tool_call"})) {
+    read_call(reader, item, type == "custom_tool_call");
   } else if (is_one_of(type, {"function_call_output", "custom_tool_call_output"})) {
     Message result = read_input(Role::tool, item);
     result.tool_call_id = item["call_id"].required_text();
     reader.add(std::move(result));
   } else if (type == "reasoning") {
     read_reasoning(reader, item);
+  } else if (is_one_of(type, {"additional_tools", "configuration_update", "agent_message"})) {
+    reader.add_item_apart(item);
   } else {
     reader.add_item(item);
   }
@@ -161,7 +171,14 @@ void read_text_format(RequestReader& reader, const RequestField& wire) {
 
 }  // namespace
 
+AnswerForm decode_answer_form(const json::value& body) {
+  AnswerForm form = read_answer_form(body);
+  form.has_items_in_ids = RequestField(&body)["store"].flag() != false;
+  return form;
+}
+
 ChatRequest decode_request(json::value wire, Reservation& memory) {
+  restore_carried_items(wire, memory);
   RequestReader reader(std::move(wire), Api::responses, memory);
   const RequestField body = reader.body();
   for (const char* name : {"previous_response_id", "conversation", "prompt"}) {

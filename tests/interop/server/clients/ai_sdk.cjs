@@ -22,8 +22,6 @@ async function* converse({ prompt, turns, tool }) {
       maxOutputTokens: max_tokens,
       tools,
       toolChoice: tool_choice,
-      // Without this, later turns refer to items that a server is to have stored.
-      providerOptions: dialect === "chat" ? {} : { openai: { store: false } },
       onError() {},
     });
     let streamed = "";
