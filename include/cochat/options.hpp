@@ -54,6 +54,8 @@ struct CallOptions {
   /// the prompt to be cached, which costs a quarter more once and a tenth from then on. A tool loop
   /// sets it.
   bool cache_prompt = false;
+  /// Whether `CallEnd::usage` is estimated even for a finished call, if the provider reported none.
+  bool estimate_usage = false;
   /// A label, such as a conversation's id. A `Router` keeps calls that have the same label on one
   /// upstream. It is not sent.
   std::string affinity;

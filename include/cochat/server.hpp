@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace cochat {
@@ -32,7 +33,22 @@ struct ServerLimits {
   std::chrono::milliseconds idle_time = std::chrono::seconds(75);
 };
 
-/// One request that a server answered or refused. Only the message of `end.error`, in which a
+/// One who may call a server, with a key of its own.
+struct ServerCaller {
+  /// Sets the members of the same names.
+  explicit ServerCaller(std::string name, std::string key = "")
+      : name(std::move(name)), key(std::move(key)) {}
+
+  std::string name;        ///< For `ServedCall::caller`. It cannot be "operator".
+  std::string key;         ///< What it sends, as a bearer key or in `x-api-key`.
+  std::string key_sha256;  ///< In place of `key`, its SHA-256 in hexadecimal digits.
+  /// The models that it may ask for, or else it gets a 403. If there are none, it may ask for any.
+  std::vector<std::string> models;
+  /// Its allowance holds this many calls, and refills evenly over a minute; beyond it, 429.
+  std::optional<int> rpm;
+};
+
+/// One request that a server answered or refused. Only the message of an error, in which a
 /// provider may quote the request, can hold any of the prompt.
 struct ServedCall {
   ServedCall() = default;
@@ -49,6 +65,9 @@ struct ServedCall {
   std::string path;               ///< What the caller asked for, without the query.
   std::string caller_request_id;  ///< The caller's `X-Request-Id` if it is valid, or empty.
   std::size_t chunks = 0;         ///< How many chunks with output came from the backend.
+  std::string caller;  ///< Whose key it had: a `ServerCaller`'s name, "operator", or empty.
+  /// The attempts that failed and were followed by another, with their upstreams' names.
+  std::vector<RouteFailure> failed_attempts;
 };
 
 /// What a server holds at one moment, over all its workers.
@@ -63,14 +82,16 @@ struct ServerLoad {
 struct ServerConfig {
   ServerConfig() = default;
 
-  /// A numeric address, or "localhost". Without a `key` it must be a loopback address.
+  /// A numeric address, or "localhost". Without a `key` or `callers` it must be a loopback address.
   std::string address = "127.0.0.1";
   /// The port to listen on. 0 picks a free one.
   std::uint16_t port = 0;
-  /// The key that callers must send, as a bearer key or in `x-api-key`. Without a key, the server
-  /// refuses a request whose `Host` is not loopback, or whose `Origin` is neither loopback nor in
-  /// `cors_origins`. That keeps other web pages from using it.
+  /// The key of the caller "operator", as a bearer key or in `x-api-key`. With no key at all, the
+  /// server refuses a request whose `Host` is not loopback, or whose `Origin` is neither loopback
+  /// nor in `cors_origins`. That keeps other web pages from using it.
   std::string key;
+  /// Others who may call. They may not read `/metrics`.
+  std::vector<ServerCaller> callers;
   /// Maps the model that a caller asks for to the one that the backend is asked for.
   std::map<std::string, std::string> model_map;
   /// What callers may send.
@@ -99,8 +120,8 @@ struct ServerConfig {
 /// visible ASCII characters is echoed, and any other is ignored.
 ///
 /// It starts no thread, and needs no strand: each executor that it is given serves on one thread at
-/// a time. Any thread may call `add_worker()`, `stop()` and the destructor, before any of the
-/// contexts is destroyed.
+/// a time. Any thread may call `add_worker()`, `reload()`, `stop()` and the destructor, before any
+/// of the contexts is destroyed.
 class Server {
  public:
   /// Listens at once, and serves whenever `executor` runs. Throws an `Error` of kind
@@ -117,6 +138,13 @@ class Server {
   /// Serves a share of the new connections on another executor, with a client that belongs to
   /// it: the way to use more cores. The limits hold for all workers together.
   void add_worker(const boost::asio::any_io_executor& executor, Client client);
+
+  /// Serves later requests with `clients`, one for each worker in the order they were added, and
+  /// lets `callers` replace those of the config. Running calls finish as they began, and a caller
+  /// who keeps its name keeps its allowance. Throws an `Error` of kind `invalid_request`, and
+  /// changes nothing, for a bad setting or if the server would no longer need a key. The server's
+  /// callbacks must not call it.
+  void reload(const std::vector<Client>& clients, std::vector<ServerCaller> callers);
 
   /// The base URL for a client, such as "http://127.0.0.1:8080/v1".
   const std::string& url() const noexcept;

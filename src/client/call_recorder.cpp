@@ -29,7 +29,8 @@ void CallRecorder::tell(Callback<Event> callback, const Event& event) const {
   });
 }
 
-void CallRecorder::begin(CallStart& start) {
+void CallRecorder::begin(CallStart& start, bool estimates_any_usage) {
+  estimates_any_usage_ = estimates_any_usage;
   static std::atomic<std::uint64_t> last_id = 0;
   start.id = end_.id = last_id.fetch_add(1, std::memory_order_relaxed) + 1;
   start.started_at = end_.started_at = std::chrono::system_clock::now();
@@ -140,10 +141,17 @@ bool CallRecorder::may_be_billed() const noexcept {
   return values::may_hide_output(end_.error ? end_.error->kind() : ErrorKind::cancelled);
 }
 
+bool CallRecorder::needs_estimate() const noexcept {
+  if (end_.outcome != Outcome::finished) return may_be_billed();
+  const std::optional<Usage>& usage = end_.usage;
+  // Some servers write zero for what they do not know.
+  return estimates_any_usage_ && (!usage || usage->prompt_tokens.value_or(0) == 0 ||
+                                  (has_output_ && usage->output_tokens().value_or(0) == 0));
+}
+
 void CallRecorder::report_end() {
   if (std::exchange(has_ended_, true)) return;
-  if (estimate_ && end_.outcome != Outcome::finished && may_be_billed())
-    end_.usage = estimate_->complete(end_.usage);
+  if (estimate_ && needs_estimate()) end_.usage = estimate_->complete(end_.usage);
   if (has_begun()) end_.duration = Clock::now() - start_;
   for_each_observer([this](const Observer& observer) {
     if (observer.on_end) observer.on_end(end_);

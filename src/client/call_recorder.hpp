@@ -25,7 +25,7 @@ class CallRecorder {
 
   /// For a call through a `Client`: sets the id and the time in `start`, and tells of it. Without
   /// this, only the outcome, the error and the usage are recorded.
-  void begin(CallStart& start);
+  void begin(CallStart& start, bool estimates_any_usage = false);
   bool has_begun() const noexcept { return end_.id != 0; }
   /// What a backend reports to. It has only the callbacks that somebody needs.
   static Observer backend_observer(const std::shared_ptr<CallRecorder>& self);
@@ -63,9 +63,11 @@ class CallRecorder {
 
   void follow_output(const ChatChunk& chunk);
   bool may_be_billed() const noexcept;
+  bool needs_estimate() const noexcept;
 
   bool has_output_ = false;
   bool has_ended_ = false;
+  bool estimates_any_usage_ = false;
   bool is_accepted_ = false;                       // The latest attempt has a status of 2xx.
   std::optional<values::UsageEstimate> estimate_;  // For a chat call whose end is heard.
   CallEnd end_;

@@ -96,7 +96,7 @@ class ObservedCall final : public client::CallRecorder {
     start.model = request.model.empty() ? unsent_->client_model : request.model;
     if constexpr (std::is_same_v<Request, ChatRequest>) start.request = &request;
     start.headers = std::move(unsent_->options.headers);
-    begin(start);
+    begin(start, unsent_->options.estimate_usage);
     unsent_->options.headers = std::move(start.headers);
   }
 

@@ -29,6 +29,15 @@ class TokenBucket {
                      Seconds(std::min(missing / per_second_, 1e9)));
   }
 
+  /// What has been used stays used, as far as the new bucket holds it.
+  void set_rate(double per_minute, Seconds burst, Clock::time_point now) {
+    refill(now);
+    const double used = capacity_ - level_;
+    per_second_ = per_minute / 60;
+    capacity_ = per_minute * (burst.count() / 60);
+    level_ = std::max(capacity_ - used, 0.0);
+  }
+
   /// A negative amount is given back.
   void take(double amount, Clock::time_point now) {
     refill(now);

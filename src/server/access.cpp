@@ -1,7 +1,5 @@
 #include "server/access.hpp"
 
-#include <openssl/crypto.h>
-
 #include <algorithm>
 #include <boost/url/authority_view.hpp>
 #include <boost/url/parse.hpp>
@@ -12,13 +10,6 @@
 
 namespace cochat::server {
 namespace {
-
-/// The work depends on the length of `given` alone: one of another length is compared with itself.
-bool equal_in_constant_time(std::string_view given, std::string_view key) {
-  const bool is_as_long = given.size() == key.size();
-  return CRYPTO_memcmp(given.data(), (is_as_long ? key : given).data(), given.size()) == 0 &&
-         is_as_long;
-}
 
 bool is_local_authority(std::string_view text) {
   const auto authority = boost::urls::parse_authority(text);
@@ -79,21 +70,6 @@ std::string checked_origin(std::string_view text) {
   const bool is_usual = port == 0 || (url->scheme() == "http" && port == 80) ||
                         (url->scheme() == "https" && port == 443);
   return is_usual ? origin : origin + ':' + std::to_string(port);
-}
-
-void require_key(const HttpRequest& request, std::string_view key) {
-  constexpr std::string_view scheme = "Bearer ";
-  const std::string_view value = request.authorization;
-  const bool has_bearer = equal_in_any_case(value.substr(0, scheme.size()), scheme);
-  if (!has_bearer && request.api_key.empty()) {
-    throw refusal(401, ErrorKind::authentication,
-                  "this server needs its key in the Authorization header, or in x-api-key");
-  }
-  // Anthropic's SDKs send both if both are set, and one may be meant for another server.
-  if (!equal_in_constant_time(request.api_key, key) &&
-      !(has_bearer && equal_in_constant_time(trimmed(value.substr(scheme.size())), key))) {
-    throw refusal(401, ErrorKind::authentication, "the key is not this server's");
-  }
 }
 
 void refuse_other_pages(const HttpRequest& request, const std::vector<std::string>& origins,

@@ -16,9 +16,6 @@ bool is_loopback(const boost::asio::ip::address& address);
 /// none.
 std::string checked_origin(std::string_view text);
 
-/// Throws a 401 unless `request` has `key` as its bearer key or in `x-api-key`. The time that it
-/// takes says nothing of the key.
-void require_key(const HttpRequest& request, std::string_view key);
 /// Throws a 403 if `request` comes from a web page that may not call. With `origins`, only their
 /// pages may. Without a key, `Host` must be loopback, and so must `Origin` if none is named: those
 /// are the marks that a page leaves, with DNS rebinding or without, when it calls a local server.

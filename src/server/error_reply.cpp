@@ -10,7 +10,10 @@
 namespace cochat::server {
 
 Error refusal(int status, ErrorKind kind, std::string_view message) {
-  return with_detail({kind, message}, &ErrorDetails::status, status);
+  ErrorDetails details;
+  details.status = status;
+  details.was_sent = false;
+  return {kind, message, std::move(details)};
 }
 
 Error overloaded(std::string_view message) {

@@ -20,10 +20,8 @@ bool is_request_id(std::string_view text) {
 
 }  // namespace
 
-Exchange::Exchange(Connection& connection, const Client& client, const Service& service,
-                   bool is_last)
+Exchange::Exchange(Connection& connection, const Service& service, bool is_last)
     : connection(connection),
-      client(client),
       service(service),
       memory(std::make_shared<Reservation>(service.budget)),
       parser_(config().limits),

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "server/callers.hpp"
 #include "server/connection.hpp"
 #include "server/http_head.hpp"
 #include "server/memory_budget.hpp"
@@ -27,11 +28,17 @@ struct Service {
   std::atomic<bool> is_destroyed = false;  ///< The `Server` is gone, and its callbacks with it.
 };
 
+/// What a reload replaces, for one worker.
+struct Offer {
+  Client client;
+  std::shared_ptr<const Callers> callers;
+};
+
 /// One request, the means to answer it, and the record of what became of it.
 class Exchange {
  public:
   /// The arguments must outlive it. With `is_last`, the response closes the connection.
-  Exchange(Connection& connection, const Client& client, const Service& service, bool is_last);
+  Exchange(Connection& connection, const Service& service, bool is_last);
 
   const ServerConfig& config() const noexcept { return service.config; }
   HttpRequest& request() noexcept { return parser_.request(); }
@@ -56,8 +63,10 @@ class Exchange {
   void report();
 
   Connection& connection;
-  const Client& client;
   const Service& service;
+  // These two are set once the head has been read. The holder is null if no key is needed.
+  std::shared_ptr<const Offer> offer;
+  const KeyHolder* holder = nullptr;
   const Clock::time_point start = Clock::now();
   const std::shared_ptr<Reservation> memory;  ///< Shared, since the backend may outlive this.
   Api api = Api::chat_completions;            ///< The dialect of an answer or a refusal.
@@ -74,8 +83,9 @@ class Exchange {
 };
 
 /// Answers the requests of `connection` until it should close. One that is over the limit on
-/// connections gets a refusal. The arguments must outlive the coroutine.
-asio::awaitable<void> serve(Connection& connection, const Client& client, const Service& service,
-                            bool is_over_limit);
+/// connections gets a refusal. Each has the `offer` of its time. The arguments must outlive the
+/// coroutine.
+asio::awaitable<void> serve(Connection& connection, const std::shared_ptr<const Offer>& offer,
+                            const Service& service, bool is_over_limit);
 
 }  // namespace cochat::server

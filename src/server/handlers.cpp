@@ -16,6 +16,7 @@
 #include "server/hang_up_watch.hpp"
 #include "values/request_weight.hpp"
 #include "values/source.hpp"
+#include "values/token_estimate.hpp"
 
 namespace cochat::server {
 namespace {
@@ -32,6 +33,14 @@ class OpenStream {
   const Service* service_;
 };
 
+/// A router that goes round its routes again tells how each has failed.
+Error last_failure_in(const Error& error, const std::string& upstream) {
+  for (const auto& [route, failure] : error.details().routes) {
+    if (route == upstream || route.starts_with(upstream + " (")) return failure;
+  }
+  return error;
+}
+
 /// With these, the backend's call fills the exchange's record, all but how the response ended. A
 /// request stays charged unless the backend says what it holds instead.
 CallOptions backend_options(Exchange& exchange) {
@@ -40,8 +49,14 @@ CallOptions backend_options(Exchange& exchange) {
     memory->resize(bytes_per_call + bytes);
   };
   ServedCall& call = exchange.call;
+  options.estimate_usage = true;
   options.observer.on_attempt = [&call, model = call.sent_model](const AttemptInfo& attempt) {
     call.sent_model = attempt.model.empty() ? model : attempt.model;
+    call.end.upstream = attempt.upstream;
+  };
+  options.observer.on_retry = [&call](const RetryInfo& retry) {
+    call.failed_attempts.emplace_back(call.end.upstream,
+                                      last_failure_in(retry.error, call.end.upstream));
   };
   options.observer.on_end = [&exchange, &call](const CallEnd& end) {
     call.end = end;
@@ -87,6 +102,8 @@ ServedRequest read_chat(Exchange& exchange) try {
   }
   exchange.call.model = served.answer.model;
   exchange.call.sent_model = served.chat.model;
+  if (exchange.holder != nullptr)
+    exchange.holder->admit_call(served.answer.model, served.chat.extra);
   return served;
 } catch (...) {
   throw Error::from(std::current_exception());  // Not to be taken for the caller's socket.
@@ -99,9 +116,10 @@ asio::awaitable<AnswerResult> start_chat(Exchange& exchange) {
   served.answer.observer.on_first_output = [&exchange](const ChatChunk&) {
     exchange.call.first_token = Clock::now() - exchange.start;
   };
-  return write_answer(exchange.connection.answer_socket(), exchange.caller(),
-                      exchange.client.stream(std::move(served.chat), backend_options(exchange)),
-                      std::move(served.answer), exchange.service.budget);
+  return write_answer(
+      exchange.connection.answer_socket(), exchange.caller(),
+      exchange.offer->client.stream(std::move(served.chat), backend_options(exchange)),
+      std::move(served.answer), exchange.service.budget);
 }
 
 /// What `read_chat()` is for chat, with the same charges.
@@ -114,10 +132,21 @@ wire::EmbedCall read_embed_call(Exchange& exchange) {
                           items_of(member(&body, "input")).size() * sizeof(std::string));
   wire::EmbedCall call = wire::decode_embed_call(body);
   exchange.call.model = call.request.model;
+  if (exchange.holder != nullptr)
+    exchange.holder->admit_call(call.request.model, call.request.extra);
   const auto mapped = config.model_map.find(call.request.model);
   if (mapped != config.model_map.end()) call.request.model = mapped->second;
   exchange.call.sent_model = call.request.model;
   return call;
+}
+
+Usage estimate_for(const EmbedRequest& request) {
+  std::size_t bytes = 0;
+  for (const std::string& text : request.texts) bytes += text.size();
+  Usage usage;
+  usage.prompt_tokens = usage.total_tokens = values::tokens_in(bytes);
+  usage.is_estimated = true;
+  return usage;
 }
 
 /// Leaves the exchange charged for the body alone.
@@ -173,7 +202,7 @@ asio::awaitable<void> answer_chat(Exchange& exchange) {
 asio::awaitable<void> answer_count(Exchange& exchange) {
   ChatRequest request = read_chat(exchange).chat;
   const auto count = [&](CallOptions options) {
-    return exchange.client.count_tokens(std::move(request), std::move(options));
+    return exchange.offer->client.count_tokens(std::move(request), std::move(options));
   };
   const std::int64_t tokens = co_await while_caller_waits<std::int64_t>(exchange, count);
   co_await exchange.reply(R"({"input_tokens":)" + std::to_string(tokens) + '}');
@@ -181,22 +210,26 @@ asio::awaitable<void> answer_count(Exchange& exchange) {
 
 asio::awaitable<void> answer_embeddings(Exchange& exchange) {
   wire::EmbedCall call = read_embed_call(exchange);
+  const Usage estimate = estimate_for(call.request);
   const auto embed = [&](CallOptions options) {
-    return exchange.client.embed(std::move(call.request), std::move(options));
+    return exchange.offer->client.embed(std::move(call.request), std::move(options));
   };
   Embeddings result = co_await while_caller_waits<Embeddings>(exchange, embed);
+  if (!exchange.call.end.usage) exchange.call.end.usage = estimate;
   co_await exchange.reply(embeddings_body(exchange, std::move(result), call.form));
 }
 
 asio::awaitable<void> answer_models(Exchange& exchange) {
   const auto list = [&](CallOptions options) {
-    return exchange.client.list_models(std::move(options));
+    return exchange.offer->client.list_models(std::move(options));
   };
   std::vector<ModelInfo> models =
       co_await while_caller_waits<std::vector<ModelInfo>>(exchange, list);
   for (const auto& [asked, sent] : exchange.config().model_map) {
     if (std::ranges::count(models, asked, &ModelInfo::id) == 0) models.emplace_back(asked);
   }
+  if (const KeyHolder* holder = exchange.holder)
+    std::erase_if(models, [holder](const ModelInfo& model) { return !holder->may_use(model.id); });
   co_await exchange.reply(encode_model_list(models));
 }
 
@@ -214,6 +247,8 @@ asio::awaitable<void> answer_ready(Exchange& exchange) {
 
 asio::awaitable<void> answer_metrics(Exchange& exchange) {
   refuse_if_stopping(exchange.service.is_destroyed);
+  if (exchange.holder != nullptr && !exchange.holder->is_operator())
+    throw refusal(403, ErrorKind::permission, "only the operator's key may read the metrics");
   ServerLoad load;
   load.open_streams = exchange.service.open_streams;
   load.memory_bytes = exchange.service.budget->used();

@@ -78,6 +78,8 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
     if (equal_in_any_case(name, "anthropic-beta")) add_to_list(request.betas, value);
     if (field == Field::access_control_request_method) request.asks_for_method = true;
     if (field == Field::access_control_request_headers) add_to_list(request.asked_headers, value);
+    if (field == Field::upgrade && equal_in_any_case(value, "websocket"))
+      request.asks_for_websocket = true;
     if (field == Field::host) request.hosts.emplace_back(value);
     if (field == Field::origin) request.origins.emplace_back(value);
     if (field == Field::expect) request.expects_continue = equal_in_any_case(value, "100-continue");

@@ -16,6 +16,7 @@ struct HttpRequest {
   unsigned version = 11;
   bool keep_alive = false;
   bool expects_continue = false;
+  bool asks_for_websocket = false;
   std::string authorization;
   std::string api_key;
   std::string request_id;

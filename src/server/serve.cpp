@@ -30,19 +30,27 @@ const Route& admit(Exchange& exchange) {
   const Route* route = is_preflight(request, config.cors_origins)
                            ? &preflight_route
                            : find_route(request.path, config);
-  refuse_other_pages(request, config.cors_origins, !config.key.empty());
-  if (!config.key.empty() && (route == nullptr || route->needs_key))
-    require_key(request, config.key);
+  const Callers& callers = *exchange.offer->callers;
+  refuse_other_pages(request, config.cors_origins, callers.have_keys());
+  if (callers.have_keys() && (route == nullptr || route->needs_key)) {
+    exchange.holder = &callers.identify(request);
+    exchange.call.caller = exchange.holder->name();
+  }
+  // On any other status, Codex tries a WebSocket several times more before it turns to HTTP.
+  if (request.asks_for_websocket && request.method == "GET")
+    throw refusal(426, ErrorKind::invalid_request, "this server has no WebSockets: use POST");
   if (route == nullptr) throw no_route_error(request.path, config);
   if ((request.method == "HEAD" ? "GET" : request.method) != route->method) {
     exchange.headers.emplace_back("Allow", route->method);
     throw refusal(405, ErrorKind::invalid_request,
                   request.path + " takes only " + std::string(route->method));
   }
+  if (exchange.holder != nullptr && route->method == "POST") exchange.holder->check_rate();
   return *route;
 }
 
-asio::awaitable<void> serve_request(Exchange& exchange, bool is_over_limit) {
+asio::awaitable<void> serve_request(Exchange& exchange, const std::shared_ptr<const Offer>& offer,
+                                    bool is_over_limit) {
   const ServerLimits& limits = exchange.config().limits;
   const Clock::time_point deadline =
       after(exchange.start, is_over_limit ? over_limit_time : limits.request_time);
@@ -53,6 +61,7 @@ asio::awaitable<void> serve_request(Exchange& exchange, bool is_over_limit) {
       throw overloaded("the server is at its limit of " + std::to_string(limits.connections) +
                        " connections");
     }
+    exchange.offer = offer;
     const Route& route = admit(exchange);
     co_await exchange.read_body(deadline);
     co_await route.answer(exchange);
@@ -70,15 +79,15 @@ asio::awaitable<void> serve_request(Exchange& exchange, bool is_over_limit) {
 
 }  // namespace
 
-asio::awaitable<void> serve(Connection& connection, const Client& client, const Service& service,
-                            bool is_over_limit) {
+asio::awaitable<void> serve(Connection& connection, const std::shared_ptr<const Offer>& offer,
+                            const Service& service, bool is_over_limit) {
   const ServerLimits& limits = service.config.limits;
   std::chrono::milliseconds patience = is_over_limit ? over_limit_time : limits.request_time;
   for (bool keep_alive = true; keep_alive; patience = limits.idle_time) {
     const bool has_request = co_await connection.wait_for_request(patience);
     if (!has_request) break;
-    Exchange exchange(connection, client, service, is_over_limit);
-    co_await serve_request(exchange, is_over_limit);
+    Exchange exchange(connection, service, is_over_limit);
+    co_await serve_request(exchange, offer, is_over_limit);
     keep_alive = exchange.keep_alive;
   }
 }

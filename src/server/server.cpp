@@ -3,14 +3,13 @@
 #include <cochat/error.hpp>
 #include <cochat/server.hpp>
 #include <functional>
+#include <mutex>
 #include <sstream>
 #include <utility>
 #include <vector>
 
 #include "async/serial.hpp"
 #include "base/errors.hpp"
-#include "base/headers.hpp"
-#include "base/text.hpp"
 #include "server/access.hpp"
 #include "server/worker.hpp"
 
@@ -23,10 +22,6 @@ void check_setting(bool holds, const std::string& message) {
 }
 
 ServerConfig checked(ServerConfig config) {
-  const bool had_key = !config.key.empty();
-  config.key = std::string(trimmed(config.key));
-  check_setting(!had_key || !config.key.empty(), "the server's key is blank");
-  check_setting(is_header_value(config.key), "the server's key has a control character");
   for (std::string& origin : config.cors_origins) origin = checked_origin(origin);
   check_setting(config.limits.connections > 0, "the limit on connections must be at least 1");
   for (const auto& [name, time] : {std::pair{"to send a request", config.limits.request_time},
@@ -42,7 +37,7 @@ asio::ip::tcp::endpoint endpoint_of(const ServerConfig& config) {
   const auto address =
       asio::ip::make_address(config.address == "localhost" ? "127.0.0.1" : config.address, error);
   check_setting(!error, "cannot listen on \"" + config.address + "\": it is not an IP address");
-  if (config.key.empty() && !is_loopback(address)) {
+  if (config.key.empty() && config.callers.empty() && !is_loopback(address)) {
     throw param_error("key",
                       "cannot listen on " + config.address + " without a key: it is not loopback");
   }
@@ -63,6 +58,8 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(const asio::any_io_executor& executor, ServerConfig config)
       : service_(std::make_shared<server::Service>(server::checked(std::move(config)))),
+        callers_(std::make_shared<server::Callers>(service_->config.key, service_->config.callers,
+                                                   nullptr)),
         context_(async::with_new_lock(executor)),
         acceptor_(context_.executor),
         pause_(context_.executor) {
@@ -89,7 +86,19 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
 
   void add_worker(const asio::any_io_executor& executor, Client client) {
     const std::lock_guard lock(*context_.lock);
-    workers_.push_back(std::make_shared<server::Worker>(executor, std::move(client), service_));
+    workers_.push_back(std::make_shared<server::Worker>(
+        executor, server::Offer{std::move(client), callers_}, service_));
+  }
+
+  void reload(const std::vector<Client>& clients, std::vector<ServerCaller> callers) {
+    const std::lock_guard in_turn(reloading_);
+    std::unique_lock lock(*context_.lock);
+    server::check_setting(clients.size() == workers_.size(), "each worker needs one client");
+    callers_ =
+        std::make_shared<server::Callers>(service_->config.key, std::move(callers), callers_.get());
+    const auto workers = workers_;
+    lock.unlock();  // A worker's handler may wait for it, to stop the server.
+    for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->replace({clients[i], callers_});
   }
 
   void wait_for_callers() {
@@ -142,6 +151,8 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   std::shared_ptr<server::Service> service_;
+  std::shared_ptr<const server::Callers> callers_;
+  std::mutex reloading_;
   std::vector<std::shared_ptr<server::Worker>> workers_;
   std::size_t accepted_ = 0;
   async::SerialContext context_;
@@ -169,6 +180,10 @@ Server::~Server() {
 
 void Server::add_worker(const asio::any_io_executor& executor, Client client) {
   impl_->add_worker(executor, std::move(client));
+}
+
+void Server::reload(const std::vector<Client>& clients, std::vector<ServerCaller> callers) {
+  impl_->reload(clients, std::move(callers));
 }
 
 const std::string& Server::url() const noexcept { return impl_->url; }

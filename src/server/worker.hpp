@@ -22,9 +22,9 @@ namespace cochat::server {
 /// The connections that one executor serves. Its functions may be called from any thread.
 class Worker : public std::enable_shared_from_this<Worker> {
  public:
-  Worker(const asio::any_io_executor& executor, Client client, std::shared_ptr<Service> service)
+  Worker(const asio::any_io_executor& executor, Offer offer, std::shared_ptr<Service> service)
       : context_(async::with_new_lock(executor)),
-        client_(std::move(client)),
+        offer_(std::make_shared<Offer>(std::move(offer))),
         service_(std::move(service)) {}
 
   /// It runs one handler at a time.
@@ -32,6 +32,11 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
   /// Returns once the handler that is running, if any, has.
   void wait_for_handler() const { const std::lock_guard lock(*context_.lock); }
+  /// It holds for every request that is read after this has returned.
+  void replace(Offer offer) {
+    const std::lock_guard lock(*context_.lock);
+    offer_ = std::make_shared<Offer>(std::move(offer));
+  }
   /// Serves `socket`, which belongs to `executor()`.
   void add(asio::ip::tcp::socket socket) {
     asio::post(executor(), [self = shared_from_this(), socket = std::move(socket)]() mutable {
@@ -66,14 +71,14 @@ class Worker : public std::enable_shared_from_this<Worker> {
       self->connections_.erase(place);
       --self->service_->connections;
     };
-    asio::co_spawn(executor(), serve(*connection, client_, *service_, is_over_limit),
+    asio::co_spawn(executor(), serve(*connection, offer_, *service_, is_over_limit),
                    asio::bind_cancellation_slot(connection->slot(), std::move(forget)));
     // On several threads, the stop may have overtaken the socket.
     if (deadline_) stop(*deadline_);
   }
 
   async::SerialContext context_;
-  Client client_;
+  std::shared_ptr<const Offer> offer_;
   std::shared_ptr<Service> service_;
   std::list<std::weak_ptr<Connection>> connections_;  // Each is owned by its coroutine.
   std::optional<Clock::time_point> deadline_;         // The earliest of any stop.

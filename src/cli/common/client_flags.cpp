@@ -61,6 +61,8 @@ void ClientFlags::add_to(CLI::App& command) {
       command.add_option("-m,--model", model, "The model [OPENAI_MODEL]")->type_name("NAME"),
       command.add_option("--max-retries", max_retries, "Retries of a call that gave no output")
           ->check(CLI::Range(0, 1000).description("")),
+      command.add_option("--max-tool-calls", max_tool_calls, "In one answer [128]")
+          ->check(CLI::Range(1, 100'000).description("")),
       add_seconds(command, "--connect-timeout", timeouts.connect, "To connect, with TLS [10]"),
       add_seconds(command, "--first-token-timeout", timeouts.first_token, "To first output [600]"),
       add_seconds(command, "--idle-timeout", timeouts.idle, "Between events [300]"),
@@ -105,6 +107,7 @@ ClientConfig ClientFlags::config() const {
   config.base_url = base_url.value_or(config.base_url);
   config.model = model.value_or(config.model);
   config.max_retries = max_retries.value_or(config.max_retries);
+  config.limits.tool_calls = max_tool_calls;
   config.adapt = !no_adapt;
   config.http2 = !http1;
   config.timeouts = timeouts;

@@ -33,6 +33,7 @@ struct ClientFlags {
   std::optional<std::string> base_url;
   std::optional<std::string> model;
   std::optional<int> max_retries;
+  std::size_t max_tool_calls = Limits().tool_calls;
   Timeouts timeouts;
   std::optional<std::string> ca_file;
   std::optional<std::string> proxy;

@@ -16,11 +16,13 @@ int run_mock(const MockFlags& flags) {
   DryRunConfig offline = flags.offline;
   offline.max_recorded_calls = 0;
   Service service;
-  service.models = {offline.model};
-  service.make_client = [&offline](const boost::asio::any_io_executor&) {
-    return Client(std::make_shared<DryRunBackend>(offline));
+  service.make_offer = [&offline](const std::vector<boost::asio::any_io_executor>& executors) {
+    Offer offer{.clients = {}, .models = {offline.model}};
+    while (offer.clients.size() < executors.size())
+      offer.clients.emplace_back(std::make_shared<DryRunBackend>(offline));
+    return offer;
   };
-  return serve(flags.server, flags.server.config(), std::move(service));
+  return serve(flags.server, flags.server.config(), service);
 }
 
 }  // namespace

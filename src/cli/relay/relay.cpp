@@ -6,7 +6,7 @@
 #include "cli/common/client_flags.hpp"
 #include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
-#include "cli/relay/upstreams_file.hpp"
+#include "cli/relay/config_file.hpp"
 #include "cli/serving/serve.hpp"
 
 namespace cochat::cli {
@@ -16,7 +16,7 @@ struct RelayFlags {
   ServerFlags server;
   ClientFlags upstream;
   PricesFlag prices;
-  std::optional<std::string> upstreams_path;
+  std::optional<std::string> config_path;
   std::vector<std::string> mappings;
   bool no_usage = false;
 };
@@ -36,32 +36,54 @@ std::map<std::string, std::string> parse_model_map(const std::vector<std::string
   return map;
 }
 
-Upstreams upstreams_of(const RelayFlags& flags, const ClientConfig& settings) {
-  if (flags.upstreams_path) return read_upstreams(*flags.upstreams_path, settings);
+RelayConfig config_of(const RelayFlags& flags, const ClientConfig& settings) {
+  if (flags.config_path)
+    return read_config(*flags.config_path, settings, parse_model_map(flags.mappings));
   // A single upstream is a router with one route. It refuses no call, as no other could take it.
-  Upstreams only;
+  RelayConfig only;
   only.routing.fail_fast = false;
-  only.settings[flags.upstream.dry_run ? "dry-run" : ""] = settings;
+  only.upstreams[flags.upstream.dry_run ? "dry-run" : ""] = settings;
   return only;
 }
 
 /// Each thread has its own clients, and shares what it learns of the routes with `sibling`.
-std::shared_ptr<Router> make_router(const RelayFlags& flags, const Upstreams& upstreams,
+std::shared_ptr<Router> make_router(const RelayFlags& flags, const RelayConfig& config,
                                     const boost::asio::any_io_executor& executor,
                                     const std::shared_ptr<Router>& sibling) {
-  RouterConfig routing = upstreams.routing;
+  RouterConfig routing = config.routing;
   std::vector<Client> clients;
-  for (const auto& [name, settings] : upstreams.settings) {
+  for (const auto& [name, settings] : config.upstreams) {
     try {
       clients.push_back(flags.upstream.upstream(executor, settings));
     } catch (const UsageError& error) {
-      if (!flags.upstreams_path) throw;
-      throw UsageError(*flags.upstreams_path + ": upstreams." + name + ": " + error.what());
+      if (!flags.config_path) throw;
+      throw UsageError(*flags.config_path + ": upstreams." + name + ": " + error.what());
     }
     routing.upstreams.emplace_back(name, clients.back());
   }
   return sibling ? std::make_shared<Router>(*sibling, clients)
                  : std::make_shared<Router>(std::move(routing));
+}
+
+Offer make_offer(const RelayFlags& flags, ClientConfig settings,
+                 const std::vector<boost::asio::any_io_executor>& executors) {
+  const Observer observer = std::exchange(settings.observer, {});  // All attempts are one call.
+  const RelayConfig config = config_of(flags, settings);
+  Offer offer{.clients = {}, .callers = config.callers};
+  if (!flags.config_path) offer.models = {settings.model};
+  for (const auto& [name, routes] : config.routing.models) offer.models.insert(name);
+
+  std::shared_ptr<Router> first;
+  for (const boost::asio::any_io_executor& executor : executors) {
+    const auto make = [&] {
+      const std::shared_ptr<Router> router = make_router(flags, config, executor, first);
+      if (!first) first = router;
+      return Client(router, observer);
+    };
+    offer.clients.push_back(flags.upstream.recorded(make, observer));
+  }
+  if (first) offer.is_ready = [first] { return first->is_ready(); };
+  return offer;
 }
 
 int run_relay(const RelayFlags& flags) {
@@ -70,27 +92,13 @@ int run_relay(const RelayFlags& flags) {
   ClientConfig upstream = flags.upstream.config();
   upstream.include_usage = !flags.no_usage;
   upstream.reasoning_replay = ReasoningReplay::always;  // The caller has chosen what to send.
-  const Observer observer = std::exchange(upstream.observer, {});  // All attempts are one call.
   Service service;
   service.prices = flags.prices.table();
-  const Upstreams upstreams = upstreams_of(flags, upstream);
-  if (!flags.upstreams_path) service.models = {upstream.model};
-  for (const auto& [name, routes] : upstreams.routing.models) service.models.insert(name);
-
-  std::weak_ptr<Router> first;  // It must not outlive its thread's context.
-  service.make_client = [&](const boost::asio::any_io_executor& executor) {
-    const auto make = [&] {
-      const std::shared_ptr<Router> router = make_router(flags, upstreams, executor, first.lock());
-      if (first.expired()) first = router;
-      return Client(router, observer);
-    };
-    return flags.upstream.recorded(make, observer);
+  service.config_path = flags.config_path;
+  service.make_offer = [&](const std::vector<boost::asio::any_io_executor>& executors) {
+    return make_offer(flags, upstream, executors);
   };
-  config.is_ready = [&] {
-    const std::shared_ptr<Router> router = first.lock();
-    return flags.upstream.replay_file || (router && router->is_ready());
-  };
-  return serve(flags.server, std::move(config), std::move(service));
+  return serve(flags.server, std::move(config), service);
 }
 
 }  // namespace
@@ -99,7 +107,8 @@ Command add_relay(CLI::App& app) {
   const auto flags = std::make_shared<RelayFlags>();
   CLI::App& command = *app.add_subcommand("relay", "Serve any client from any provider");
   CLI::Option* const config =
-      command.add_option("--config", flags->upstreams_path, "Several upstreams, with failover")
+      command
+          .add_option("--config", flags->config_path, "Upstreams and callers; SIGHUP rereads it")
           ->type_name("FILE");
   command.add_option("--map-model", flags->mappings, "Rename a model; may be repeated")
       ->type_name("ASKED=SENT")
@@ -111,15 +120,16 @@ Command add_relay(CLI::App& app) {
   config->excludes("--base-url", "--api", "--cloud", "--key-command", "--model");
   command.footer(
       "The provider's key comes from its variable, such as OPENAI_API_KEY, or with --config from\n"
-      "each upstream's key_env or key_command. With COCHAT_RELAY_KEY set, callers must send that\n"
-      "as their key; without it, only a loopback address may be bound.\n\n"
+      "each upstream's key_env or key_command. With COCHAT_RELAY_KEY or the file's callers, every\n"
+      "call needs one of their keys; with neither, only a loopback address may be bound.\n\n"
       "Example:\n  cochat relay --base-url http://127.0.0.1:11434/v1 --map-model fast=llama3.2\n\n"
       "A file for --config:\n"
       R"(  {"upstreams": {"local": {"base_url": "http://127.0.0.1:8000/v1"},
                  "claude": {"base_url": "https://api.anthropic.com/v1", "api": "messages",
                             "key_env": "ANTHROPIC_API_KEY"}},
    "models": {"fast": [{"upstream": "local", "model": "qwen"},
-                       {"upstream": "claude", "model": "claude-sonnet-5", "tier": 1}]}})");
+                       {"upstream": "claude", "model": "claude-sonnet-5", "tier": 1}]},
+   "callers": {"ci": {"key_env": "CI_KEY", "models": ["fast"], "rpm": 60}}})");
   return {&command, [flags] { return run_relay(*flags); }};
 }
 

@@ -26,25 +26,46 @@ double logged_ms(std::chrono::nanoseconds time) {
   return std::round(std::chrono::duration<double, std::micro>(time).count()) / 1000;
 }
 
-/// Whether the message is cochat's own. The other kinds may quote a provider, and so the prompt.
-bool has_own_words(ErrorKind kind) {
-  return kind == ErrorKind::connection || kind == ErrorKind::tls || kind == ErrorKind::limit ||
-         kind == ErrorKind::timeout;
+/// Whether the message is cochat's own. A provider's may quote the prompt.
+bool has_own_words(const Error& error) {
+  using enum ErrorKind;
+  const ErrorDetails& details = error.details();
+  if (details.is_local || !details.routes.empty()) return true;
+  if (error.kind() == timeout) return details.timeout || !error.was_sent();
+  return error.kind() == connection || error.kind() == tls || error.kind() == limit ||
+         (!error.was_sent() && details.body.empty());
 }
 
 /// The message of `error`, or nothing if a provider may have written it. The same goes for each
-/// route that a router's error lists after a semicolon.
+/// route that a router's error lists after a semicolon, and for the refusals that led to an
+/// attempt.
 std::string own_part(const Error& error) {
-  const bool is_reported = error.kind() == ErrorKind::timeout && !error.details().timeout;
-  if (!error.details().is_local && (!has_own_words(error.kind()) || is_reported)) return "";
+  if (!has_own_words(error)) return "";
   std::string message = error.what();
-  if (!error.details().routes.empty()) message = message.substr(0, message.find(';'));
+  message = message.substr(0, message.find(error.details().routes.empty() ? " (sent " : ";"));
   for (const auto& [route, failure] : error.details().routes) {
     const std::string words = own_part(failure);
     message += fmt::format("; {}: {}{}{}", route, to_string(failure.kind()),
                            words.empty() ? "" : ": ", words);
   }
   return message;
+}
+
+void add_error(boost::json::object& entry, const Error& error) {
+  entry["error"] = to_string(error.kind());
+  if (const std::string words = own_part(error); !words.empty())
+    entry["message"] = printable(words);
+}
+
+boost::json::array attempts_entry(const std::vector<RouteFailure>& attempts) {
+  boost::json::array entries;
+  for (const auto& [upstream, error] : attempts) {
+    boost::json::object entry{{"upstream", logged_name(upstream)}};
+    if (error.status() != 0) entry["status"] = error.status();
+    add_error(entry, error);
+    entries.push_back(std::move(entry));
+  }
+  return entries;
 }
 
 boost::json::object log_entry(const ServedCall& call, std::optional<double> cost) {
@@ -57,6 +78,7 @@ boost::json::object log_entry(const ServedCall& call, std::optional<double> cost
   };
   entry["time"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   entry["peer"] = call.peer;
+  add_name("caller", call.caller);
   add_name("route", call.route);
   if (call.route.empty()) add_name("path", call.path);
   add_name("model", call.model);
@@ -65,11 +87,9 @@ boost::json::object log_entry(const ServedCall& call, std::optional<double> cost
   if (call.status != 0) entry["status"] = call.status;
   entry["outcome"] = to_string(call.end.outcome);
   if (call.end.outcome == Outcome::cancelled) entry["chunks"] = call.chunks;
-  if (const std::optional<Error>& error = call.end.error) {
-    entry["error"] = to_string(error->kind());
-    if (const std::string words = own_part(*error); !words.empty())
-      entry["message"] = printable(words);
-  }
+  if (call.end.error) add_error(entry, *call.end.error);
+  if (!call.failed_attempts.empty())
+    entry["failed_attempts"] = attempts_entry(call.failed_attempts);
   if (call.first_token) entry["ttft_ms"] = logged_ms(*call.first_token);
   entry["duration_ms"] = logged_ms(call.duration);
   if (const std::optional<Usage>& usage = call.end.usage) {
@@ -132,7 +152,17 @@ CallLog::~CallLog() {
 }
 
 void CallLog::add(const ServedCall& call, std::optional<double> cost) const {
-  const std::string line = to_json(boost::json::value(log_entry(call, cost))) + '\n';
+  add(log_entry(call, cost));
+}
+
+void CallLog::add_reload(const std::optional<std::string>& failure) const {
+  boost::json::object entry{{"reload", failure ? "failed" : "done"}};
+  if (failure) entry["message"] = printable(*failure);
+  add(std::move(entry));
+}
+
+void CallLog::add(boost::json::object entry) const {
+  const std::string line = to_json(boost::json::value(std::move(entry))) + '\n';
   const std::lock_guard lock(queue_->mutex);
   if (queue_->lines.size() < Queue::max_bytes) {
     queue_->lines += line;

@@ -3,6 +3,7 @@
 #include <cochat/server.hpp>
 #include <memory>
 #include <optional>
+#include <string>
 #include <thread>
 
 namespace cochat::cli {
@@ -20,8 +21,13 @@ class CallLog {
   /// `cost` is in dollars. It may be called from any thread.
   void add(const ServedCall& call, std::optional<double> cost) const;
 
+  /// Tells of a reload, with the reason if it failed.
+  void add_reload(const std::optional<std::string>& failure) const;
+
  private:
   struct Queue;
+
+  void add(boost::json::object entry) const;
 
   std::shared_ptr<Queue> queue_;
   std::thread writer_;

@@ -22,14 +22,17 @@ std::string label(std::string_view name, std::string_view value) {
 }
 
 bool asks_a_model(const ServedCall& call) {
+  if (call.status == 426) return false;  // It only asked for a WebSocket.
   return call.route == "/v1/chat/completions" || call.route == "/v1/responses" ||
          call.route == "/v1/messages" || call.route == "/v1/embeddings";
 }
 
 }  // namespace
 
-Metrics::Metrics(std::set<std::string> models)
-    : models_(std::move(models)), max_models_(models_.size() + max_learned_models) {}
+void Metrics::know(const std::set<std::string>& models) {
+  const std::lock_guard lock(mutex_);
+  models_.insert(models.begin(), models.end());
+}
 
 void Metrics::Histogram::add(std::chrono::duration<double> time) {
   for (std::size_t i = 0; i < bounds.size(); ++i) within[i] += time.count() <= bounds[i] ? 1 : 0;
@@ -38,9 +41,9 @@ void Metrics::Histogram::add(std::chrono::duration<double> time) {
 }
 
 std::string Metrics::model_label(const ServedCall& call) {
-  if (call.end.outcome == Outcome::finished && models_.size() < max_models_ &&
+  if (call.end.outcome == Outcome::finished && learned_models_ < max_learned_models &&
       call.model.size() <= max_learned_name) {
-    models_.insert(call.model);
+    learned_models_ += models_.insert(call.model).second ? 1 : 0;
   }
   return label("model", call.model.empty() || models_.contains(call.model) ? call.model : "other");
 }
@@ -48,14 +51,20 @@ std::string Metrics::model_label(const ServedCall& call) {
 void Metrics::add(const ServedCall& call, std::optional<double> cost) {
   if (!asks_a_model(call)) return;
   const std::lock_guard lock(mutex_);
-  const std::string labels = model_label(call) + ',' + label("upstream", call.end.upstream);
+  const std::string model = model_label(call) + ',';
+  for (const auto& [upstream, error] : call.failed_attempts)
+    ++failed_attempts_[model + label("upstream", upstream) + ',' +
+                       label("kind", to_string(error.kind()))];
+  const std::string route = model + label("upstream", call.end.upstream);
+  const std::string labels =
+      call.caller.empty() ? route : route + ',' + label("caller", call.caller);
   const auto with = [&labels](std::string_view name, std::string_view value) {
     return labels + ',' + label(name, value);
   };
   ++calls_[with("outcome", to_string(call.end.outcome))];
   if (call.end.error) ++errors_[with("kind", to_string(call.end.error->kind()))];
-  if (call.first_token) first_token_[labels].add(*call.first_token);
-  if (call.end.outcome == Outcome::finished) duration_[labels].add(call.duration);
+  if (call.first_token) first_token_[route].add(*call.first_token);
+  if (call.end.outcome == Outcome::finished) duration_[route].add(call.duration);
 
   // A counter never falls, whatever an upstream reports.
   if (cost > 0) cost_[labels] += *cost;
@@ -107,6 +116,8 @@ std::string Metrics::text(const ServerLoad& load) const {
   const std::lock_guard lock(mutex_);
   write("cochat_calls_total", "counter", "Calls that have ended.", calls_);
   write("cochat_errors_total", "counter", "Calls that failed.", errors_);
+  write("cochat_failed_attempts_total", "counter", "Attempts that another followed.",
+        failed_attempts_);
   write("cochat_tokens_total", "counter", "Tokens; the cached are among the prompt's.", tokens_);
   write("cochat_cost_usd_total", "counter", "The cost of calls whose price is known.", cost_);
   write("cochat_first_token_seconds", "histogram", "Time to the first output.", first_token_);

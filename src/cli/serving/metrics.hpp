@@ -15,9 +15,9 @@ namespace cochat::cli {
 /// Adds up the calls to models, for Prometheus. Any threads may use it at once.
 class Metrics {
  public:
-  /// These models always have a label. So have the first hundred others that finish a call. The
-  /// rest share one, since a caller chooses the name.
-  explicit Metrics(std::set<std::string> models);
+  /// From now on these models have a label. So have the first hundred others that finish a call.
+  /// The rest share one, since a caller chooses the name.
+  void know(const std::set<std::string>& models);
 
   /// `cost` is in dollars.
   void add(const ServedCall& call, std::optional<double> cost);
@@ -46,9 +46,10 @@ class Metrics {
 
   mutable std::mutex mutex_;
   std::set<std::string> models_;
-  std::size_t max_models_;
+  std::size_t learned_models_ = 0;
   Series<double> calls_;
   Series<double> errors_;
+  Series<double> failed_attempts_;
   Series<double> tokens_;
   Series<double> cost_;
   Series<Histogram> first_token_;

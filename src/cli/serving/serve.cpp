@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <list>
+#include <mutex>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -76,14 +79,109 @@ struct ServingThread {
   std::thread thread{[this] { io.run(); }};
 };
 
-Server listen_on(asio::io_context& io, Client client, ServerConfig config) {
-  try {
-    return {io.get_executor(), std::move(client), std::move(config)};
-  } catch (const Error& error) {
-    const bool needs_key = error.details().param == "key";
-    throw UsageError(error.what() + std::string(needs_key ? "; set COCHAT_RELAY_KEY" : ""));
-  }
+/// The message of an error of the server's, for one who has only the command.
+std::string in_own_terms(const Error& error, const Service& service) {
+  const std::string& param = error.details().param;
+  if (param == "callers") return service.config_path.value_or("") + ": " + error.what();
+  return error.what() + std::string(param == "key" ? "; set COCHAT_RELAY_KEY" : "");
 }
+
+std::optional<double> cost_of(const ServedCall& call, const PriceTable& prices) {
+  if (!call.end.usage) return std::nullopt;
+  // The name that was sent may be an alias or a deployment.
+  const bool is_priced = prices.find(call.sent_model) != nullptr;
+  return prices.cost(is_priced ? call.sent_model : call.end.model, *call.end.usage);
+}
+
+/// A server with its threads, log and metrics.
+class Host {
+ public:
+  Host(const ServerFlags& flags, const Service& service) : flags_(&flags), service_(&service) {
+    const unsigned threads =
+        flags.threads != 0 ? flags.threads : std::thread::hardware_concurrency();
+    executors_.emplace_back(io_.get_executor());
+    for (unsigned i = 1; i < threads; ++i)
+      executors_.emplace_back(others_.emplace_back().io.get_executor());
+  }
+
+  void run(ServerConfig config) {
+    listen(std::move(config));
+    wait_for_reload();
+    const auto watch = on_interrupt(io_, [this] {
+      hang_ups_.cancel();
+      server_->stop(flags_->grace);
+    });
+    // A server whose output is closed can still serve.
+    write_all(STDOUT_FILENO, "listening on " + server_->url() + '\n',
+              [] { return interrupt_signal() != 0; });
+    io_.run();
+    for (ServingThread& other : others_) other.finish();
+  }
+
+ private:
+  void listen(ServerConfig config) try {
+    for (const auto& [asked, sent] : config.model_map) metrics_.know({asked});
+    config.metrics = [this](const ServerLoad& load) { return metrics_.text(load); };
+    config.on_call = [this](const ServedCall& call) {
+      const std::optional<double> cost = cost_of(call, service_->prices);
+      metrics_.add(call, cost);
+      if (!flags_->quiet) log_.add(call, cost);
+    };
+    config.is_ready = [this] {
+      const std::lock_guard lock(mutex_);
+      return !is_ready_ || is_ready_();
+    };
+    const Offer offer = service_->make_offer(executors_);
+    config.callers = offer.callers;
+    server_.emplace(executors_[0], offer.clients[0], std::move(config));
+    for (std::size_t i = 1; i < executors_.size(); ++i)
+      server_->add_worker(executors_[i], offer.clients[i]);
+    follow(offer);
+  } catch (const Error& error) {
+    throw UsageError(in_own_terms(error, *service_));
+  }
+
+  void follow(const Offer& offer) {
+    metrics_.know(offer.models);
+    const std::lock_guard lock(mutex_);
+    is_ready_ = offer.is_ready;
+  }
+
+  void wait_for_reload() {
+    hang_ups_.async_wait([this](boost::system::error_code error, int) {
+      if (error || interrupt_signal() != 0) return;
+      log_.add_reload(reload());
+      wait_for_reload();
+    });
+  }
+
+  /// Returns why it failed, if it did.
+  std::optional<std::string> reload() try {
+    const std::optional<std::string>& path = service_->config_path;
+    if (!path) return "there is no --config to read";
+    if (*path == "-" || std::filesystem::is_other(*path)) return *path + " can be read only once";
+    const Offer offer = service_->make_offer(executors_);
+    server_->reload(offer.clients, offer.callers);
+    follow(offer);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return in_own_terms(error, *service_);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+
+  const ServerFlags* flags_;
+  const Service* service_;
+  asio::io_context io_{1};
+  asio::signal_set hang_ups_{io_, SIGHUP};
+  Metrics metrics_;
+  CallLog log_;
+  std::list<ServingThread> others_;
+  std::vector<asio::any_io_executor> executors_;
+  std::mutex mutex_;
+  std::function<bool()> is_ready_;  // It may hold a client, which must not outlive its context.
+  std::optional<Server> server_;
+};
 
 }  // namespace
 
@@ -123,38 +221,10 @@ ServerConfig ServerFlags::config() const {
   return config;
 }
 
-int serve(const ServerFlags& flags, ServerConfig config, Service service) {
+int serve(const ServerFlags& flags, ServerConfig config, const Service& service) {
   tune_allocator();
   prepare_for_many_calls();
-  for (const auto& [asked, sent] : config.model_map) service.models.insert(asked);
-  Metrics metrics(service.models);
-  const CallLog log;
-  config.metrics = [&metrics](const ServerLoad& load) { return metrics.text(load); };
-  config.on_call = [&](const ServedCall& call) {
-    const std::optional<Usage>& usage = call.end.usage;
-    // The name that was sent may be an alias or a deployment.
-    const bool is_priced = usage && service.prices.find(call.sent_model) != nullptr;
-    const auto cost =
-        usage ? service.prices.cost(is_priced ? call.sent_model : call.end.model, *usage)
-              : std::nullopt;
-    metrics.add(call, cost);
-    if (!flags.quiet) log.add(call, cost);
-  };
-
-  const unsigned threads = flags.threads != 0 ? flags.threads : std::thread::hardware_concurrency();
-  asio::io_context io(1);
-  std::list<ServingThread> others(std::max(threads, 1U) - 1);
-  Server server = listen_on(io, service.make_client(io.get_executor()), std::move(config));
-  for (ServingThread& other : others) {
-    server.add_worker(other.io.get_executor(), service.make_client(other.io.get_executor()));
-  }
-
-  const auto watch = on_interrupt(io, [&] { server.stop(flags.grace); });
-  // A server whose output is closed can still serve.
-  write_all(STDOUT_FILENO, "listening on " + server.url() + '\n',
-            [] { return interrupt_signal() != 0; });
-  io.run();
-  for (ServingThread& other : others) other.finish();
+  Host(flags, service).run(std::move(config));
   return interrupt_signal() == SIGINT ? interrupted : success;
 }
 

@@ -6,8 +6,10 @@
 #include <cochat/cost.hpp>
 #include <cochat/server.hpp>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "cli/common/command.hpp"
 
@@ -28,17 +30,27 @@ struct ServerFlags {
   ServerConfig given;  ///< What the other flags set.
 };
 
-/// What a command serves.
-struct Service {
-  /// It is called for each thread, before any call is served.
-  std::function<Client(const boost::asio::any_io_executor&)> make_client;
+/// What a command serves, until a reload.
+struct Offer {
+  std::vector<Client> clients;  ///< One for each thread.
+  std::vector<ServerCaller> callers = {};
   /// Names that callers are known to ask for, besides those of the model map.
-  std::set<std::string> models;
+  std::set<std::string> models = {};
+  std::function<bool()> is_ready = {};
+};
+
+/// A command that serves.
+struct Service {
+  /// It is given the executor of each thread. Throws a `UsageError`.
+  std::function<Offer(const std::vector<boost::asio::any_io_executor>&)> make_offer;
+  /// The file that `make_offer` reads. If there is one, SIGHUP calls that again.
+  std::optional<std::string> config_path;
   PriceTable prices;
 };
 
 /// Serves until SIGTERM or Ctrl-C, and then until the running answers have ended; a second signal
-/// ends the program. Each thread has its own context and client. Returns the exit status.
-int serve(const ServerFlags& flags, ServerConfig config, Service service);
+/// ends the program, and SIGHUP never does. Each thread has its own context and client. Returns the
+/// exit status.
+int serve(const ServerFlags& flags, ServerConfig config, const Service& service);
 
 }  // namespace cochat::cli

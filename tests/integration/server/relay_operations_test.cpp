@@ -2,6 +2,7 @@
 
 #include <cochat/json.hpp>
 #include <csignal>
+#include <future>
 #include <sstream>
 #include <string>
 
@@ -280,6 +281,124 @@ void expect_unready_after_five_failures(const Listening& relay, int status = 502
 TEST_F(RelayConfig, ItIsNotReadyWhileNoUpstreamCanBeUsed) {
   const ScriptServer away([](Exchange& exchange) { exchange.respond(502, "{}"); });
   expect_unready_after_five_failures(relay({{"a", at(away)}}, "", {"--threads", "3"}));
+}
+
+TEST_F(RelayConfig, ABadCallerIsRefusedWithItsPlaceAndNoSecret) {
+  for (const auto& [caller, message] :
+       {std::pair{R"({"key":"s3cr3t"})", "callers.ann.key: unknown member"},
+        {R"({"key_env":"sk-s3cr3t"})", "callers.ann.key_env: no environment variable"},
+        {R"({"key_sha256":"s3cr3t"})", "relay.json: callers.ann: key_sha256 must be 64"},
+        {R"({"rpm":1})", "callers.ann: needs either"},
+        {R"({"key_env":"PATH","key_sha256":"s3cr3t"})", "callers.ann: needs either"},
+        {R"({"key_env":"PATH","rpm":0})", "callers.ann.rpm: must be a whole number, 1 or more"},
+        {R"({"key_env":"PATH","models":[]})", "callers.ann.models: is empty"},
+        {R"({"key_env":"PATH","models":["gpt-*"]})", "callers.ann.models[0]: must be a whole name"},
+        {R"({"key_env":"PATH"},"bob":{"key_env":"PATH"})",
+         "callers.bob: has the same key as ann"}}) {
+    const std::string text =
+        R"({"callers":{"ann":)" + std::string(caller) + "}," + file_with("").substr(1);
+    EXPECT_THAT(refusal(text), AllOf(HasSubstr(message), Not(HasSubstr("s3cr3t"))));
+  }
+}
+
+TEST_F(RelayConfig, SighupChangesLaterCallsOnEveryThreadAndSparesRunningOnes) {
+  std::promise<void> reloaded;
+  const ScriptServer old([done = reloaded.get_future().share()](Exchange& exchange) {
+    exchange.begin();
+    exchange.chunk(text_event("old"));
+    done.wait();
+    exchange.chunk(text_event(" end", "stop") + done_event);
+    exchange.end();
+  });
+  const ScriptServer fresh(answer_with("new"));
+  Listening served =
+      relay({{"a", at(old)}}, "", {"--threads", "2"}, {{"ANN", "a"}, {"COCHAT_RELAY_KEY", "root"}});
+  RawCaller running(served.port(), post(chat(R"(,"stream":true)"), "x-api-key: root\r\n"));
+  running.wait_for("old");
+
+  folder.write("relay.json", to_json(json::value{{"upstreams", {{"b", at(fresh)}}},
+                                                 {"callers", {{"ann", {{"key_env", "ANN"}}}}}}));
+  served.signal(SIGHUP);
+  served.wait_for_err(R"({"reload":"done"})");
+  reloaded.set_value();
+  EXPECT_EQ(running.take_response().frames().text(), "old end");
+  folder.write("relay.json", "{");
+  served.signal(SIGHUP);
+  EXPECT_THAT(served.wait_for_err("bad JSON"), HasSubstr(R"({"reload":"failed","message":")"));
+  for (int i = 0; i < 2; ++i)
+    EXPECT_THAT(RawCaller(served.port()).ask(post(chat(), "x-api-key: a\r\n")).body,
+                HasSubstr("new"));
+  served.wait_for_err(R"("caller":"ann")");
+  EXPECT_THAT(RawCaller(served.port()).ask(get("/metrics", "x-api-key: root\r\n")).body,
+              AllOf(HasSubstr(R"(upstream="a",caller="operator",outcome="finished"} 1)"),
+                    HasSubstr(R"(upstream="b",caller="ann",kind="output"})")));
+}
+
+TEST(RelayReload, WithoutAConfigIsReportedAndEndsNothing) {
+  Listening served = Listening::cochat({"relay", "--dry-run", "--quiet"});
+  served.signal(SIGHUP);
+  served.wait_for_err("there is no --config");
+  EXPECT_EQ(RawCaller(served.port()).ask(call_to("m")).status(), 200);
+}
+
+TEST_F(RelayConfig, AFailureThatAnotherRouteMadeUpForIsLoggedAndCounted) {
+  const ScriptServer server(answer_with("Hi"));
+  json::object upstreams{{"broken", at(server)}, {"good", at(server)}};
+  upstreams["broken"].as_object()["key_command"] = "echo logged out >&2; false";
+  Listening served =
+      relay(upstreams, R"({"m": [{"upstream": "broken"}, {"upstream": "good", "tier": 1}]})");
+  RawCaller caller(served.port());
+  EXPECT_EQ(caller.ask(call_to("m")).status(), 200);
+  EXPECT_THAT(
+      caller.ask(get("/metrics")).body,
+      HasSubstr(
+          R"(cochat_failed_attempts_total{model="m",upstream="broken",kind="authentication"} 1)"));
+  const json::value line = log_of(served).at(0);
+  EXPECT_EQ(line.at("upstream"), "good");
+  EXPECT_EQ(line.at_pointer("/failed_attempts/0/upstream"), "broken");
+  EXPECT_THAT(to_json(line.at_pointer("/failed_attempts/0/message")), HasSubstr("logged out"));
+}
+
+TEST_F(RelayConfig, TheLogSaysWhyTheRelayItselfRefusedAndQuotesNoPrompt) {
+  const ScriptServer server(
+      [](Exchange& exchange) { exchange.respond(400, R"({"error":{"message":"private"}})"); });
+  json::object upstream = at(server);
+  upstream["api"] = "messages";
+  Listening served = relay({{"a", upstream}}, R"({"m": [{"upstream": "a"}]})");
+  const std::string picture =
+      R"({"model":"m","messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"private"}}]}]})";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {call_to("m", R"(,"seed":1)"), "cannot express"},
+      {call_to("x"), "there is no model"},
+      {post("private"), "not JSON"},
+      {post(picture), "an http URL"},
+      {get("/x"), "no such route"},
+      {call_to("m"), R"("error":"invalid_request","duration_ms")"}};
+  for (const auto& [request, words] : cases) RawCaller(served.port()).ask(request);
+  const json::array lines = log_of(served);
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    EXPECT_THAT(to_json(lines.at(i)), AllOf(HasSubstr(cases[i].second), Not(HasSubstr("private"))));
+}
+
+TEST(RelayToolCalls, TheLimitNamesItsFlagWhichRaisesIt) {
+  const ScriptServer server([](Exchange& exchange) {
+    std::string stream;
+    for (int i = 0; i < 129; ++i) {
+      stream += event(R"({"choices":[{"delta":{"tool_calls":[{"index":)" + std::to_string(i) +
+                      R"(,"function":{"name":"f","arguments":"{}"}}]}}]})");
+    }
+    exchange.respond(200, stream + text_event("", "tool_calls") + done_event);
+  });
+  const Listening usual = Listening::cochat({"relay", "--base-url", server.url()});
+  EXPECT_THAT(RawCaller(usual.port()).ask(call_to("m")).message(), HasSubstr("--max-tool-calls"));
+  const Listening raised =
+      Listening::cochat({"relay", "--base-url", server.url(), "--max-tool-calls", "129"});
+  EXPECT_EQ(RawCaller(raised.port())
+                .ask(call_to("m"))
+                .json("/choices/0/message/tool_calls")
+                .as_array()
+                .size(),
+            129U);
 }
 
 TEST(RelayReady, FollowsItsOnlyUpstreamAndRefusesNoCall) {

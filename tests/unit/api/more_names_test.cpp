@@ -135,6 +135,13 @@ static_assert(are<size_t>(&AnswerResult::chunks, &ServedCall::chunks, &ServerLoa
 static_assert(are<vector<string>>(&ServerConfig::cors_origins));
 static_assert(are<function<bool()>>(&ServerConfig::is_ready));
 static_assert(are<function<string(const ServerLoad&)>>(&ServerConfig::metrics));
+static_assert(are<string>(&ServerCaller::name, &ServerCaller::key, &ServerCaller::key_sha256,
+                          &ServedCall::caller));
+static_assert(are<std::vector<string>>(&ServerCaller::models));
+static_assert(are<std::optional<int>>(&ServerCaller::rpm));
+static_assert(are<std::vector<ServerCaller>>(&ServerConfig::callers));
+static_assert(are<std::vector<RouteFailure>>(&ServedCall::failed_attempts));
+static_assert(are<bool>(&AnswerOptions::items_in_ids, &CallOptions::estimate_usage));
 static_assert(default_initializable<ServedRequest> && default_initializable<ServerLoad>);
 
 // Profiles and sweeps.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "server/access.hpp"
+#include "server/callers.hpp"
 #include "server/chat_call.hpp"
 #include "server/request_parser.hpp"
 #include "support/errors.hpp"
@@ -88,10 +89,12 @@ TEST(Access, OnlyLoopbackNamesAreLocal) {
 TEST(Access, OnlyTheWholeKeyOpens) {
   HttpRequest request;
   request.authorization = "bearer  abc";
-  EXPECT_NO_THROW(server::require_key(request, "abc"));
+  EXPECT_NO_THROW(server::Callers("abc", {}, nullptr).identify(request));
   for (const char* wrong : {"", "abc", "Bearer ", "Bearer ab", "Bearer abcabc", "Basic abc"}) {
     request.authorization = wrong;
-    EXPECT_EQ(error_of([&] { server::require_key(request, "abc"); }).status(), 401) << wrong;
+    EXPECT_EQ(error_of([&] { server::Callers("abc", {}, nullptr).identify(request); }).status(),
+              401)
+        << wrong;
   }
 }
 
@@ -99,9 +102,9 @@ TEST(Access, EitherHeaderMayHaveTheKey) {
   HttpRequest request;
   request.authorization = "Bearer other";
   request.api_key = "abc";
-  EXPECT_NO_THROW(server::require_key(request, "abc"));
-  EXPECT_NO_THROW(server::require_key(request, "other"));
-  EXPECT_EQ(error_of([&] { server::require_key(request, "ab"); }).status(), 401);
+  EXPECT_NO_THROW(server::Callers("abc", {}, nullptr).identify(request));
+  EXPECT_NO_THROW(server::Callers("other", {}, nullptr).identify(request));
+  EXPECT_EQ(error_of([&] { server::Callers("ab", {}, nullptr).identify(request); }).status(), 401);
 }
 
 TEST(Access, AnOriginReadsAsABrowserWritesIt) {

@@ -1,7 +1,6 @@
-#include "cli/relay/upstreams_file.hpp"
+#include "cli/relay/config_file.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
@@ -18,111 +17,10 @@
 #include <vector>
 
 #include "cli/common/input.hpp"
-#include "cli/common/terminal.hpp"
+#include "cli/relay/setting.hpp"
 
 namespace cochat::cli {
 namespace {
-
-const std::string key_advice =
-    "put the key in an environment variable, and that variable's name in \"key_env\"";
-
-/// A value of the file, with its place there for messages.
-class Setting {
- public:
-  Setting(const boost::json::value& value, std::string place)
-      : value_(&value), place_(std::move(place)) {}
-
-  [[noreturn]] void refuse(std::string_view cause) const {
-    throw Error(ErrorKind::invalid_request,
-                (place_.empty() ? "" : place_ + ": ") + std::string(cause));
-  }
-
-  void warn(const std::string& cause) const { print_error("warning: " + place_ + ": " + cause); }
-
-  std::vector<std::pair<std::string, Setting>> members() const {
-    if (!value_->is_object()) refuse("must be an object");
-    std::vector<std::pair<std::string, Setting>> members;
-    for (const auto& member : value_->get_object()) {
-      const std::string name = member.key();
-      if (name.empty()) refuse("has a member with no name");
-      members.emplace_back(name, *find(name));
-    }
-    if (members.empty()) refuse("is empty");
-    return members;
-  }
-  /// Makes sure that it is an object with no other members.
-  void allow(std::initializer_list<std::string_view> known) const {
-    for (const auto& [name, member] : members()) {
-      if (std::ranges::find(known, name) != known.end()) continue;
-      const std::string advice = is_secret_name(name) ? "; if it is a key, " + key_advice : "";
-      member.refuse(fmt::format("unknown member; the known ones are {}{}",
-                                fmt::join(known.begin(), known.end(), ", "), advice));
-    }
-  }
-  std::optional<Setting> find(const std::string& name) const {
-    const boost::json::value* member = value_->get_object().if_contains(name);
-    if (member == nullptr) return std::nullopt;
-    return Setting(*member, place_.empty() ? name : place_ + '.' + name);
-  }
-  Setting at(const std::string& name) const {
-    const std::optional<Setting> member = find(name);
-    if (!member) refuse('"' + name + "\" is missing");
-    return *member;
-  }
-  std::vector<Setting> items() const {
-    if (!value_->is_array()) refuse("must be a list, in [ ]");
-    std::vector<Setting> items;
-    for (const boost::json::value& item : value_->get_array()) {
-      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
-    }
-    return items;
-  }
-  std::string text() const {
-    if (!value_->is_string() || value_->get_string().empty()) refuse("must be a text, not empty");
-    return std::string(value_->get_string());
-  }
-  /// What `named` makes of its text.
-  template <class Value>
-  Value as(Value (*named)(std::string_view)) const {
-    const std::string name = text();
-    try {
-      return named(name);
-    } catch (const Error& error) {
-      refuse(error.what());
-    }
-  }
-  int count() const {
-    boost::system::error_code error;
-    const int number = value_->to_number<int>(error);
-    if (error || number < 0) refuse("must be a whole number, 0 or more, without quotes");
-    return number;
-  }
-
- private:
-  const boost::json::value* value_;
-  std::string place_;
-};
-
-/// The parser keeps only the last of two members with one name. `json` is valid.
-void refuse_repeated_names(std::string_view json) {
-  std::vector<std::set<std::string_view>> open_objects;
-  std::string_view last_string;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    if (json[at] == '"') {
-      const std::size_t start = at++;
-      while (json[at] != '"') at += json[at] == '\\' ? 2 : 1;
-      last_string = json.substr(start, at + 1 - start);
-    } else if (json[at] == '{') {
-      open_objects.emplace_back();
-    } else if (json[at] == '}') {
-      open_objects.pop_back();
-    } else if (json[at] == ':' && !open_objects.back().insert(last_string).second) {
-      const auto line = std::ranges::count(json.substr(0, at), '\n') + 1;
-      throw Error(ErrorKind::invalid_request,
-                  fmt::format("line {}: {} is there twice", line, last_string));
-    }
-  }
-}
 
 /// `config` with none of the environment's credentials.
 ClientConfig for_any_provider(ClientConfig config) {
@@ -171,7 +69,7 @@ std::string url_without_key(const Setting& setting) {
     has_key = has_key || boost::iends_with(name, "key");
     if (!has_key) setting.warn("its parameter " + name + " may be a secret; keep the file private");
   }
-  if (has_key) setting.refuse("has a password or a key; " + key_advice);
+  if (has_key) setting.refuse("has a password or a key; " + std::string(key_advice));
   return url;
 }
 
@@ -247,11 +145,34 @@ std::vector<RouterConfig::Route> read_routes(const Setting& model,
   return routes;
 }
 
+ServerCaller read_caller(const std::string& name, const Setting& setting,
+                         const std::function<bool(const std::string&)>& is_served) {
+  setting.allow({"key_env", "key_sha256", "models", "rpm"});
+  ServerCaller caller(name);
+  const auto variable = setting.find("key_env");
+  const auto digest = setting.find("key_sha256");
+  if (variable.has_value() == digest.has_value())
+    setting.refuse(R"(needs either "key_env" or "key_sha256")");
+  if (variable) caller.key = secret_named_by(*variable);
+  if (digest) caller.key_sha256 = digest->text();
+  if (const auto rpm = setting.find("rpm")) caller.rpm = rpm->count(1);
+  if (const auto models = setting.find("models")) {
+    for (const Setting& model : models->items()) {
+      if (caller.models.emplace_back(model.text()).find('*') != std::string::npos)
+        model.refuse(R"(must be a whole name; to allow all models, leave "models" out)");
+      if (!is_served(model.text())) model.warn("no such model is served");
+    }
+    if (caller.models.empty()) models->refuse("is empty; to allow all models, leave it out");
+  }
+  return caller;
+}
+
 }  // namespace
 
-Upstreams read_upstreams(const std::string& path, ClientConfig common) {
+RelayConfig read_config(const std::string& path, ClientConfig common,
+                        const std::map<std::string, std::string>& aliases) {
   common = for_any_provider(std::move(common));
-  Upstreams all;
+  RelayConfig all;
   all.routing.max_retries = common.max_retries;
   all.routing.total_timeout = common.timeouts.total;
   reading(path, [&] {
@@ -259,14 +180,22 @@ Upstreams read_upstreams(const std::string& path, ClientConfig common) {
     const boost::json::value json = parse_json(text);
     refuse_repeated_names(text);
     const Setting top(json, "");
-    top.allow({"upstreams", "models"});
+    top.allow({"upstreams", "models", "callers"});
     for (const auto& [name, upstream] : top.at("upstreams").members()) {
-      all.settings[name] = read_upstream(upstream, common);
+      all.upstreams[name] = read_upstream(upstream, common);
     }
     if (const auto models = top.find("models")) {
       for (const auto& [name, model] : models->members()) {
-        all.routing.models[name] = read_routes(model, all.settings);
+        all.routing.models[name] = read_routes(model, all.upstreams);
       }
+    }
+    const auto is_served = [&, &models = all.routing.models](const std::string& name) {
+      return models.empty() || models.contains("*") || models.contains(name) ||
+             aliases.contains(name);
+    };
+    if (const auto callers = top.find("callers")) {
+      for (const auto& [name, caller] : callers->members())
+        all.callers.push_back(read_caller(name, caller, is_served));
     }
   });
   refuse_secret_headers(common.headers);
