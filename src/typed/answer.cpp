@@ -1,7 +1,11 @@
+#include <algorithm>
 #include <cochat/json.hpp>
 #include <cochat/typed.hpp>
+#include <optional>
 
+#include "base/json_access.hpp"
 #include "values/finish_reasons.hpp"
+#include "values/json_schema.hpp"
 #include "values/json_unwrapper.hpp"
 
 namespace cochat {
@@ -34,6 +38,25 @@ boost::json::value json_in(const ChatCompletion& completion) {
     throw OutputError(OutputError::mismatch, std::string("the answer is not JSON: ") + error.what(),
                       "$");
   }
+}
+
+/// The schema that the answer to `request` must fit, or nothing if that may be any text.
+std::optional<json::value> wanted_schema(const ChatRequest& request) {
+  if (const json::value* written = request.extra.if_contains("response_format")) {
+    if (!text_of(member(written, "type")).starts_with("json_")) return std::nullopt;
+    const json::value* schema = member(member(written, "json_schema"), "schema");
+    return schema != nullptr ? *schema : json::value(true);
+  }
+  const std::optional<ResponseFormat>& format = request.response_format;
+  if (!format || format->type == ResponseFormat::text) return std::nullopt;
+  return json::value(format->schema);
+}
+
+void check_first_choice(const ChatCompletion& completion, const json::value& schema) {
+  if (!completion.tool_calls().empty()) return values::check_ending(completion);
+  const std::string flaw = values::misfit(json_in(completion), schema);
+  if (!flaw.empty())
+    throw OutputError(OutputError::mismatch, "the answer does not fit its schema: " + flaw);
 }
 
 }  // namespace
@@ -80,6 +103,22 @@ boost::json::value answer_json(const ChatCompletion& completion) {
     return json_in(completion);
   } catch (const OutputError& error) {
     throw OutputError(error, completion);
+  }
+}
+
+void check_answer(const ChatCompletion& answer, const ChatRequest& request) {
+  const std::optional<json::value> schema = wanted_schema(request);
+  if (!schema) return;
+  for (std::size_t i = 0; i < std::max<std::size_t>(answer.choices.size(), 1); ++i) {
+    ChatCompletion alone;
+    if (i < answer.choices.size()) alone.choices.push_back(answer.choices[i]);
+    try {
+      check_first_choice(alone, *schema);
+    } catch (const OutputError& error) {
+      const std::string which =
+          answer.choices.size() > 1 ? "choice " + std::to_string(i) + ": " : "";
+      throw OutputError(OutputError(error.reason(), which + error.what()), answer);
+    }
   }
 }
 

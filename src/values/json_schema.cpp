@@ -12,9 +12,11 @@ namespace cochat::values {
 namespace {
 
 bool has_type(const json::value& value, std::string_view type) {
+  // Schemas for Gemini have their types in capitals.
+  const auto is = [type](std::string_view name) { return equal_in_any_case(type, name); };
   if (const auto number = number_of(&value))
-    return type == "number" || (type == "integer" && *number == std::floor(*number));
-  return type == (value.is_bool() ? "boolean" : std::string_view(to_string(value.kind())));
+    return is("number") || (is("integer") && *number == std::floor(*number));
+  return is(value.is_bool() ? "boolean" : std::string_view(to_string(value.kind())));
 }
 
 std::uint64_t hash_of_value(const json::value& value) {
@@ -39,11 +41,6 @@ bool breaks(const json::value& value, std::string_view keyword, const json::valu
     const std::span<const json::value> allowed = items_of(&rule);
     return std::ranges::find(allowed, hash_of_value(value), hash_of_value) == allowed.end();
   }
-  if (keyword == "required" && value.is_object()) {
-    return std::ranges::any_of(items_of(&rule), [&](const json::value& name) {
-      return !value.get_object().contains(text_of(&name));
-    });
-  }
   if (keyword == "uniqueItems" && rule == true) {
     std::set<std::uint64_t> seen;
     return std::ranges::any_of(items_of(&value), [&](const json::value& item) {
@@ -63,6 +60,16 @@ bool breaks(const json::value& value, std::string_view keyword, const json::valu
                                        : keyword == "exclusiveMaximum" && *number >= *bound;
 }
 
+/// Whether all that `keyword` asks of a value, if anything, is checked here.
+bool is_followed(std::string_view keyword) {
+  constexpr std::string_view keywords =
+      " type const enum required uniqueItems multipleOf minimum maximum exclusiveMinimum"
+      " exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties"
+      " properties additionalProperties items prefixItems allOf anyOf oneOf not"
+      " title description default examples ";
+  return keywords.find(' ' + std::string(keyword) + ' ') != std::string_view::npos;
+}
+
 /// Each flaw starts with the path from the value that was checked.
 class SchemaCheck {
  public:
@@ -74,10 +81,14 @@ class SchemaCheck {
     if (depth > 256) steps_left_ = -1;
     if (schema == false) return ": is not allowed";
     if (!schema.is_object()) return "";
+    // OpenAPI's way to allow null, which Gemini follows.
+    if (value.is_null() && is_true(member(&schema, "nullable"))) return "";
     for (const auto& [keyword, rule] : schema.get_object()) {
       steps_left_ -= 1 + std::ssize(items_of(&rule)) + std::ssize(items_of(&value)) +
                      std::ssize(text_of(&value)) / 64;
       if (has_given_up()) return "";
+      if (!is_followed(keyword) && (keyword != "$ref" || !referred_schema(schema, *root_)))
+        ++doubts_;
       if (breaks(value, keyword, rule) || breaks_union(value, keyword, rule, depth)) {
         std::string text;
         append_json_value(text, rule);
@@ -93,13 +104,13 @@ class SchemaCheck {
     const auto fits = [&](const json::value& option) {
       return flaw(value, option, depth + 1).empty();
     };
-    // A keyword that is not known fails nothing, so it must not be what `not` is about.
-    if (keyword == "not")
-      return rule.is_object() &&
-             other_members(rule.get_object(), {"const", "enum", "type", "required"}).empty() &&
-             fits(rule);
-    if (keyword == "oneOf") return std::ranges::count_if(items_of(&rule), fits) != 1;
-    return keyword == "anyOf" && std::ranges::none_of(items_of(&rule), fits);
+    if (keyword == "anyOf") return std::ranges::none_of(items_of(&rule), fits);
+    // Here a fit can fail the value, so it must not rest on a keyword that was not checked.
+    const std::int64_t doubts_before = doubts_;
+    if (keyword == "not") return rule.is_object() && fits(rule) && doubts_ == doubts_before;
+    if (keyword != "oneOf") return false;
+    const auto count = std::ranges::count_if(items_of(&rule), fits);
+    return count == 0 || (count > 1 && doubts_ == doubts_before);
   }
 
   std::string flaw_inside(const json::value& value, const json::value& schema, int depth) {
@@ -109,7 +120,9 @@ class SchemaCheck {
     for (const json::value& part : items_of(member(&schema, "allOf"))) {
       if (found.empty()) found = flaw(value, part, depth);
     }
-    const std::span<const json::value> leading = items_of(member(&schema, "prefixItems"));
+    // Older drafts have this list in `items`.
+    std::span<const json::value> leading = items_of(member(&schema, "prefixItems"));
+    if (leading.empty()) leading = items_of(member(&schema, "items"));
     for (std::size_t i = 0; found.empty() && i < items_of(&value).size(); ++i) {
       const json::value* own = i < leading.size() ? &leading[i] : member(&schema, "items");
       if (own != nullptr) found = flaw(value.at(i), *own, depth);
@@ -120,6 +133,9 @@ class SchemaCheck {
   }
 
   std::string flaw_in_members(const json::object& members, const json::value& schema, int depth) {
+    for (const json::value& name : items_of(member(&schema, "required"))) {
+      if (!members.contains(text_of(&name))) return '.' + excerpt(text_of(&name)) + ": is required";
+    }
     const json::value* listed = member(&schema, "properties");
     const json::value* others = member(&schema, "patternProperties") != nullptr
                                     ? nullptr
@@ -138,6 +154,7 @@ class SchemaCheck {
 
   const json::value* root_;
   std::int64_t steps_left_ = 2'000'000;
+  std::int64_t doubts_ = 0;  // How many keywords were passed over.
 };
 
 }  // namespace

@@ -62,11 +62,14 @@ std::vector<char*> as_pointers(const std::vector<std::string>& texts) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& command, const Environment& environment) {
+Process::Process(const std::vector<std::string>& command, const Environment& environment,
+                 bool has_input) {
   const std::vector<std::string> variables = child_environment(environment);
   const std::vector<char*> argv = as_pointers(command);
   const std::vector<char*> envp = as_pointers(variables);
   const std::array pipes{open_pipe(), open_pipe(), open_pipe()};
+  in_ = pipes[0][1];
+  if (!has_input) close_pipe(in_);
   id_ = fork();
   if (id_ < 0) throw std::system_error(errno, std::generic_category());
   if (id_ == 0) {
@@ -79,7 +82,6 @@ Process::Process(const std::vector<std::string>& command, const Environment& env
     _exit(127);
   }
   for (const int theirs : {pipes[0][0], pipes[1][1], pipes[2][1]}) close(theirs);
-  in_ = pipes[0][1];
   out_ = pipes[1][0];
   err_ = pipes[2][0];
 }
@@ -137,7 +139,7 @@ Finished Process::finish(std::string_view input) {
 
 Finished run_program(const std::vector<std::string>& command, const Environment& environment,
                      std::string_view input) {
-  return Process(command, environment).finish(input);
+  return Process(command, environment, !input.empty()).finish(input);
 }
 
 Finished run_cochat(std::vector<std::string> arguments, const Environment& environment,

@@ -24,8 +24,9 @@ struct Finished {
 /// thread that started it.
 class Process {
  public:
-  /// Looks `command[0]` up in `PATH`.
-  explicit Process(const std::vector<std::string>& command, const Environment& environment = {});
+  /// Looks `command[0]` up in `PATH`. Without `has_input`, its input has ended before it starts.
+  explicit Process(const std::vector<std::string>& command, const Environment& environment = {},
+                   bool has_input = true);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

@@ -54,11 +54,8 @@ std::string read_prompt(const AskFlags& flags) {
   return prompt;
 }
 
-/// Returns whether it warned.
-bool warn_of_unread_input(std::chrono::steady_clock::time_point deadline) {
-  if (!has_unread_input(deadline)) return false;
+void warn_of_unread_input() {
   print_error("warning: standard input was not read; to send it, add - to the arguments");
-  return true;
 }
 
 ContentPart read_image(const std::string& path) {
@@ -87,6 +84,13 @@ ChatRequest make_request(const AskFlags& flags) {
     request.messages.insert(request.messages.begin(), Message::system(*system));
   }
   request.model = flags.server.model.value_or(request.model);
+  return request;
+}
+
+/// `--extra-body` may be what asks for JSON.
+ChatRequest with_extra_body(ChatRequest request, const ClientConfig& config) {
+  if (!request.response_format)
+    request.extra.insert(config.extra_body.begin(), config.extra_body.end());
   return request;
 }
 
@@ -133,8 +137,8 @@ int ask(const AskFlags& flags) {
   const Client client = flags.server.client(io.get_executor(), config);
   ChatRequest request = make_request(flags);
   const auto prices = std::make_shared<const PriceTable>(flags.prices.table());
-  const auto start = std::chrono::steady_clock::now();
-  const bool has_warned = warn_of_unread_input(start);
+  const bool had_input = has_unread_input();
+  if (had_input) warn_of_unread_input();
   const std::string model = request.model.empty() ? config.model : request.model;
   AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
   std::optional<Error> failure;
@@ -147,13 +151,15 @@ int ask(const AskFlags& flags) {
   std::optional<Agent> agent;
   if (flags.agent.file) agent.emplace(io, flags.agent, config);
   const bool is_streamed = !flags.no_stream;
-  auto work = agent ? agent->answer(client, std::move(request), is_streamed, printer, options)
-                    : fetch_answer(client, std::move(request), is_streamed, printer, options);
+  auto work = agent ? agent->answer(client, request, is_streamed, printer, options)
+                    : fetch_answer(client, request, is_streamed, printer, options);
+  bool has_ended = false;
   try {
     if (run_interruptibly(io, std::move(work))) {
       failure.emplace(ErrorKind::cancelled, "interrupted");
-    } else if (flags.request.schema_file && printer.answer().tool_calls().empty()) {
-      answer_json(printer.answer());
+    } else {
+      has_ended = true;
+      check_answer(printer.answer(), with_extra_body(std::move(request), config));
     }
   } catch (const Error& error) {
     failure = error;
@@ -162,8 +168,9 @@ int ask(const AskFlags& flags) {
   if (*spent) printer.set_cost((*spent)->dollars());
   printer.finish(failure);
   if (flags.stats) printer.print_stats(is_streamed);
-  // The program before this one in a pipe may be slower to start.
-  if (!has_warned && !failure) warn_of_unread_input(start + std::chrono::milliseconds(200));
+  // The program before this one in a pipe may be slower.
+  if (has_ended && !had_input && (may_get_more_input() || has_unread_input()))
+    warn_of_unread_input();
   if (!failure) return success;
   if (failure->kind() == ErrorKind::cancelled) return interrupted;
   print_error(*failure);

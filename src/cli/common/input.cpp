@@ -39,14 +39,15 @@ std::string read_block(std::FILE* file, const std::string& path) {
   return block;
 }
 
-bool has_unread_input(std::chrono::steady_clock::time_point deadline) {
-  if (isatty(STDIN_FILENO) == 1) return false;
-  const auto left =
-      std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  if (left.count() > 0) poll(&input, 1, static_cast<int>(left.count()));
+bool has_unread_input() {
   int count = 0;
-  return ioctl(STDIN_FILENO, FIONREAD, &count) == 0 && count != 0;
+  return isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &count) == 0 && count != 0;
+}
+
+bool may_get_more_input() {
+  // A pipe that has ended is ready, and so is any file.
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return isatty(STDIN_FILENO) == 0 && poll(&input, 1, 0) == 0;
 }
 
 std::string read_input(const std::string& path) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/json/value.hpp>
-#include <chrono>
 #include <cochat/error.hpp>
 #include <cstdio>
 #include <memory>
@@ -34,9 +33,10 @@ using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 File open_input(const std::string& path);
 /// The next bytes of the file at `path`, and none at its end. Throws a `UsageError`.
 std::string read_block(std::FILE* file, const std::string& path);
-/// Whether standard input is a pipe or a file with bytes left to read. It waits for
-/// them until `deadline`.
-bool has_unread_input(std::chrono::steady_clock::time_point deadline);
+/// Whether standard input is a pipe or a file with bytes left to read.
+bool has_unread_input();
+/// Whether standard input is a pipe that is empty for now, but still open. It does not wait.
+bool may_get_more_input();
 
 /// The bytes of a file, or of standard input for "-". Throws a `UsageError`.
 std::string read_input(const std::string& path);

@@ -25,7 +25,7 @@ class AskFlags : public testing::Test {
     flags.insert(flags.begin(), {"ask", "--base-url", server.url()});
     flags.emplace_back("Hi");
     const Finished ask = run_cochat(flags);
-    EXPECT_EQ(ask.status, 0) << ask.err;
+    EXPECT_EQ(ask.out, "{}\n") << ask.err;
     return parse_json(server.requests().at(0).body);
   }
   boost::json::value format_for(const std::string& schema) const {
@@ -69,6 +69,22 @@ TEST_F(AskFlags, SchemaFailsUnlessTheAnswerIsWholeJson) {
   EXPECT_EQ(ask.status, 1);
   EXPECT_THAT(ask.err, HasSubstr("the answer is not JSON"));
   EXPECT_EQ(parse_json(ask.out).at_pointer("/choices/0/message/content"), "Sure!");
+}
+
+TEST_F(AskFlags, AnAnswerMustFitTheSchemaWhereverThatWasGiven) {
+  const std::string format =
+      R"("response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": )" +
+      strict_schema + "}}";
+  const ScriptServer server(answer_with(R"({\"n\":\"one\"})"));
+  for (const auto& [flag, value] : std::vector<std::pair<std::string, std::string>>{
+           {"--schema", folder.write("schema", strict_schema)},
+           {"--request", folder.write("request", R"({"messages": [], )" + format + "}")},
+           {"--extra-body", '{' + format + '}'}}) {
+    const Finished ask = run_cochat({"ask", "--base-url", server.url(), flag, value, "Hi"});
+    EXPECT_EQ(ask.status, 1);
+    EXPECT_EQ(ask.out, "{\"n\":\"one\"}\n");
+    EXPECT_THAT(ask.err, HasSubstr(R"($.n: breaks "type")"));
+  }
 }
 
 TEST_F(AskFlags, ImagesGoAfterThePromptWithTheTypeOfTheirBytes) {

@@ -50,6 +50,16 @@ TEST_F(AskInput, InputThatWaitsStaysUnreadWithAWarning) {
   EXPECT_EQ(ask({"Summarise"}, "").err, "");
 }
 
+TEST_F(AskInput, APipeThatIsStillOpenGetsAWarningAndNoWait) {
+  Process slow(command({"Summarise"}));
+  slow.wait_for_err("standard input was not read");
+  EXPECT_EQ(slow.finish().status, 0);
+  std::vector<std::string> words = command({"Summarise"});
+  words.insert(words.begin(), {"sh", "-c", R"("$@" </dev/null; "$@" <&-)", "sh"});
+  const Finished none = run_program(words);
+  EXPECT_EQ(none.out + none.err, "hi\nhi\n");
+}
+
 TEST_F(AskInput, TextThatIsNotUtf8NeedsItsMarkOrItsName) {
   for (const std::string& bytes : {"caf\xE9"s, "h\0i\0"s}) {
     const Finished refused = ask({}, bytes);
