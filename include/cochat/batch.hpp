@@ -10,9 +10,9 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 
 namespace cochat {
 
@@ -23,19 +23,24 @@ class BatchResult {
   BatchResult(std::size_t index, ChatCompletion completion, std::string request_id = "");
   /// Makes the result of a call that failed.
   BatchResult(std::size_t index, const Error& error);
+  /// Makes the result of a call whose `answer` arrived, but is not what was asked for.
+  BatchResult(std::size_t index, ChatCompletion answer, std::string request_id, const Error& error);
 
   /// The request's place in the input, from 0.
   std::size_t index() const noexcept { return index_; }
   /// Why the call failed, or null if it did not.
-  const Error* error() const noexcept { return std::get_if<Error>(&outcome_); }
+  const Error* error() const noexcept { return error_ ? &*error_ : nullptr; }
   /// The answer. Throws the call's `Error` if it failed.
   const ChatCompletion& completion() const;
+  /// What the model answered, even if a `BatchFile` failed it for its form, or null.
+  const ChatCompletion* answer() const noexcept { return answer_ ? &*answer_ : nullptr; }
   /// The provider's id of the request, or empty.
   const std::string& request_id() const noexcept { return request_id_; }
 
  private:
   std::size_t index_;
-  std::variant<ChatCompletion, Error> outcome_;
+  std::optional<ChatCompletion> answer_;
+  std::optional<Error> error_;
   std::string request_id_;
 };
 

@@ -3,6 +3,7 @@
 #include <boost/json/value.hpp>
 #include <cochat/batch.hpp>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,11 @@ struct RequestDefaults {
 /// rows of a table. They are read several times, and must be the same each time.
 class BatchInput {
  public:
+  /// Is told that the result of the request `before` now belongs to the request `now`. Each has its
+  /// `custom_id`. Returns whether the output has such an answer although more than the id differs.
+  /// Throws an `Error` if a request is bad.
+  using OnChange = std::function<bool(boost::json::value before, boost::json::value now)>;
+
   virtual ~BatchInput() = default;
 
   /// The name of the input in error messages.
@@ -39,6 +45,10 @@ class BatchInput {
   /// are then kept at the end of the output, provided that at least one result there does match a
   /// `custom_id` of this input.
   virtual bool is_partial() const { return false; }
+  /// Lets an output resume that was written when this input made some requests differently, by
+  /// naming at least those. It is called once, and only if a result matches no request. In a
+  /// partial input, `now` need not be among the requests.
+  virtual void list_changes(const OnChange& /*on_change*/) {}
 };
 
 /// Reads every request of a JSON Lines file. A line is an OpenAI Batch request, a bare request or
@@ -56,7 +66,9 @@ class BatchFile {
   /// Throws an `Error` of kind `invalid_request`, and changes nothing, if a file cannot be opened,
   /// a line is bad, a `custom_id` is repeated, or the output is in use or holds anything but
   /// results of these requests. When results are matched to requests, `defaults` count as part of a
-  /// request. The client's own `model` and `extra_body` do not, so give them here.
+  /// request. The client's own `model` and `extra_body` do not, so give them here. A result
+  /// also matches a request that differs only in a higher token limit, but if it was cut off, that
+  /// request is run again.
   BatchFile(const std::string& input, const std::string& output,
             RequestDefaults defaults = RequestDefaults());
   /// Does the same as the other constructor for the requests of `input`, which must not be null.
@@ -71,11 +83,15 @@ class BatchFile {
 
   /// Runs the requests that have no completion yet, as `batch()` does, one run at a time. Each
   /// result is appended to the output and then given out, so the order is always `as_finished`;
-  /// its index counts all requests of the input. Before the generator ends, the output is put in
+  /// its index counts all requests of the input. An answer that `check_answer()` refuses is a
+  /// failure, whose line keeps the answer. Before the generator ends, the output is put in
   /// input order atomically. Throws a `std::system_error` if the output cannot be written, and
   /// at the very end an `Error` if someone took answers out of it or put other lines in.
   /// @runs_when_pulled
   async_generator<BatchResult> run(Client client, BatchOptions options = BatchOptions());
+  /// Puts the output in input order after a run that was cancelled, which leaves it as the results
+  /// came. Throws as the end of a run does.
+  void put_in_order();
 
  private:
   class Impl;

@@ -15,6 +15,14 @@ constexpr std::uint64_t stable_hash(std::string_view bytes,
   return hash;
 }
 
+/// The hash from which `stable_hash()` of `bytes` comes to `hash`.
+constexpr std::uint64_t stable_hash_before(std::string_view bytes, std::uint64_t hash) noexcept {
+  constexpr std::uint64_t inverse_of_prime = 0xce965057aff6957b;
+  for (; !bytes.empty(); bytes.remove_suffix(1))
+    hash = (hash * inverse_of_prime) ^ static_cast<unsigned char>(bytes.back());
+  return hash;
+}
+
 /// A hash of texts and JSON in which the order and spelling of an object's members do not count. It
 /// takes eight bytes at a time. Stored turns depend on it.
 class ContentHash {

@@ -108,14 +108,21 @@ async_generator<BatchResult> run_batch(Client client, async_generator<ChatReques
 }  // namespace batching
 
 BatchResult::BatchResult(std::size_t index, ChatCompletion completion, std::string request_id)
-    : index_(index), outcome_(std::move(completion)), request_id_(std::move(request_id)) {}
+    : index_(index), answer_(std::move(completion)), request_id_(std::move(request_id)) {}
 
 BatchResult::BatchResult(std::size_t index, const Error& error)
-    : index_(index), outcome_(error), request_id_(error.details().request_id) {}
+    : index_(index), error_(error), request_id_(error.details().request_id) {}
+
+BatchResult::BatchResult(std::size_t index, ChatCompletion answer, std::string request_id,
+                         const Error& error)
+    : index_(index),
+      answer_(std::move(answer)),
+      error_(error),
+      request_id_(std::move(request_id)) {}
 
 const ChatCompletion& BatchResult::completion() const {
   if (const Error* failure = error()) throw Error(*failure);
-  return std::get<ChatCompletion>(outcome_);
+  return *answer_;
 }
 
 async_generator<BatchResult> batch(Client client, async_generator<ChatRequest> requests,

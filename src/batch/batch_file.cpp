@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cochat/batch_file.hpp>
 #include <cochat/text.hpp>
+#include <cochat/typed.hpp>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
@@ -105,7 +106,7 @@ class BatchFile::Impl {
         input_(std::move(input)),
         output_(*input_, output, defaults_) {}
 
-  const batching::BatchOutput& output() const { return output_; }
+  batching::BatchOutput& output() { return output_; }
 
   static async_generator<BatchResult> run(std::shared_ptr<Impl> self, Client client,
                                           BatchOptions options) {
@@ -117,7 +118,7 @@ class BatchFile::Impl {
     try {
       COCHAT_FOR_CO_AWAIT(const BatchResult& result, results) {
         const RunningRequest request = std::move(running.extract(result.index()).mapped());
-        BatchResult placed = placed_at(request.index, result);
+        BatchResult placed = checked(request, result);
         self->output_.append(placed, request.custom_id);
         co_yield std::move(placed);
       }
@@ -134,13 +135,20 @@ class BatchFile::Impl {
   struct RunningRequest {
     std::size_t index = 0;
     std::string custom_id;
+    ChatRequest sent;
   };
   /// The requests under way, by their index in this run.
   using Running = std::unordered_map<std::size_t, RunningRequest>;
 
-  static BatchResult placed_at(std::size_t index, const BatchResult& result) {
-    if (const Error* error = result.error()) return {index, *error};
-    return {index, result.completion(), result.request_id()};
+  /// `result` with its index in the input, and as a failure if its answer has the wrong form.
+  static BatchResult checked(const RunningRequest& request, const BatchResult& result) {
+    if (const Error* error = result.error()) return {request.index, *error};
+    try {
+      check_answer(result.completion(), request.sent);
+    } catch (const Error& error) {
+      return {request.index, result.completion(), result.request_id(), error};
+    }
+    return {request.index, result.completion(), result.request_id()};
   }
 
   /// Requests that failed before go last: many of them in a row would look like an outage.
@@ -156,7 +164,7 @@ class BatchFile::Impl {
         batching::RequestLine parsed = read_again(index);
         if (at_start[index] != wanted) continue;
         --left;
-        running[count++] = {index, std::move(parsed.custom_id)};
+        running[count++] = {index, std::move(parsed.custom_id), parsed.request};
         co_yield std::move(parsed.request);
       }
     }
@@ -187,6 +195,11 @@ BatchFile::BatchFile(std::shared_ptr<BatchInput> input, const std::string& outpu
 std::size_t BatchFile::size() const noexcept { return impl_->output().size(); }
 
 std::size_t BatchFile::succeeded() const noexcept { return impl_->output().succeeded(); }
+
+void BatchFile::put_in_order() {
+  const std::string changes = impl_->output().put_in_order();
+  if (!changes.empty()) throw request_error(changes);
+}
 
 async_generator<BatchResult> BatchFile::run(Client client, BatchOptions options) {
   std::stop_token stop = std::exchange(options.call.stop_token, {});

@@ -34,7 +34,7 @@ BatchOutput::BatchOutput(BatchInput& input, const std::string& output,
                          const RequestDefaults& defaults) {
   read_input(input, defaults);
   open_file(output);
-  read_results(input.is_partial());
+  resume(input, defaults);
   keep_spares();
 }
 
@@ -84,46 +84,63 @@ void BatchOutput::open_file(const std::string& path) {
   }
 }
 
-void BatchOutput::read_results(bool keeps_other_answers) {
+std::optional<std::uint64_t> BatchOutput::read_results(
+    const std::function<void(ResultLine&, std::size_t)>& visit) const {
   LineReader lines(*file_);
-  std::optional<std::uint64_t> torn_at;
-
-  bool has_match = false;
-  std::string first_mismatch;
   while (const std::optional<FileLine> line = lines.next()) {
-    if (!line->is_ended && is_torn_result_line(line->text)) {
-      torn_at = line->offset;
-      break;
-    }
-    const std::string subject = "line " + std::to_string(line->number) + " ";
+    if (!line->is_ended && is_torn_result_line(line->text)) return line->offset;
     ResultLine result;
     try {
       result = parse_result_line(line->text);
     } catch (const Error& error) {
-      refuse_output(*file_, subject + error.what());
+      refuse_output(*file_, "line " + std::to_string(line->number) + " " + error.what());
     }
-    if (const std::optional<std::size_t> index = index_of(result)) {
-      record(*index, result.succeeded);
-      has_match = has_match || *index < size_;
-      continue;
-    }
-    const std::string mismatch =
-        subject + "is the result of another request: the input, model or extra body differs";
-    // A request that failed may have been corrected since, and no answer is lost with its line.
-    if (result.succeeded && !(keeps_other_answers && keep_other(result))) {
-      refuse_output(*file_, mismatch);
-    }
-    if (first_mismatch.empty()) first_mismatch = mismatch;
+    visit(result, line->number);
   }
-  if (!has_match && !first_mismatch.empty()) refuse_output(*file_, first_mismatch);
+  return std::nullopt;
+}
+
+void BatchOutput::resume(BatchInput& input, const RequestDefaults& defaults) {
+  bool has_match = false;
+  const std::optional<std::uint64_t> torn_at = read_results([&](ResultLine& result, std::size_t) {
+    const std::optional<std::size_t> index = index_of(result);
+    index ? record(*index, result.succeeded) : earlier_.add(result);
+    has_match = has_match || index;
+  });
+  if (!earlier_.empty()) {
+    earlier_.find_heirs(input, defaults);
+    place_unmatched(input.is_partial(), has_match);
+  }
   if (torn_at) file_->check(cut_at(*file_, *torn_at), "mend");
   file_->end_line();
 }
 
+void BatchOutput::place_unmatched(bool keeps_other_answers, bool has_match) {
+  const auto refuse = [this](std::size_t line) {
+    refuse_output(*file_,
+                  "line " + std::to_string(line) +
+                      " is the result of another request: the input, model or extra body differs");
+  };
+  std::optional<std::size_t> first_mismatch;
+  read_results([&](ResultLine& result, std::size_t line) {
+    if (earlier_.hand_on(result)) has_match = true;
+    if (const std::optional<std::size_t> index = index_of(result))
+      return record(*index, result.succeeded);
+    const bool is_kept = keeps_other_answers && result.has_answer && keep_other(result);
+    // A request that failed may have been corrected since, and no answer is lost with its line.
+    if (result.succeeded && !is_kept) refuse(line);
+    if (!first_mismatch) first_mismatch = line;
+  });
+  if (!has_match && first_mismatch) refuse(*first_mismatch);
+}
+
 bool BatchOutput::keep_other(const ResultLine& answer) {
   const IdOwner owner{static_cast<std::uint32_t>(entries_.size()), 0};
-  if (!ids_.emplace(key_of(answer.custom_id), owner).second) return false;
-  entries_.push_back({answer.request_hash, State::succeeded});
+  const std::size_t index = ids_.emplace(key_of(answer.custom_id), owner).first->second.index;
+  if (index == entries_.size()) entries_.emplace_back();
+  if (index < size_ || entries_[index].state == State::succeeded) return false;
+  entries_[index].request_hash = answer.request_hash;
+  record(index, answer.succeeded);
   return true;
 }
 
@@ -165,8 +182,10 @@ void BatchOutput::keep_spares() {
 void BatchOutput::rewrite() {
   spares_.clear();
   {
-    OutputRewrite rewrite(*file_, path_, entries_.size(),
-                          [this](const ResultLine& line) { return index_of(line); });
+    OutputRewrite rewrite(*file_, path_, entries_.size(), [this](ResultLine& line) {
+      earlier_.hand_on(line);
+      return index_of(line);
+    });
     file_ = rewrite.replace();
     foreign_lines_ += rewrite.foreign_lines();
     succeeded_ = 0;

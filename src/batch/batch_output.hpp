@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory_resource>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "base/open_file.hpp"
+#include "batch/earlier_results.hpp"
 #include "batch/result_line.hpp"
 
 namespace cochat::batching {
@@ -55,7 +57,11 @@ class BatchOutput {
   static IdKey key_of(std::string_view custom_id);
   void read_input(BatchInput& input, const RequestDefaults& defaults);
   void open_file(const std::string& path);
-  void read_results(bool keeps_other_answers);
+  /// Calls `visit` with each result and the number of its line. Returns where a torn line starts.
+  std::optional<std::uint64_t> read_results(
+      const std::function<void(ResultLine&, std::size_t)>& visit) const;
+  void resume(BatchInput& input, const RequestDefaults& defaults);
+  void place_unmatched(bool keeps_other_answers, bool has_match);
   /// Makes room in the output for an answer that no request asks for, unless its id is taken.
   bool keep_other(const ResultLine& answer);
   /// The index of the request that `result` belongs to, if any.
@@ -68,6 +74,7 @@ class BatchOutput {
   std::size_t size_ = 0;
   std::pmr::unsynchronized_pool_resource pool_;  // malloc would add half to each id.
   std::pmr::unordered_map<IdKey, IdOwner, IdKeyHash> ids_{&pool_};
+  EarlierResults earlier_;
   std::size_t succeeded_ = 0;
   std::optional<OpenFile> file_;
   std::string path_;  // Absolute.

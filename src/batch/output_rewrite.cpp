@@ -72,7 +72,7 @@ std::optional<OpenFile> OutputRewrite::try_to_replace() {
   std::string block;
   for (const LineSpan& line : lines_) {
     if (line.size == 0) continue;
-    append_text(line, block);
+    block += line.is_renamed ? renamed(text_at(line)) : text_at(line);
     block += '\n';
     if (block.size() >= OpenFile::block_size) sorted.write(std::exchange(block, {}));
   }
@@ -86,25 +86,34 @@ std::optional<OpenFile> OutputRewrite::try_to_replace() {
 void OutputRewrite::sort_lines(const OpenFile& file) {
   LineReader lines(file);
   while (const std::optional<FileLine> line = lines.next()) {
-    const std::optional<ResultLine> result = result_in(line->text);
+    std::optional<ResultLine> result = result_in(line->text);
+    const std::string own_id = result ? result->custom_id : "";
     const std::optional<std::size_t> index = result ? index_of_(*result) : std::nullopt;
     if (!index) {
       if (result && !result->succeeded) continue;  // The request has been corrected since.
       ++foreign_lines_;
       set_aside(line->text);
     } else if (LineSpan& best = lines_[*index]; !best.succeeded) {
-      best = {line->offset, static_cast<std::uint32_t>(line->text.size()), result->succeeded,
-              &file != &output_};
-    } else if (result->succeeded) {
-      std::string first;
-      append_text(best, first);
-      if (first != line->text) set_aside(line->text);
+      if (best.has_answer && !result->has_answer) continue;  // It was paid for.
+      best = {line->offset,      static_cast<std::uint32_t>(line->text.size()),
+              result->succeeded, result->has_answer,
+              &file != &output_, result->custom_id != own_id};
+    } else if (result->succeeded && text_at(best) != line->text) {
+      set_aside(line->text);
     }
   }
 }
 
-void OutputRewrite::append_text(const LineSpan& line, std::string& out) const {
-  (line.is_in_other ? *other_ : output_).read(line.offset, line.size, out);
+std::string OutputRewrite::text_at(const LineSpan& line) const {
+  std::string text;
+  (line.is_in_other ? *other_ : output_).read(line.offset, line.size, text);
+  return text;
+}
+
+std::string OutputRewrite::renamed(const std::string& line) const {
+  std::optional<ResultLine> result = result_in(line);
+  // Otherwise the file has just been changed, and this try is thrown away.
+  return result && index_of_(*result) ? with_custom_id(line, result->custom_id) : line;
 }
 
 void OutputRewrite::set_aside(std::string_view line) {

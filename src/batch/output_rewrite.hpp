@@ -17,8 +17,9 @@ namespace cochat::batching {
 /// no place in the output is appended to the file at `aside_path()`.
 class OutputRewrite {
  public:
-  /// Gives the index of the request that a result belongs to, if any.
-  using IndexOf = std::function<std::optional<std::size_t>(const ResultLine&)>;
+  /// Gives the index of the request that a result belongs to, if any. It may first hand the
+  /// result on to another request, whose `custom_id` the line then gets.
+  using IndexOf = std::function<std::optional<std::size_t>(ResultLine&)>;
   /// How many files it opens at most.
   static constexpr std::size_t descriptors = 3;
 
@@ -43,12 +44,15 @@ class OutputRewrite {
     std::uint64_t offset = 0;
     std::uint32_t size = 0;  ///< 0 for none.
     bool succeeded = false;
+    bool has_answer = false;
     bool is_in_other = false;
+    bool is_renamed = false;
   };
 
   std::optional<OpenFile> try_to_replace();
   void sort_lines(const OpenFile& file);
-  void append_text(const LineSpan& line, std::string& out) const;
+  std::string text_at(const LineSpan& line) const;
+  std::string renamed(const std::string& line) const;
   void set_aside(std::string_view line);
 
   const OpenFile& output_;

@@ -79,6 +79,14 @@ void expand_prompt(json::object& body) {
   body["messages"].emplace_array().emplace_back(std::move(message));
 }
 
+std::string canonical(const json::value& value) {
+  std::string text;
+  append_canonical(value, text);
+  return text;
+}
+
+}  // namespace
+
 RequestLine read_request_line(json::value json, std::size_t line_number,
                               const RequestDefaults& defaults) {
   if (!json.is_object()) throw request_error("each line must be one JSON object");
@@ -103,13 +111,10 @@ RequestLine read_request_line(json::value json, std::size_t line_number,
     result.request.max_tokens = defaults.max_tokens;
     json.get_object()["max_tokens"] = *defaults.max_tokens;
   }
-  std::string canonical;
-  append_canonical(json, canonical);
-  result.hash = stable_hash(canonical);
+  result.hash = stable_hash(canonical(json));
+  result.body = std::move(json);
   return result;
 }
-
-}  // namespace
 
 std::optional<RequestLine> next_request(BatchInput& source, const RequestDefaults& defaults) {
   try {
@@ -119,6 +124,29 @@ std::optional<RequestLine> next_request(BatchInput& source, const RequestDefault
   } catch (const Error& error) {
     throw request_error("line " + std::to_string(source.line()) + ": " + error.what());
   }
+}
+
+OtherLimits::OtherLimits(const RequestLine& line, std::uint64_t stored_hash) {
+  json::value body = line.body;
+  const char* name =
+      member(&body, "max_completion_tokens") != nullptr ? "max_completion_tokens" : "max_tokens";
+  own_ = integer_of(member(&body, name)).value_or(0);
+  if (own_ <= 0) return;
+  // The limit's place is where the texts for two limits of one digit differ.
+  body.at(name) = 1;
+  const std::string one = canonical(body);
+  body.at(name) = 2;
+  const std::string two = canonical(body);
+  const auto place = static_cast<std::size_t>(std::ranges::mismatch(one, two).in1 - one.begin());
+  hash_before_ = stable_hash(std::string_view(one).substr(0, place));
+  hash_after_ = stable_hash_before(std::string_view(one).substr(place + 1), stored_hash);
+  body.get_object().erase(name);
+  has_hash_with_none_ = stable_hash(canonical(body)) == stored_hash;
+}
+
+bool OtherLimits::has_hash_with(std::int64_t limit) const {
+  if (limit == 0) return has_hash_with_none_;
+  return stable_hash(std::to_string(limit), hash_before_) == hash_after_;
 }
 
 }  // namespace cochat::batching

@@ -1,5 +1,6 @@
 #include "batch/result_line.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/json/parse.hpp>
 #include <charconv>
@@ -10,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
+#include "values/finish_reasons.hpp"
 
 namespace cochat::batching {
 namespace {
@@ -37,7 +39,7 @@ void write_error_body(JsonWriter body, const Error& error) {
 }
 
 void add_response(std::string& out, JsonWriter& line, const BatchResult& result) {
-  const Error* error = result.error();
+  const Error* error = result.answer() == nullptr ? result.error() : nullptr;
   if (error != nullptr && error->status() < 300) return line.add("response", nullptr);
   JsonWriter response = line.open("response");
   response.add("status_code", error != nullptr ? error->status() : 200);
@@ -45,7 +47,7 @@ void add_response(std::string& out, JsonWriter& line, const BatchResult& result)
   if (error != nullptr) {
     write_error_body(response.open("body"), *error);
   } else if (response.key("body")) {
-    out += to_json(result.completion());
+    out += to_json(*result.answer());
   }
   response.close();
 }
@@ -103,8 +105,20 @@ ResultLine parse_result_line(std::string_view text) {
   ResultLine line;
   line.custom_id = std::string(id.get_string());
   std::from_chars(hash.get_string().begin(), hash.get_string().end(), line.request_hash, 16);
-  line.succeeded = at("/error").is_null() && at("/response/status_code") == 200;
+  line.has_answer = at("/response/status_code") == 200;
+  line.succeeded = line.has_answer && at("/error").is_null();
+  const json::value* choices = member(member(member(&json, "response"), "body"), "choices");
+  line.is_cut_off = std::ranges::any_of(items_of(choices), [](const json::value& choice) {
+    return values::finish_class(text_of(member(&choice, "finish_reason"))) ==
+           values::FinishClass::cut;
+  });
   return line;
+}
+
+std::string with_custom_id(std::string_view text, std::string_view custom_id) {
+  json::value line = parse_stored(text);
+  line.at("custom_id") = custom_id;
+  return to_json(line);
 }
 
 bool is_torn_result_line(std::string_view text) {

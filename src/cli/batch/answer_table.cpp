@@ -16,6 +16,7 @@
 
 #include "cli/common/terminal.hpp"
 #include "cli/table/csv_file.hpp"
+#include "cli/table/json_numbers.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -145,7 +146,7 @@ void AnswerTable::write(RowRequests& rows) const {
 }
 
 std::string AnswerTable::line_of(const Row& row, const ColumnNames& columns) const {
-  if (separator_ == 0) return to_json(boost::json::value(row)) + '\n';
+  if (separator_ == 0) return json_as_written(row) + '\n';
   std::string line;
   for (const std::string& column : columns) {
     const boost::json::value* cell = row.if_contains(column);

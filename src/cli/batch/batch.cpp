@@ -83,10 +83,11 @@ boost::asio::awaitable<void> follow_batch(async_generator<BatchResult> results, 
   COCHAT_FOR_CO_AWAIT(const BatchResult& result, results) {
     const Error* error = result.error();
     progress.count(error != nullptr);
-    if (error == nullptr) {
-      totals.add(result.completion());
+    if (const ChatCompletion* answer = result.answer()) {
+      totals.add(*answer);
       progress.set_note(totals.cost());
-    } else if (kinds_shown.insert(error->kind()).second) {
+    }
+    if (error != nullptr && kinds_shown.insert(error->kind()).second) {
       progress.say(fmt::format("request {} failed: {}: {}", result.index() + 1,
                                to_string(error->kind()), error->what()));
     }
@@ -158,6 +159,7 @@ int run_batch_command(const BatchFlags& flags) {
         file.run(client, batch_options(flags, descriptors, progress));
     if (run_interruptibly(io, follow_batch(std::move(results), progress, totals))) {
       status = interrupted;
+      if (table) file.put_in_order();
     }
   } catch (const std::exception& error) {
     progress.say(std::string("stopped: ") + error.what());
@@ -172,7 +174,7 @@ int run_batch_command(const BatchFlags& flags) {
                         totals.cost()));
   write_now(stderr, totals.details());
   if (undone > 0) write_now(stderr, fmt::format("Run it again to do the remaining {}.\n", undone));
-  if (table && status != interrupted) table->write(*rows);
+  if (table) table->write(*rows);
   return status == success && undone > 0 ? failed_call : status;
 }
 

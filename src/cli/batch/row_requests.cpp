@@ -173,10 +173,47 @@ std::optional<Row> RowRequests::next_row() {
 }
 
 std::optional<boost::json::value> RowRequests::next() {
-  std::optional<Row> row = next_row();
+  const std::optional<Row> row = next_row();
   if (!row) return std::nullopt;
-  check_columns(*row);
-  return flags_.is_table() ? request_from_table(*row) : request_as_written(std::move(*row));
+  return request_of(*row);
+}
+
+void RowRequests::list_changes(const OnChange& on_change) {
+  const Oddities of_chosen_rows = odd_;
+  rewind();
+  try {
+    std::size_t number = 1;
+    for (std::size_t former_number = 1; const auto former = rows_->next_former(); ++former_number) {
+      if (list_change(*former, former_number, number, on_change) && first_altered_line_ == 0)
+        first_altered_line_ = line();
+      number += std::max<std::size_t>(former->parts, 1);
+    }
+  } catch (const std::runtime_error&) {
+    // No run got past a row that cannot be read.
+  }
+  odd_ = of_chosen_rows;
+}
+
+bool RowRequests::list_change(const FormerRow& former, std::size_t former_number,
+                              std::size_t number, const OnChange& on_change) try {
+  count_ = former_number;
+  Row before = request_of(rows_->parsed(former.row));
+  count_ = number;
+  Row now = request_of(former.row);
+  // Its answer is that of no row, so it makes way for theirs.
+  if (former.parts > 0) now["custom_id"] = "merged_" + cell_text(before["custom_id"]);
+  return on_change(std::move(before), std::move(now));
+} catch (const std::runtime_error&) {
+  return false;  // It was never sent.
+}
+
+Row RowRequests::request_of(const Row& row) {
+  check_columns(row);
+  Row request =
+      flags_.is_table() ? request_from_table(row) : request_as_written(rows_->parsed(row));
+  boost::json::value& id = request["custom_id"];
+  if (id.is_null() || id.is_number()) id = id_of(row);
+  return request;
 }
 
 std::string RowRequests::id_of(const Row& row) const {
@@ -198,8 +235,7 @@ void RowRequests::check_columns(const Row& row) {
     if (column == flags_.id || column == flags_.messages) {
       throw Error(ErrorKind::invalid_request, problem);
     }
-    if (first_empty_cell_.empty())
-      first_empty_cell_ = fmt::format("{} on line {}", problem, line());
+    if (odd_.empty_cell.empty()) odd_.empty_cell = fmt::format("{} on line {}", problem, line());
   }
 }
 
@@ -209,22 +245,20 @@ Row RowRequests::request_from_table(const Row& row) {
   };
   boost::json::array messages =
       flags_.prompt ? user_messages(fill_template(*flags_.prompt, "--template", value_of))
-                    : read_messages(*find_cell(row, *flags_.messages));
+                    : read_messages(*find_cell(rows_->parsed(row), *flags_.messages));
   const bool ends_with_answer = member_text(messages.back(), "role") == "assistant";
-  if (first_answered_line_ == 0 && ends_with_answer) first_answered_line_ = line();
+  if (odd_.answered_line == 0 && ends_with_answer) odd_.answered_line = line();
   add_system(messages, fill_template(system_, "--system", value_of));
   Row request;
-  request["custom_id"] = id_of(row);
   request["messages"] = std::move(messages);
   return request;
 }
 
 Row RowRequests::request_as_written(Row row) {
   if (flags_.id) {
-    const std::string id = id_of(row);
     const boost::json::value* cell = find_cell(row, *flags_.id);
     row.erase(std::ranges::find_if(row, [&](const auto& each) { return &each.value() == cell; }));
-    row["custom_id"] = id;
+    row.erase("custom_id");
   }
   boost::json::value* inner = row.if_contains("body");
   if (inner != nullptr && !inner->is_object()) return row;
@@ -237,7 +271,7 @@ Row RowRequests::request_as_written(Row row) {
   for (const auto& [member, value] : body) {
     const bool is_sent =
         !value.is_null() && member != "prompt" && (member != "custom_id" || inner != nullptr);
-    if (is_sent && !is_openai_member(member)) unknown_members_[member] = nullptr;
+    if (is_sent && !is_openai_member(member)) odd_.unknown_members[member] = nullptr;
   }
   if (system_.empty()) return row;
   if (!body.contains("messages") && body["prompt"].is_string()) {
@@ -251,17 +285,22 @@ Row RowRequests::request_as_written(Row row) {
 }
 
 std::vector<std::string> RowRequests::warnings() const {
-  std::vector<std::string> all;
-  if (std::string own = rows_->warning(); !own.empty()) all.push_back(std::move(own));
-  if (!unknown_members_.empty()) {
+  std::vector<std::string> all = rows_->warnings();
+  if (first_altered_line_ > 0) {
+    all.push_back(
+        fmt::format("an earlier release sent numbers in another spelling or rounded, first on line "
+                    "{}; its answers are kept, so delete their lines from the output to ask again",
+                    first_altered_line_));
+  }
+  if (!odd_.unknown_members.empty()) {
     all.push_back("members that OpenAI's API lacks are being sent: " +
-                  quoted_list(columns_of(unknown_members_)) +
+                  quoted_list(columns_of(odd_.unknown_members)) +
                   "; to send only some columns, use --template or --messages");
   }
-  if (!first_empty_cell_.empty()) all.push_back(first_empty_cell_ + "; such rows are sent too");
-  if (first_answered_line_ > 0) {
+  if (!odd_.empty_cell.empty()) all.push_back(odd_.empty_cell + "; such rows are sent too");
+  if (odd_.answered_line > 0) {
     all.push_back(fmt::format("the messages on line {} end with an answer, which is sent too",
-                              first_answered_line_));
+                              odd_.answered_line));
   }
   return all;
 }

@@ -42,6 +42,8 @@ class RowRequests final : public BatchInput {
   std::optional<boost::json::value> next() override;
   std::size_t line() const override { return rows_->line(); }
   bool is_partial() const override;
+  /// Release d5b40ba parsed a row's numbers, let stray quotes join rows, and sent a totals row.
+  void list_changes(const OnChange& on_change) override;
 
   /// In place of `next()`, the row itself.
   std::optional<Row> next_row();
@@ -51,6 +53,17 @@ class RowRequests final : public BatchInput {
   std::vector<std::string> warnings() const;
 
  private:
+  /// What `warnings()` tells of the requests that were made.
+  struct Oddities {
+    Row unknown_members;
+    std::string empty_cell;
+    std::size_t answered_line = 0;
+  };
+
+  /// Returns what `on_change` does.
+  bool list_change(const FormerRow& former, std::size_t former_number, std::size_t number,
+                   const OnChange& on_change);
+  Row request_of(const Row& row);
   void check_columns(const Row& row);
   Row request_from_table(const Row& row);
   Row request_as_written(Row row);
@@ -62,9 +75,8 @@ class RowRequests final : public BatchInput {
   std::unique_ptr<RowReader> rows_;
   std::size_t count_ = 0;
 
-  Row unknown_members_;
-  std::string first_empty_cell_;
-  std::size_t first_answered_line_ = 0;
+  Oddities odd_;
+  std::size_t first_altered_line_ = 0;  // Its kept answer is to a prompt with altered numbers.
 };
 
 }  // namespace cochat::cli

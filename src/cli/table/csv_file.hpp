@@ -27,6 +27,7 @@ struct CsvRecord {
   std::size_t line = 0;
   std::vector<std::string> cells;
   bool follows_blank = false;
+  std::vector<std::string> lines;  ///< Its text.
 
   /// How many cells are not blank.
   std::size_t filled() const;
@@ -66,6 +67,13 @@ struct CsvHeader {
 
 /// The header under which all `wanted` columns are found. Throws a `UsageError` if there is none.
 CsvHeader find_header(TextFile& file, const ColumnNames& wanted);
+
+/// If stray quotes in a TSV file have joined cells or lines into `record`, the records that those
+/// lines really are. Otherwise none.
+std::vector<CsvRecord> split_at_stray_quotes(const CsvRecord& record, const CsvHeader& header);
+
+/// Whether `record` has a word such as "Total", and then only numbers.
+bool is_like_totals(const CsvRecord& record);
 
 /// `text` in quotes, as one cell.
 std::string csv_cell(std::string_view text);

@@ -20,12 +20,12 @@ CsvRecords::CsvRecords(TextFile& file, CsvStyle style) : file_(file) {
 
 std::optional<CsvRecord> CsvRecords::next() {
   for (bool follows_blank = false;; follows_blank = true) {
-    record_ = {file_.line(), {}, follows_blank};
+    record_ = {file_.line(), {}, follows_blank, {}};
     for (is_whole_ = false; !is_whole_;) {
-      const std::optional<std::string> text = file_.read_line();
+      std::optional<std::string> text = file_.read_line();
       if (!text && parser_.quoted != 0) refuse("a cell's quote is never closed");
       if (!text) return std::nullopt;
-      parse_line(*text + '\n');
+      parse_line(record_.lines.emplace_back(std::move(*text)) + '\n');
     }
     if (record_.filled() > 0) return record_;
   }

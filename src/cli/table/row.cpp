@@ -9,6 +9,8 @@
 #include <cwctype>
 #include <filesystem>
 
+#include "cli/table/json_numbers.hpp"
+
 namespace cochat::cli {
 
 std::wstring fold_case(const std::string& name) {
@@ -39,8 +41,8 @@ const boost::json::value* find_cell(const Row& row, const std::string& name) {
 }
 
 std::string cell_text(const boost::json::value& cell) {
-  if (cell.is_string()) return std::string(cell.get_string());
-  return cell.is_null() ? "" : to_json(cell);
+  if (cell.is_string() && !is_kept_number(cell)) return std::string(cell.get_string());
+  return cell.is_null() ? "" : json_as_written(cell);
 }
 
 std::string unused_name(const Row& row, const std::string& name) {

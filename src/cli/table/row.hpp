@@ -6,7 +6,7 @@
 
 namespace cochat::cli {
 
-/// A row's values by their columns' names.
+/// A row's values by their columns' names. Its numbers are those of `parse_keeping_numbers()`.
 using Row = boost::json::object;
 using ColumnNames = std::vector<std::string>;
 

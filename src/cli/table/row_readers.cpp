@@ -5,8 +5,10 @@
 #include <boost/json/stream_parser.hpp>
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>
+#include <deque>
 
 #include "cli/table/csv_file.hpp"
+#include "cli/table/json_numbers.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -61,10 +63,14 @@ class JsonRows final : public RowReader {
     line_ = file_.line();
     if (!first && std::exchange(is_in_array_, false)) refuse_row("the array has no end");
     if (!first) return std::nullopt;
-    boost::json::value value = parse_value();
-    if (value.is_string()) return text_row(value.get_string());
-    if (!value.is_object()) refuse_row("each row must be one JSON object");
-    return std::move(value.get_object());
+    const std::string json = parse_value();
+    if (value_.is_string()) return text_row(value_.get_string());
+    if (!value_.is_object()) refuse_row("each row must be one JSON object");
+    return std::move(parse_keeping_numbers(json).get_object());
+  }
+  /// Parsing it anew could give other last digits than those in a stored hash.
+  Row parsed(const Row& row) const override {
+    return value_.is_object() ? value_.get_object() : row;
   }
 
  private:
@@ -74,14 +80,25 @@ class JsonRows final : public RowReader {
     return options;
   }
 
-  boost::json::value parse_value() {
+  /// Sets `value_`, and returns its text.
+  std::string parse_value() {
     parser_.reset();
     boost::system::error_code error;
+    std::string json;
     while (!error && !parser_.done()) {
       const std::string_view text = file_.peek();
-      text.empty() ? parser_.finish(error) : file_.skip(parser_.write_some(text, error));
+      if (text.empty()) {
+        parser_.finish(error);
+      } else {
+        const std::size_t size = parser_.write_some(text, error);
+        json += text.substr(0, size);
+        file_.skip(size);
+      }
     }
-    if (!error) return parser_.release();
+    if (!error) {
+      value_ = parser_.release();
+      return json;
+    }
     const std::string place = (file_.line() > line_ ? fmt::format("line {}, ", file_.line()) : "") +
                               fmt::format("column {}", file_.column());
     // Only in JSON Lines is it known where the next row starts.
@@ -92,6 +109,7 @@ class JsonRows final : public RowReader {
 
   TextFile& file_;
   boost::json::stream_parser parser_;
+  boost::json::value value_;
   std::size_t line_ = 0;
   bool is_in_array_ = false;
   bool is_lost_ = false;
@@ -111,22 +129,74 @@ class CsvRows final : public RowReader {
     records_.emplace(file_, header_.style);
     for (std::size_t line = 1; line < header_.names.line; ++line) file_.read_line();
     records_->next();
+    ahead_.clear();
   }
-  std::size_t line() const override { return records_->line(); }
+  std::size_t line() const override { return line_.value_or(records_->line()); }
   std::optional<Row> next() override {
-    std::optional<CsvRecord> record = records_->next();
-    // Files that were joined have a header each.
-    while (record && names_.size() > 1 && record->cells == header_.names.cells) {
-      record = records_->next();
+    if (!read_ahead(1)) return std::nullopt;
+    const bool is_totals = is_like_totals(ahead_.front());
+    const bool is_fence = header_.has_title && ahead_.front().cells == ColumnNames{"```"};
+    if ((is_totals || is_fence) && !read_ahead(2)) {
+      if (is_totals) totals_line_ = ahead_.front().line;
+      return std::nullopt;
     }
-    return record ? std::optional(row_of(std::move(record->cells))) : std::nullopt;
+    CsvRecord record = std::move(ahead_.front());
+    ahead_.pop_front();
+    line_ = record.line;
+    return row_of(std::move(record.cells));
   }
-  std::string warning() const override {
-    if (!header_.has_title) return "";
-    return fmt::format("the text above the header on line {} is skipped", header_.names.line);
+  std::optional<FormerRow> next_former() override {
+    const std::optional<CsvRecord> record = next_record();
+    if (!record) return std::nullopt;
+    return FormerRow{row_of(record->cells), parts_of(*record).size()};
+  }
+  std::vector<std::string> warnings() const override {
+    std::vector<std::string> all;
+    if (header_.has_title)
+      all.push_back(
+          fmt::format("the text above the header on line {} is skipped", header_.names.line));
+    if (stray_quote_line_ > 0)
+      all.push_back(
+          fmt::format("quotes that would join rows or cells, as on line {}, are read as text",
+                      stray_quote_line_));
+    if (totals_line_ > 0)
+      all.push_back(fmt::format("the totals row on line {} is skipped", totals_line_));
+    return all;
   }
 
  private:
+  /// Files that were joined have a header each.
+  bool is_header(const CsvRecord& record) const {
+    return names_.size() > 1 && record.cells == header_.names.cells;
+  }
+
+  std::optional<CsvRecord> next_record() {
+    line_.reset();
+    std::optional<CsvRecord> record = records_->next();
+    while (record && is_header(*record)) record = records_->next();
+    return record;
+  }
+
+  /// The rows that `record` really is, if stray quotes made it.
+  std::vector<CsvRecord> parts_of(const CsvRecord& record) const {
+    std::vector<CsvRecord> parts = split_at_stray_quotes(record, header_);
+    std::erase_if(parts, [this](const CsvRecord& part) { return is_header(part); });
+    return parts;
+  }
+
+  /// Returns whether there are that many more rows.
+  bool read_ahead(std::size_t count) {
+    while (ahead_.size() < count) {
+      std::optional<CsvRecord> record = next_record();
+      if (!record) return false;
+      const std::vector<CsvRecord> parts = parts_of(*record);
+      if (!parts.empty() && stray_quote_line_ == 0) stray_quote_line_ = record->line;
+      if (parts.empty()) ahead_.push_back(std::move(*record));
+      ahead_.insert(ahead_.end(), parts.begin(), parts.end());
+    }
+    return true;
+  }
+
   Row row_of(std::vector<std::string> cells) const {
     while (cells.size() > names_.size() && is_blank(cells.back())) cells.pop_back();
     if (cells.size() > names_.size()) {
@@ -150,9 +220,18 @@ class CsvRows final : public RowReader {
   CsvHeader header_;
   ColumnNames names_;
   std::optional<CsvRecords> records_;
+  std::deque<CsvRecord> ahead_;
+  std::optional<std::size_t> line_;  // Unset while a record is being read.
+  std::size_t stray_quote_line_ = 0;
+  std::size_t totals_line_ = 0;
 };
 
 }  // namespace
+
+std::optional<FormerRow> RowReader::next_former() {
+  std::optional<Row> row = next();
+  return row ? std::optional(FormerRow{std::move(*row)}) : std::nullopt;
+}
 
 std::unique_ptr<RowReader> table_reader(TextFile& file, const ColumnNames& wanted) {
   const std::string ending = extension_of(file.name());

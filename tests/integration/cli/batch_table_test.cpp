@@ -72,7 +72,7 @@ TEST_F(BatchTable, SendsOnlyTheTemplatesAndTheFlags) {
       run("in.csv", "text,label,role\nHi,secret,poet\n",
           {"--template", R"({{"q": {text}}})", "--system", "Be a {role}", "--max-tokens", "5",
            "--temperature", "0.5", "--reasoning-effort", "low", "--schema", schema});
-  EXPECT_EQ(done.status, 0) << done.err;
+  EXPECT_THAT(done.err, HasSubstr("the answer is not JSON"));
   EXPECT_THAT(sent, ElementsAre(parse_json(R"({"model": "m", "stream": false, "max_tokens": 5,
       "temperature": 0.5, "reasoning_effort": "low", "response_format": {"type": "json_schema",
       "json_schema": {"name": "answer", "schema": {"type": "object"}, "strict": false}},
@@ -93,6 +93,7 @@ TEST_F(BatchTable, ATableReadsTheSameHoweverItWasSaved) {
       {"in.csv", "\"the\nid\",text\n1,\"é, x\"\n2,\"b\n\"\"c\"\"\"\n"},
       {"in.txt", "id\ttext\n1\té, x\n2\t\"b\n\"\"c\"\"\"\n"},
       {"-", "text|id\né, x|1\n\"b\n\"\"c\"\"\"\n"},
+      {"in.csv", "```csv\nid,text\n1,\"é, x\"\n2,\"b\n\"\"c\"\"\"\n```\n"},
       {"in.jsonl", lines},
       {"-", mark + "\n" + lines},
       {"in.json", "[\r\n {\r\n  \"Text\": \"é, x\"\r\n },{\"text\": \"b\\n\\\"c\\\"\"}]"}};
@@ -117,6 +118,49 @@ TEST_F(BatchTable, ReadsCellsAsTheyAre) {
               ElementsAre("<[INFO] a,\"b>", "< c>"));
   EXPECT_THAT(prompts_of("in.json", R"(["a", "b"])", {"--template", "{line}"}),
               ElementsAre("a", "b"));
+}
+
+TEST_F(BatchTable, StrayQuotesJoinNeitherRowsNorCellsOfATsvFile) {
+  EXPECT_THAT(
+      prompts_of("in.tsv", "n\ttext\n1\t\"a\n\n2\tb\n3\t27\"\n4\t\"c\nd\"\n5\t\"e\tf\"\n", by_text),
+      ElementsAre("\"a", "b", "27\"", "c\nd", "e\tf"));
+  EXPECT_THAT(prompts_of("in.tsv", "text\tsize\n\"a\t1\"\nb\t\"2\ntext\tsize\nc\"\t3\n", by_text),
+              ElementsAre("\"a", "b", "c\""));
+  EXPECT_THAT(prompts_of("in.tsv", "text\n\"a\nb\"\n", by_text), ElementsAre("a\nb"));
+  EXPECT_THAT(prompts_of("in.csv", "n,text\n1,\"a\n2,b\"\n", by_text), ElementsAre("a\n2,b"));
+}
+
+TEST_F(BatchTable, ALastRowOfTotalsIsSkipped) {
+  for (const std::string last :
+       {"Total;;7", " GRAND TOTAL: ;1.234,50 €;(3%)\n;;\n", ";sum;1.2E+5", "Totals"}) {
+    std::filesystem::remove(output);
+    EXPECT_THAT(run("in.csv", "text;a;b\nSum;1;2\nx;1;2\n" + last, by_text).err,
+                HasSubstr("the totals row on line 4 is skipped"));
+    EXPECT_THAT(prompts, ElementsAre("Sum", "x"));
+  }
+  for (const std::string last : {"Total Recall;;7", "Total;loss;7", "Total;e;7", "Summer;1;2"}) {
+    EXPECT_THAT(prompts_of("in.csv", "text;a;b\n" + last, by_text),
+                ElementsAre(last.substr(0, last.find(';'))));
+  }
+  EXPECT_THAT(prompts_of("in.tsv", "text\tn\n\"a\t1\nb\"\t2\nTotal\t3\n", by_text),
+              ElementsAre("\"a", "b\""));
+}
+
+TEST_F(BatchTable, NumbersStayAsTheyAreWritten) {
+  table = folder.path("table.jsonl");
+  const std::string rows = R"({"id": 89014103211118510720, "n": [1.10, {"a\"1": -0}, "2.0\\"]}
+      {"id": 89014103211118510721, "n": 1E+400})";
+  EXPECT_THAT(prompts_of("in.jsonl", rows, {"--template", "{n}", "--id", "id", "--table", table}),
+              ElementsAre(R"([1.10,{"a\"1":-0},"2.0\\"])", "1E+400"));
+  EXPECT_THAT(column(output, "/custom_id"),
+              ElementsAre("89014103211118510720", "89014103211118510721"));
+  EXPECT_THAT(read_file(table), HasSubstr(R"({"id":89014103211118510721,"n":1E+400,"answer")"));
+
+  table = folder.path("table.csv");
+  prompts_of("in.jsonl", R"({"custom_id": 89014103211118510720, "prompt": "a", "top_p": 0.50})",
+             {"--table", table});
+  EXPECT_EQ(sent.at(0).at("top_p"), 0.5);
+  EXPECT_THAT(read_file(table), HasSubstr(R"("89014103211118510720","a","0.50","a")"));
 }
 
 TEST_F(BatchTable, ARowMayBeLongerThanABlock) {
@@ -279,7 +323,7 @@ TEST_F(BatchTable, FlagsFillInWhatARequestLacks) {
       "max_completion_tokens": 9, "messages": [{"role": "system", "content": "Own"}]})"));
   EXPECT_THAT(
       refusal("in.jsonl", R"({"key": "k", "prompt": "a"})",
-              {"--system", "{x}", "--max-tokens", "6", "--temperature", "0", "--id", "key"}),
+              {"--system", "{x}", "--max-tokens", "4", "--temperature", "0", "--id", "key"}),
       HasSubstr("another request"));
 }
 

@@ -160,6 +160,7 @@ TEST_F(ApiCalls, TypedOutput) {
   const ChatCompletion answer = run(io, client.complete(request));
   EXPECT_EQ(answer_as<City>(answer).name, "Rome");
   EXPECT_EQ(answer_json(answer), write_as_json(city));
+  EXPECT_NO_THROW(check_answer(answer, backend->calls()[0].request));
 }
 
 TEST_F(ApiCalls, StagesAndProfiles) {
@@ -195,7 +196,10 @@ TEST_F(ApiCalls, Batches) {
 
   BatchFile file(input, folder.path("out.jsonl"), RequestDefaults());
   EXPECT_EQ(run(io, to_vector(file.run(client, BatchOptions()))).at(0).index(), 0U);
+  file.put_in_order();
   EXPECT_EQ(file.succeeded(), file.size());
+  EXPECT_NE(BatchResult(0, ChatCompletion(), "id", Error(ErrorKind::malformed, "odd")).answer(),
+            nullptr);
   EXPECT_EQ(BatchResult(0, ChatCompletion(), "id").request_id(), "id");
   EXPECT_NE(BatchResult(0, Error(ErrorKind::server, "down")).error(), nullptr);
 }

@@ -179,6 +179,7 @@ static_assert(!std::is_abstract_v<Rows>);
 
 struct SomeRows : Rows {
   bool is_partial() const override;
+  void list_changes(const OnChange& on_change) override;
 };
 
 }  // namespace api::more_names_test
