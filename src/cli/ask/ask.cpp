@@ -87,11 +87,17 @@ ChatRequest make_request(const AskFlags& flags) {
   return request;
 }
 
-/// `--extra-body` may be what asks for JSON.
-ChatRequest with_extra_body(ChatRequest request, const ClientConfig& config) {
+/// What is wrong with the form of `answer`, if anything. `--extra-body` may be what asks for JSON.
+std::optional<Error> flaw_of(const ChatCompletion& answer, ChatRequest request,
+                             const ClientConfig& config) {
   if (!request.response_format)
     request.extra.insert(config.extra_body.begin(), config.extra_body.end());
-  return request;
+  try {
+    check_answer(answer, request);
+  } catch (const Error& error) {
+    return error;
+  }
+  return std::nullopt;
 }
 
 boost::asio::awaitable<void> fetch_answer(Client client, ChatRequest request, bool is_streamed,
@@ -153,20 +159,20 @@ int ask(const AskFlags& flags) {
   const bool is_streamed = !flags.no_stream;
   auto work = agent ? agent->answer(client, request, is_streamed, printer, options)
                     : fetch_answer(client, request, is_streamed, printer, options);
-  bool has_ended = false;
   try {
-    if (run_interruptibly(io, std::move(work))) {
+    if (run_interruptibly(io, std::move(work)))
       failure.emplace(ErrorKind::cancelled, "interrupted");
-    } else {
-      has_ended = true;
-      check_answer(printer.answer(), with_extra_body(std::move(request), config));
-    }
   } catch (const Error& error) {
     failure = error;
   }
+  const bool has_ended = !failure;
+  const std::optional<Error> flaw =
+      has_ended ? flaw_of(printer.answer(), std::move(request), config) : std::nullopt;
+  if (flaw && flags.request.schema_file) failure = flaw;
   if (*spent && (failure || (*spent)->usage.is_estimated)) printer.set_usage((*spent)->usage);
   if (*spent) printer.set_cost((*spent)->dollars());
   printer.finish(failure);
+  if (flaw && !failure) print_error(std::string("warning: ") + flaw->what());
   if (flags.stats) printer.print_stats(is_streamed);
   // The program before this one in a pipe may be slower.
   if (has_ended && !had_input && (may_get_more_input() || has_unread_input()))

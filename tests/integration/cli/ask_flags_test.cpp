@@ -71,7 +71,7 @@ TEST_F(AskFlags, SchemaFailsUnlessTheAnswerIsWholeJson) {
   EXPECT_EQ(parse_json(ask.out).at_pointer("/choices/0/message/content"), "Sure!");
 }
 
-TEST_F(AskFlags, AnAnswerMustFitTheSchemaWhereverThatWasGiven) {
+TEST_F(AskFlags, AMisfitFailsUnderSchemaAndIsToldUnderARequestsOwnFormat) {
   const std::string format =
       R"("response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": )" +
       strict_schema + "}}";
@@ -81,7 +81,7 @@ TEST_F(AskFlags, AnAnswerMustFitTheSchemaWhereverThatWasGiven) {
            {"--request", folder.write("request", R"({"messages": [], )" + format + "}")},
            {"--extra-body", '{' + format + '}'}}) {
     const Finished ask = run_cochat({"ask", "--base-url", server.url(), flag, value, "Hi"});
-    EXPECT_EQ(ask.status, 1);
+    EXPECT_EQ(ask.status, flag == "--schema" ? 1 : 0);
     EXPECT_EQ(ask.out, "{\"n\":\"one\"}\n");
     EXPECT_THAT(ask.err, HasSubstr(R"($.n: breaks "type")"));
   }
