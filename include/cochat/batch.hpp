@@ -32,7 +32,7 @@ class BatchResult {
   const Error* error() const noexcept { return error_ ? &*error_ : nullptr; }
   /// The answer. Throws the call's `Error` if it failed.
   const ChatCompletion& completion() const;
-  /// What the model answered, even if a `BatchFile` failed it for its form, or null.
+  /// What the model answered, even if that failed for its form, or null.
   const ChatCompletion* answer() const noexcept { return answer_ ? &*answer_ : nullptr; }
   /// The provider's id of the request, or empty.
   const std::string& request_id() const noexcept { return request_id_; }

@@ -32,6 +32,10 @@ ResponseFormat response_format_of(std::string name = "answer") {
 /// around it. Throws an `OutputError` if the answer was refused, was cut off, or is not JSON.
 boost::json::value answer_json(const ChatCompletion& completion);
 
+/// The text of an answer without the think tags and the code fence that a model may put around
+/// JSON.
+std::string unwrapped_json(std::string_view text);
+
 /// Throws an `OutputError` if `request` asks for JSON, and a choice of `answer` was refused, was
 /// cut off, is not JSON or does not fit the request's schema. A choice that calls tools need only
 /// be whole. The place is in the error's message, not in its `path()`. docs/cli.md lists the

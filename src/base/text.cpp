@@ -48,6 +48,18 @@ bool contains_in_any_case(std::string_view text, std::string_view phrase) noexce
   return !std::ranges::search(text, phrase, {}, lower_letter, lower_letter).empty();
 }
 
+bool mentions(std::string_view words, Names names) {
+  const auto is_in_name = [&](std::size_t at) {
+    return at < words.size() && (is_letter_or_digit(words[at]) || words[at] == '_');
+  };
+  for (const std::string_view name : names) {
+    for (std::size_t at = words.find(name); at != words.npos; at = words.find(name, at + 1)) {
+      if (!is_in_name(at - 1) && !is_in_name(at + name.size())) return true;
+    }
+  }
+  return false;
+}
+
 bool is_one_of_in_any_case(std::string_view name, Names names) noexcept {
   return std::ranges::any_of(names,
                              [&](std::string_view each) { return equal_in_any_case(name, each); });

@@ -1,5 +1,6 @@
 #include <chrono>
 #include <cochat/batch.hpp>
+#include <cochat/output_error.hpp>
 #include <exception>
 #include <optional>
 #include <stop_token>
@@ -70,6 +71,8 @@ class BatchRun {
     try {
       ChatCompletion completion = co_await client_.complete(job.request, std::move(options));
       result.emplace(job.index, std::move(completion), std::move(request_id));
+    } catch (const OutputError& error) {
+      result.emplace(job.index, error.answer(), std::move(request_id), error);
     } catch (...) {
       result.emplace(job.index, Error::from(std::current_exception()));
     }

@@ -142,7 +142,10 @@ class BatchFile::Impl {
 
   /// `result` with its index in the input, and as a failure if its answer has the wrong form.
   static BatchResult checked(const RunningRequest& request, const BatchResult& result) {
-    if (const Error* error = result.error()) return {request.index, *error};
+    if (const Error* error = result.error()) {
+      if (result.answer() == nullptr) return {request.index, *error};
+      return {request.index, *result.answer(), result.request_id(), *error};
+    }
     try {
       check_answer(result.completion(), request.sent);
     } catch (const Error& error) {

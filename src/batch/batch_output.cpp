@@ -119,7 +119,8 @@ void BatchOutput::place_unmatched(bool keeps_other_answers, bool has_match) {
   const auto refuse = [this](std::size_t line) {
     refuse_output(*file_,
                   "line " + std::to_string(line) +
-                      " is the result of another request: the input, model or extra body differs");
+                      " is the result of another request: the input, model or extra body differs, "
+                      "or the token limit was lowered or removed");
   };
   std::optional<std::size_t> first_mismatch;
   read_results([&](ResultLine& result, std::size_t line) {

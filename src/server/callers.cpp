@@ -72,7 +72,9 @@ void KeyHolder::admit_call(std::string_view model, const json::object& extra) co
   }
   // Gateways take lists of other models, and servers in Go read a name in any letter case.
   for (const auto& [name, value] : extra) {
-    if (models_.empty() || !is_one_of_in_any_case(name, {"model", "models", "fallbacks"})) continue;
+    if (models_.empty() ||
+        !is_one_of_in_any_case(name, {"model", "models", "fallbacks", "extra_body"}))
+      continue;
     throw refusal(403, ErrorKind::permission,
                   "this key may not choose models with \"" + std::string(name) + '"');
   }

@@ -215,7 +215,8 @@ asio::awaitable<void> answer_embeddings(Exchange& exchange) {
     return exchange.offer->client.embed(std::move(call.request), std::move(options));
   };
   Embeddings result = co_await while_caller_waits<Embeddings>(exchange, embed);
-  if (!exchange.call.end.usage) exchange.call.end.usage = estimate;
+  if (std::optional<Usage>& usage = exchange.call.end.usage; !usage || usage->prompt_tokens <= 0)
+    usage = estimate;
   co_await exchange.reply(embeddings_body(exchange, std::move(result), call.form));
 }
 

@@ -106,6 +106,8 @@ boost::json::value answer_json(const ChatCompletion& completion) {
   }
 }
 
+std::string unwrapped_json(std::string_view text) { return values::unwrapped_json(text); }
+
 void check_answer(const ChatCompletion& answer, const ChatRequest& request) {
   const std::optional<json::value> schema = wanted_schema(request);
   if (!schema) return;

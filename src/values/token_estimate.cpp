@@ -41,13 +41,22 @@ std::size_t counted_bytes(const ContentPart& part) {
   }
 }
 
+std::size_t said_bytes(std::string_view arguments, const json::object& extra) noexcept {
+  return arguments.size() +
+         (extra.empty() ? 0 : text_of(member(member(extra, "custom"), "input")).size());
+}
+
 std::size_t counted_bytes(const Message& message) {
   std::size_t bytes = tokens_around_message * bytes_per_token + message.content.size() +
                       message.reasoning.size() + message.refusal.size() + message.name.size() +
                       message.tool_call_id.size();
   for (const ContentPart& part : message.parts) bytes += counted_bytes(part);
   for (const ToolCall& call : message.tool_calls) {
-    bytes += call.id.size() + call.name.size() + call.arguments.size();
+    bytes += call.id.size() + call.name.size() + said_bytes(call.arguments, call.extra);
+  }
+  // The others are in the message already, or are signatures, which are no input.
+  for (const TurnItem& item : message.turn.items) {
+    if (item.kind == TurnItem::Kind::other) bytes += size_as_text(item.native);
   }
   return bytes;
 }
@@ -66,9 +75,11 @@ std::int64_t estimate_input_tokens(const ChatRequest& request) {
     of_tools += tool.name.size() + tool.description.size();
     if (tool.parameters) of_tools += size_as_text(*tool.parameters);
   }
-  // Those that cochat does not model.
-  const json::value* listed = member(request.extra, "tools");
-  bytes += of_tools + (listed != nullptr ? size_as_text(*listed) : 0);
+  bytes += of_tools;
+  // What cochat does not model may be input too, as tools and documents are.
+  for (const auto& [name, value] : request.extra) {
+    if (value.is_array()) bytes += size_as_text(value);
+  }
   if (request.response_format) bytes += size_as_text(request.response_format->schema);
   return tokens_in(bytes);
 }
@@ -77,7 +88,8 @@ std::size_t output_bytes(const ChatChunk& chunk) noexcept {
   std::size_t bytes = 0;
   for (const ChoiceDelta& choice : chunk.choices()) {
     bytes += choice.content().size() + choice.reasoning().size() + choice.refusal().size();
-    for (const ToolCallDelta& call : choice.tool_calls()) bytes += call.arguments.size();
+    for (const ToolCallDelta& call : choice.tool_calls())
+      bytes += said_bytes(call.arguments, call.extra);
   }
   return bytes;
 }
@@ -90,7 +102,8 @@ void UsageEstimate::see(const ChatChunk& chunk) noexcept {
 }
 
 Usage UsageEstimate::complete(const std::optional<Usage>& reported) const {
-  if (reported && reported->prompt_tokens && has_ended_ && unreported_bytes_ == 0) return *reported;
+  if (reported && reported->prompt_tokens > 0 && has_ended_ && unreported_bytes_ == 0)
+    return *reported;
   Usage usage = reported.value_or(Usage());
   usage.completion_tokens = usage.output_tokens().value_or(0) + tokens_in(unreported_bytes_);
   if (usage.prompt_tokens.value_or(0) == 0) usage.prompt_tokens = input_tokens_;

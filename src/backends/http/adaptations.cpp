@@ -2,26 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 
 namespace cochat::backends {
 namespace {
-
-/// Whether `words` have one of `names`, and not as a part of a longer name.
-bool mentions(std::string_view words, Names names) {
-  const auto is_in_name = [&](std::size_t at) {
-    return at < words.size() && (is_letter_or_digit(words[at]) || words[at] == '_');
-  };
-  for (const std::string_view name : names) {
-    for (std::size_t at = words.find(name); at != words.npos; at = words.find(name, at + 1)) {
-      if (!is_in_name(at - 1) && !is_in_name(at + name.size())) return true;
-    }
-  }
-  return false;
-}
 
 bool rejects(std::string_view words, Names names) {
   return mentions(words, names) &&
@@ -100,64 +86,6 @@ bool rejects_thinking_level(std::string_view words) {
   return rejects(words, {"thinking level", "thinking_level", "thinkinglevel"});
 }
 
-/// The whole numbers in `words` that are no part of a name.
-std::vector<std::int64_t> numbers_in(std::string words) {
-  const auto is_digit = [&](std::size_t at) {
-    return at < words.size() && words[at] >= '0' && words[at] <= '9';
-  };
-  const auto is_in_name = [&](std::size_t at) {
-    return at < words.size() && is_name_letter(words[at]);
-  };
-  for (std::size_t at = 1; (at = words.find(',', at)) != words.npos; ++at) {
-    if (is_digit(at - 1) && words.find_first_not_of("0123456789", at + 1) == at + 4)
-      words.erase(at, 1);
-  }
-  std::vector<std::int64_t> numbers;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    if (!is_digit(at) || is_in_name(at - 1)) continue;
-    std::int64_t number = 0;
-    const char* end = std::from_chars(&words[at], words.data() + words.size(), number).ptr;
-    const std::string_view label =
-        std::string_view(words).substr(0, words.find_last_not_of(" :=", at - 1) + 1);
-    if (!is_in_name(end - words.data()) && !label.ends_with("code")) numbers.push_back(number);
-  }
-  return numbers;
-}
-
-/// A token limit that nearly all servers take.
-constexpr std::int64_t usual_limit = 8192;
-
-/// Sets the lower limit of a refusal, if `limit` is what it refuses.
-void read_lower_limit(Refusal& refusal, const Error& error, std::int64_t limit) {
-  const std::string_view words = refusal.words;
-  std::vector<std::int64_t> numbers = numbers_in(refusal.words);
-  const bool is_over_allowance =
-      error.kind() == ErrorKind::rate_limit && error.fault() == Fault::request;
-  const bool is_named = error.status() < 500 && error.fault() == Fault::request &&
-                        mentions(words, {"max_tokens", "max_output_tokens", "max_completion_tokens",
-                                         "maxoutputtokens", "max tokens", "maximum tokens"});
-  if (std::erase(numbers, limit) == 0 && !is_named && !is_over_allowance) return;
-
-  std::int64_t lower = usual_limit;
-  if (contains_any(words, {"context", "max_model_len"})) {
-    // The prompt needs room too, and only a small context refuses the limit with any prompt.
-    const std::size_t at = std::min(words.find("context length"), words.find("max_model_len"));
-    numbers = numbers_in(std::string(words.substr(std::min(at, words.size()))));
-    refusal.holds_for_model = !numbers.empty() && numbers.front() <= limit;
-    if (refusal.holds_for_model) lower = std::min(usual_limit, numbers.front() / 2);
-  } else if (!is_over_allowance) {
-    std::erase_if(numbers, [&](std::int64_t each) { return each >= limit || each < 1000; });
-    if (!numbers.empty()) lower = std::ranges::max(numbers);
-    if (contains_any(words,
-                     {std::to_string(lower) + " (exclusive", ", " + std::to_string(lower) + ')'}))
-      --lower;
-    refusal.holds_for_model = error.kind() != ErrorKind::quota;
-  }
-  refusal.limit = limit;
-  if (lower > 0 && lower < limit)
-    refusal.lower_limit = static_cast<int>(std::min<std::int64_t>(lower, INT32_MAX));
-}
-
 template <bool (*Test)(std::string_view)>
 bool says(const Refusal& refusal) {
   return Test(refusal.words);
@@ -169,9 +97,9 @@ void set(Adaptations& changes, const Refusal&) {
 }
 
 void lower_limit(Adaptations& changes, const Refusal& refusal) {
-  changes.refused_tokens = std::min(changes.refused_tokens, refusal.limit);
-  changes.most_tokens =
-      std::min(changes.most_tokens, refusal.lower_limit.value_or(changes.most_tokens));
+  if (!refusal.lower) return;
+  changes.refused_tokens = std::min(changes.refused_tokens, refusal.lower->refused);
+  changes.most_tokens = std::min(changes.most_tokens, refusal.lower->tokens);
 }
 
 using Said = const Refusal&;
@@ -188,18 +116,17 @@ constexpr std::array adapt_rules{
               [](Adaptations& next, Said) { next.token_limit_member = "max_tokens"; },
               "with max_tokens"},
     AdaptRule{"the model's limit",
-              [](Said said) { return said.lower_limit && said.holds_for_model; }, lower_limit,
+              [](Said said) { return said.lower && said.lower->holds_for_model; }, lower_limit,
               "with a lower token limit", true, true},
     AdaptRule{"the call's limit",
-              [](Said said) { return said.lower_limit && !said.holds_for_model; }, lower_limit,
+              [](Said said) { return said.lower && !said.lower->holds_for_model; }, lower_limit,
               "with a lower token limit", false, true},
-    AdaptRule{"a misread limit", [](Said said) { return said.lower_limit.has_value(); },
+    AdaptRule{"a misread limit", [](Said said) { return said.lower.has_value(); },
               [](Adaptations& next, Said said) {
-                if (said.limit <= usual_limit) return;
-                next.refused_tokens = std::min(next.refused_tokens, said.limit);
-                next.most_tokens = std::min<int>(next.most_tokens, usual_limit);
+                lower_limit(next, said);
+                next.most_tokens = std::min(next.most_tokens, usual_limit);
               },
-              "with the usual token limit", false, true},
+              "with a still lower token limit", false, true},
     // What one caller writes there must not cost the others their usage.
     AdaptRule{"the caller's stream_options", says<rejects_stream_options>,
               set<&Adaptations::omits_other_stream_options>, "without the caller's stream_options",
@@ -329,7 +256,7 @@ Refusal::Refusal(const Error& error, std::string_view request, std::optional<std
   const bool is_telling = contains_any(details.provider_code, {"unsupported", "parameter"});
   words = lower_case(wire::own_words(error.what(), request) + ' ' + details.param + ' ' +
                      (is_telling ? details.provider_code : ""));
-  if (limit) read_lower_limit(*this, error, *limit);
+  if (limit) lower = read_lower_limit(words, error, *limit);
 }
 
 std::vector<const AdaptRule*> rules_for(const Refusal& refusal) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/http/lower_limit.hpp"
 #include "wire/dialect.hpp"
 
 namespace cochat::backends {
@@ -20,12 +21,9 @@ struct Refusal {
   /// `limit` is the token limit that `request` had, if cochat may lower it.
   Refusal(const Error& error, std::string_view request, std::optional<std::int64_t> limit = {});
 
-  std::string words;       ///< Its message, param and code, in lower case.
-  bool is_about_form;      ///< By its status and kind.
-  std::int64_t limit = 0;  ///< That of the request.
-  /// If it refuses that limit, one that the server may take.
-  std::optional<int> lower_limit;
-  bool holds_for_model = true;  ///< That limit does.
+  std::string words;                ///< Its message, param and code, in lower case.
+  bool is_about_form;               ///< By its status and kind.
+  std::optional<LowerLimit> lower;  ///< If it refuses that limit.
 };
 
 /// One row of the table of refusals.

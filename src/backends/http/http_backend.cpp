@@ -2,6 +2,7 @@
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cochat/client.hpp>
+#include <cochat/output_error.hpp>
 
 #include "async/single.hpp"
 #include "async/task_group.hpp"
@@ -14,6 +15,14 @@
 
 namespace cochat::backends {
 namespace {
+
+/// An answer that is whole, and only misses its schema, stays with its error.
+[[noreturn]] void throw_with_answer(const Error& error, ChatCompletion answer) {
+  if (answer.finish_reason().name() != "schema_enforcement_failed") throw Error(error);
+  OutputError misfit(OutputError::mismatch, "");
+  static_cast<Error&>(misfit) = error;
+  throw OutputError(std::move(misfit), std::move(answer));
+}
 
 class HttpBackend final : public Backend, public std::enable_shared_from_this<HttpBackend> {
  public:
@@ -38,7 +47,8 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
         has_server_tool |= values::has_server_call(chunk.items());
       }
     } catch (const Error& error) {
-      throw with_detail(error, &ErrorDetails::follows_server_tool, has_server_tool);
+      throw_with_answer(with_detail(error, &ErrorDetails::follows_server_tool, has_server_tool),
+                        std::move(answer).completion());
     }
     co_return std::move(answer).completion();
   }

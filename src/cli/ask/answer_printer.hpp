@@ -6,6 +6,7 @@
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
+#include <cochat/typed.hpp>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -18,7 +19,8 @@ namespace cochat::cli {
 /// Shows one answer: its text as it comes, or one JSON object at its end.
 class AnswerPrinter {
  public:
-  enum class Format { text, json };
+  /// `answers_json` is `text` that a program will parse, so a fence around it must go.
+  enum class Format { text, answers_json, json };
 
   /// The call's clock starts now.
   explicit AnswerPrinter(Format format) : format_(format) {}
@@ -28,7 +30,7 @@ class AnswerPrinter {
     if (!first_output_ && chunk.has_output()) first_output_ = ChatChunk::Clock::now();
     if (format_ == Format::json) return;
     print_reasoning(chunk.reasoning());
-    print_content(chunk.text());
+    format_ == Format::answers_json ? print_json_text(chunk.text()) : print_content(chunk.text());
     print_content(chunk.refusal());
   }
 
@@ -53,9 +55,10 @@ class AnswerPrinter {
       print_json(failure);
     } else {
       if (std::exchange(is_in_reasoning_, false)) write_now(stderr, "\n");
+      print_content(failure ? held_ : unwrapped_json(held_));
       print_rest();
     }
-    if (format_ == Format::text && has_media(answer()))
+    if (format_ != Format::json && has_media(answer()))
       print_error("the answer has a picture or sound, which only --json gives");
     if (failure) return;
     for (const std::string& cause : causes_of_early_end(answer()))
@@ -94,6 +97,14 @@ class AnswerPrinter {
     if (text.empty() || !is_terminal(stderr)) return;
     is_in_reasoning_ = true;
     write_now(stderr, dimmed(printable(text)));
+  }
+
+  /// Text that starts as a fence or a tag does waits for the answer's end.
+  void print_json_text(std::string_view text) {
+    const std::size_t start = held_.append(text).find_first_not_of(" \t\r\n");
+    if (start == std::string::npos || held_[start] == '`' || held_[start] == '<') return;
+    format_ = Format::text;
+    print_content(std::exchange(held_, {}));
   }
 
   /// A pipe or a file gets the text as it is, and a terminal gets it without control characters.
@@ -136,6 +147,7 @@ class AnswerPrinter {
 
   Format format_;
   Accumulator answer_;
+  std::string held_;
   std::optional<double> cost_;
   ChatChunk::Clock::time_point started_ = ChatChunk::Clock::now();
   std::optional<ChatChunk::Clock::time_point> first_output_;

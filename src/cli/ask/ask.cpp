@@ -146,7 +146,9 @@ int ask(const AskFlags& flags) {
   const bool had_input = has_unread_input();
   if (had_input) warn_of_unread_input();
   const std::string model = request.model.empty() ? config.model : request.model;
-  AnswerPrinter printer(flags.json ? AnswerPrinter::Format::json : AnswerPrinter::Format::text);
+  using Format = AnswerPrinter::Format;
+  const Format of_text = flags.request.schema_file ? Format::answers_json : Format::text;
+  AnswerPrinter printer(flags.json ? Format::json : of_text);
   std::optional<Error> failure;
   const auto spent = std::make_shared<std::optional<Spending>>();
   CallOptions options;

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
+#include <cochat/typed.hpp>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -119,7 +120,7 @@ AnswerTable::AnswerTable(std::string path, const std::string& input, std::string
   }
 }
 
-void AnswerTable::write(RowRequests& rows) const {
+void AnswerTable::write(RowRequests& rows, bool has_json) const {
   Row header;
   rows.rewind();
   while (const std::optional<Row> row = rows.next_row()) {
@@ -137,6 +138,9 @@ void AnswerTable::write(RowRequests& rows) const {
   for (std::optional<Row> row; table && (row = rows.next_row());) {
     const boost::json::value result = results.take(rows.id_of(*row));
     for (const AddedColumn& column : added) (*row)[column.name] = value_at(result, column.pointer);
+    if (boost::json::value& answer = (*row)[added[0].name];
+        has_json && answer.is_string() && value_at(result, "/error").is_null())
+      answer = unwrapped_json(answer.get_string());
     table << line_of(*row, columns);
   }
   if (!table.flush()) {

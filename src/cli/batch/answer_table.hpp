@@ -13,8 +13,9 @@ class AnswerTable {
   /// batch's own files.
   AnswerTable(std::string path, const std::string& input, std::string output);
 
-  /// The batch's output must be in input order. Throws a `std::system_error`.
-  void write(RowRequests& rows) const;
+  /// The batch's output must be in input order. With `has_json`, a good answer goes without any
+  /// fence around it. Throws a `std::system_error`.
+  void write(RowRequests& rows, bool has_json) const;
 
  private:
   std::string line_of(const Row& row, const ColumnNames& columns) const;

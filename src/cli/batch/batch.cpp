@@ -174,7 +174,7 @@ int run_batch_command(const BatchFlags& flags) {
                         totals.cost()));
   write_now(stderr, totals.details());
   if (undone > 0) write_now(stderr, fmt::format("Run it again to do the remaining {}.\n", undone));
-  if (table) table->write(*rows);
+  if (table) table->write(*rows, flags.request.schema_file.has_value());
   return status == success && undone > 0 ? failed_call : status;
 }
 

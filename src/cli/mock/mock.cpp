@@ -16,11 +16,11 @@ int run_mock(const MockFlags& flags) {
   DryRunConfig offline = flags.offline;
   offline.max_recorded_calls = 0;
   Service service;
-  service.make_offer = [&offline](const std::vector<boost::asio::any_io_executor>& executors) {
-    Offer offer{.clients = {}, .models = {offline.model}};
-    while (offer.clients.size() < executors.size())
-      offer.clients.emplace_back(std::make_shared<DryRunBackend>(offline));
-    return offer;
+  service.make_setup = [&offline](const std::vector<boost::asio::any_io_executor>& executors) {
+    Setup setup{.clients = {}, .models = {offline.model}};
+    while (setup.clients.size() < executors.size())
+      setup.clients.emplace_back(std::make_shared<DryRunBackend>(offline));
+    return setup;
   };
   return serve(flags.server, flags.server.config(), service);
 }

@@ -158,11 +158,17 @@ ServerCaller read_caller(const std::string& name, const Setting& setting,
   if (const auto rpm = setting.find("rpm")) caller.rpm = rpm->count(1);
   if (const auto models = setting.find("models")) {
     for (const Setting& model : models->items()) {
-      if (caller.models.emplace_back(model.text()).find('*') != std::string::npos)
+      if (model.text().find('*') != std::string::npos)
         model.refuse(R"(must be a whole name; to allow all models, leave "models" out)");
-      if (!is_served(model.text())) model.warn("no such model is served");
+      // The 404 for a name that is not served lists all that are.
+      if (is_served(model.text())) {
+        caller.models.push_back(model.text());
+      } else {
+        model.warn("no such model is served");
+      }
     }
-    if (caller.models.empty()) models->refuse("is empty; to allow all models, leave it out");
+    if (caller.models.empty())
+      models->refuse("has no model that is served; to allow all, leave it out");
   }
   return caller;
 }
@@ -179,7 +185,7 @@ RelayConfig read_config(const std::string& path, ClientConfig common,
     const std::string text = decode_text(read_input(path));
     const boost::json::value json = parse_json(text);
     refuse_repeated_names(text);
-    const Setting top(json, "");
+    const Setting top(json, "", all.warnings);
     top.allow({"upstreams", "models", "callers"});
     for (const auto& [name, upstream] : top.at("upstreams").members()) {
       all.upstreams[name] = read_upstream(upstream, common);

@@ -14,6 +14,7 @@ struct RelayConfig {
   RouterConfig routing;                           ///< With no upstreams.
   std::map<std::string, ClientConfig> upstreams;  ///< By their names.
   std::vector<ServerCaller> callers;
+  std::vector<std::string> warnings;
 };
 
 /// Reads the file of `relay --config`. Each upstream starts from `common`, less whatever of it

@@ -65,13 +65,13 @@ std::shared_ptr<Router> make_router(const RelayFlags& flags, const RelayConfig& 
                  : std::make_shared<Router>(std::move(routing));
 }
 
-Offer make_offer(const RelayFlags& flags, ClientConfig settings,
+Setup make_setup(const RelayFlags& flags, ClientConfig settings,
                  const std::vector<boost::asio::any_io_executor>& executors) {
   const Observer observer = std::exchange(settings.observer, {});  // All attempts are one call.
   const RelayConfig config = config_of(flags, settings);
-  Offer offer{.clients = {}, .callers = config.callers};
-  if (!flags.config_path) offer.models = {settings.model};
-  for (const auto& [name, routes] : config.routing.models) offer.models.insert(name);
+  Setup setup{.clients = {}, .callers = config.callers, .warnings = config.warnings};
+  if (!flags.config_path) setup.models = {settings.model};
+  for (const auto& [name, routes] : config.routing.models) setup.models.insert(name);
 
   std::shared_ptr<Router> first;
   for (const boost::asio::any_io_executor& executor : executors) {
@@ -80,10 +80,10 @@ Offer make_offer(const RelayFlags& flags, ClientConfig settings,
       if (!first) first = router;
       return Client(router, observer);
     };
-    offer.clients.push_back(flags.upstream.recorded(make, observer));
+    setup.clients.push_back(flags.upstream.recorded(make, observer));
   }
-  if (first) offer.is_ready = [first] { return first->is_ready(); };
-  return offer;
+  if (first) setup.is_ready = [first] { return first->is_ready(); };
+  return setup;
 }
 
 int run_relay(const RelayFlags& flags) {
@@ -95,8 +95,8 @@ int run_relay(const RelayFlags& flags) {
   Service service;
   service.prices = flags.prices.table();
   service.config_path = flags.config_path;
-  service.make_offer = [&](const std::vector<boost::asio::any_io_executor>& executors) {
-    return make_offer(flags, upstream, executors);
+  service.make_setup = [&](const std::vector<boost::asio::any_io_executor>& executors) {
+    return make_setup(flags, upstream, executors);
   };
   return serve(flags.server, std::move(config), service);
 }

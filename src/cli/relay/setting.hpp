@@ -14,8 +14,6 @@
 #include <utility>
 #include <vector>
 
-#include "cli/common/terminal.hpp"
-
 namespace cochat::cli {
 
 inline constexpr std::string_view key_advice =
@@ -24,15 +22,15 @@ inline constexpr std::string_view key_advice =
 /// A value of the file, with its place there for messages.
 class Setting {
  public:
-  Setting(const boost::json::value& value, std::string place)
-      : value_(&value), place_(std::move(place)) {}
+  Setting(const boost::json::value& value, std::string place, std::vector<std::string>& warnings)
+      : value_(&value), place_(std::move(place)), warnings_(&warnings) {}
 
   [[noreturn]] void refuse(std::string_view cause) const {
     throw Error(ErrorKind::invalid_request,
                 (place_.empty() ? "" : place_ + ": ") + std::string(cause));
   }
 
-  void warn(const std::string& cause) const { print_error("warning: " + place_ + ": " + cause); }
+  void warn(const std::string& cause) const { warnings_->push_back(place_ + ": " + cause); }
 
   std::vector<std::pair<std::string, Setting>> members() const {
     if (!value_->is_object()) refuse("must be an object");
@@ -58,7 +56,7 @@ class Setting {
   std::optional<Setting> find(const std::string& name) const {
     const boost::json::value* member = value_->get_object().if_contains(name);
     if (member == nullptr) return std::nullopt;
-    return Setting(*member, place_.empty() ? name : place_ + '.' + name);
+    return Setting(*member, place_.empty() ? name : place_ + '.' + name, *warnings_);
   }
   Setting at(const std::string& name) const {
     const std::optional<Setting> member = find(name);
@@ -69,7 +67,7 @@ class Setting {
     if (!value_->is_array()) refuse("must be a list, in [ ]");
     std::vector<Setting> items;
     for (const boost::json::value& item : value_->get_array()) {
-      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
+      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()), *warnings_);
     }
     return items;
   }
@@ -98,6 +96,7 @@ class Setting {
  private:
   const boost::json::value* value_;
   std::string place_;
+  std::vector<std::string>* warnings_;
 };
 
 /// The parser keeps only the last of two members with one name. `json` is valid.

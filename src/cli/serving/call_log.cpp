@@ -155,12 +155,6 @@ void CallLog::add(const ServedCall& call, std::optional<double> cost) const {
   add(log_entry(call, cost));
 }
 
-void CallLog::add_reload(const std::optional<std::string>& failure) const {
-  boost::json::object entry{{"reload", failure ? "failed" : "done"}};
-  if (failure) entry["message"] = printable(*failure);
-  add(std::move(entry));
-}
-
 void CallLog::add(boost::json::object entry) const {
   const std::string line = to_json(boost::json::value(std::move(entry))) + '\n';
   const std::lock_guard lock(queue_->mutex);

@@ -21,13 +21,11 @@ class CallLog {
   /// `cost` is in dollars. It may be called from any thread.
   void add(const ServedCall& call, std::optional<double> cost) const;
 
-  /// Tells of a reload, with the reason if it failed.
-  void add_reload(const std::optional<std::string>& failure) const;
+  /// A line about something else than a call.
+  void add(boost::json::object entry) const;
 
  private:
   struct Queue;
-
-  void add(boost::json::object entry) const;
 
   std::shared_ptr<Queue> queue_;
   std::thread writer_;

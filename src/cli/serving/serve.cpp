@@ -7,6 +7,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <charconv>
+#include <cochat/text.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -93,6 +94,10 @@ std::optional<double> cost_of(const ServedCall& call, const PriceTable& prices) 
   return prices.cost(is_priced ? call.sent_model : call.end.model, *call.end.usage);
 }
 
+boost::json::object failed_reload(const std::string& cause) {
+  return {{"reload", "failed"}, {"message", printable(cause)}};
+}
+
 /// A server with its threads, log and metrics.
 class Host {
  public:
@@ -116,6 +121,8 @@ class Host {
               [] { return interrupt_signal() != 0; });
     io_.run();
     for (ServingThread& other : others_) other.finish();
+    hang_ups_.clear();
+    std::signal(SIGHUP, SIG_IGN);  // The log may take a moment yet.
   }
 
  private:
@@ -131,43 +138,48 @@ class Host {
       const std::lock_guard lock(mutex_);
       return !is_ready_ || is_ready_();
     };
-    const Offer offer = service_->make_offer(executors_);
-    config.callers = offer.callers;
-    server_.emplace(executors_[0], offer.clients[0], std::move(config));
+    const Setup setup = service_->make_setup(executors_);
+    for (const std::string& warning : setup.warnings) print_error("warning: " + warning);
+    config.callers = setup.callers;
+    server_.emplace(executors_[0], setup.clients[0], std::move(config));
     for (std::size_t i = 1; i < executors_.size(); ++i)
-      server_->add_worker(executors_[i], offer.clients[i]);
-    follow(offer);
+      server_->add_worker(executors_[i], setup.clients[i]);
+    follow(setup);
   } catch (const Error& error) {
     throw UsageError(in_own_terms(error, *service_));
   }
 
-  void follow(const Offer& offer) {
-    metrics_.know(offer.models);
+  void follow(const Setup& setup) {
+    metrics_.know(setup.models);
     const std::lock_guard lock(mutex_);
-    is_ready_ = offer.is_ready;
+    is_ready_ = setup.is_ready;
   }
 
   void wait_for_reload() {
     hang_ups_.async_wait([this](boost::system::error_code error, int) {
       if (error || interrupt_signal() != 0) return;
-      log_.add_reload(reload());
+      log_.add(reload());
       wait_for_reload();
     });
   }
 
-  /// Returns why it failed, if it did.
-  std::optional<std::string> reload() try {
+  /// Returns the log's line about it.
+  boost::json::object reload() try {
     const std::optional<std::string>& path = service_->config_path;
-    if (!path) return "there is no --config to read";
-    if (*path == "-" || std::filesystem::is_other(*path)) return *path + " can be read only once";
-    const Offer offer = service_->make_offer(executors_);
-    server_->reload(offer.clients, offer.callers);
-    follow(offer);
-    return std::nullopt;
+    if (!path) return failed_reload("there is no --config to read");
+    if (*path == "-" || std::filesystem::is_other(*path))
+      return failed_reload(*path + " can be read only once");
+    const Setup setup = service_->make_setup(executors_);
+    server_->reload(setup.clients, setup.callers);
+    follow(setup);
+    boost::json::object line{{"reload", "done"}};
+    if (!setup.warnings.empty())
+      line["warnings"] = boost::json::array(setup.warnings.begin(), setup.warnings.end());
+    return line;
   } catch (const Error& error) {
-    return in_own_terms(error, *service_);
+    return failed_reload(in_own_terms(error, *service_));
   } catch (const std::exception& error) {
-    return error.what();
+    return failed_reload(error.what());
   }
 
   const ServerFlags* flags_;

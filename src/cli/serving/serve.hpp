@@ -31,9 +31,10 @@ struct ServerFlags {
 };
 
 /// What a command serves, until a reload.
-struct Offer {
+struct Setup {
   std::vector<Client> clients;  ///< One for each thread.
   std::vector<ServerCaller> callers = {};
+  std::vector<std::string> warnings = {};
   /// Names that callers are known to ask for, besides those of the model map.
   std::set<std::string> models = {};
   std::function<bool()> is_ready = {};
@@ -42,8 +43,8 @@ struct Offer {
 /// A command that serves.
 struct Service {
   /// It is given the executor of each thread. Throws a `UsageError`.
-  std::function<Offer(const std::vector<boost::asio::any_io_executor>&)> make_offer;
-  /// The file that `make_offer` reads. If there is one, SIGHUP calls that again.
+  std::function<Setup(const std::vector<boost::asio::any_io_executor>&)> make_setup;
+  /// The file that `make_setup` reads. If there is one, SIGHUP calls that again.
   std::optional<std::string> config_path;
   PriceTable prices;
 };

@@ -170,7 +170,10 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
   if (member(body.members, "max_tokens") == nullptr) {
     body.members["max_tokens"] = encoded.own_limit.emplace(default_limit(body.members, style));
   }
-  if (sets_thinking) fit_budget(body.members, request.messages, encoded.dropped);
+  const bool has_outgrown_limit = own != nullptr && request.max_tokens < own->max_tokens &&
+                                  budget_in(body.members) >= request.max_tokens;
+  if (sets_thinking || has_outgrown_limit)
+    fit_budget(body.members, request.messages, encoded.dropped);
   if (own == nullptr) place_cache_marks(body, caching, encoded.dropped);
   body.members["stream"] = operation == Operation::stream;
   if (operation == Operation::count) {  // Anthropic refuses what concerns only the answer.

@@ -89,6 +89,7 @@ void AnswerMender::mend_calls(ChoiceDelta& choice, bool is_last) {
   has_calls_ = has_calls_ || !choice.tool_calls().empty();
   has_ended_early_ = has_ended_early_ || ended_early(choice.finish_reason());
   choice.set_tool_calls(calls_.restore(choice.tool_calls(), is_last));
+  if (choice.finish_reason()) check_calls();
   if (calls_.held_bytes() > limits_.event_bytes)
     throw limit_error("a tool call", "event_bytes", limits_.event_bytes);
 }

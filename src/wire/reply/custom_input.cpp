@@ -67,7 +67,7 @@ std::string CustomInput::take_text() {
 }
 
 std::string CustomInput::take_rest() {
-  if (place_ == Place::text || place_ == Place::after_text) return "";
+  if (place_ != Place::start && place_ != Place::other_form) return "";
   place_ = Place::other_form;
   ParsedJson parsed = parse_leniently(held_, Limits().json_depth);
   replace_surrogates(parsed.value);
@@ -75,11 +75,14 @@ std::string CustomInput::take_rest() {
   if (const json::object* members = parsed.value.if_object())
     text = members->size() == 1 ? &members->begin()->value() : member(text, custom_input_name);
   const std::string raw = std::exchange(held_, {});
+  const std::string_view start = trimmed(raw);
+  if (parsed.error && start.starts_with('{') && trimmed(start.substr(1)).starts_with('"'))
+    place_ = Place::broken;
   return text != nullptr && text->is_string() ? std::string(text_of(text)) : raw;
 }
 
 bool CustomInput::is_sound() const {
-  if (place_ != Place::after_text) return place_ != Place::text;
+  if (place_ != Place::after_text) return place_ != Place::text && place_ != Place::broken;
   return !parse_leniently(R"({"":")" + held_, Limits().json_depth).error;
 }
 

@@ -16,12 +16,13 @@ class CustomInput {
   std::string add(std::string_view piece);
   /// What was held back, for a call that has ended. Arguments that have no such text are the text.
   std::string take_rest();
-  /// False if the text has no end, or what follows it shows that a quote ended it too soon.
+  /// For a call that has ended: false if it has JSON with no end, or a quote that ends its text too
+  /// soon.
   bool is_sound() const;
   std::size_t held_bytes() const noexcept { return held_.size(); }
 
  private:
-  enum class Place { start, text, after_text, other_form };
+  enum class Place { start, text, after_text, other_form, broken };
 
   void take_start();
   std::string take_text();

@@ -14,8 +14,9 @@ bool MendedReply::next_mended(std::string_view& input, ChatChunk& out) {
   try {
     if (!reply_.next(input, out)) {
       if (!reply_.is_complete()) return false;
+      if (give_rest()) return true;
       mender.check_calls();
-      return give_rest();
+      return false;
     }
   } catch (const Error&) {
     if (!give_rest()) throw;  // The next call throws it again.

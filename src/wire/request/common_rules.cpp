@@ -134,7 +134,7 @@ constexpr auto common_table = [] {
       Rule{tool, "custom", needed, {}, take_custom_tool},
       Rule{tool, "namespace", needed, {}, take_namespace},
       Rule{tool, "shell", needed, {}, take_shell},
-      Rule{tool, "local_shell apply_patch computer* bash str_replace* memory", needed},
+      Rule{tool, "local_shell apply_patch computer* bash str_replace* text_editor memory", needed},
       Rule{item, "tool_search_call", refuse, {}, take_tool_search_call},
       Rule{item, "tool_search_output additional_tools", needed, {}, take_added_tools},
       Rule{item, "configuration_update", refuse, {}, take_configuration},

@@ -81,18 +81,16 @@ void Translation::run() {
   if (asks_to_think_) suggest_effort("medium");
   from_ = own_terms;
   if (target_->api != own_terms) check_settings();
+  // After a move, a program's own request looks like that of a caller of chat completions.
+  const bool is_translated = is_foreign && is_served() &&
+                             !(style_->changes.moves_to_responses && callers_->api == own_terms);
+  const bool is_renamed = is_served() && !is_one_of(callers_->as_read.model, {"", request_->model});
+  if (is_translated || is_renamed) fit_limit();
   if (!is_foreign) return;
 
-  // After a move, a program's own request looks like that of a caller of chat completions.
-  const bool is_translated =
-      is_served() && !(style_->changes.moves_to_responses && callers_->api == own_terms);
   if (is_translated && style_->changes.omits_effort &&
       !std::exchange(request_->reasoning_effort, {}).empty()) {
     leave_out("reasoning_effort");
-  }
-  if (std::optional<int>& limit = request_->max_tokens; is_translated && limit) {
-    if (*limit >= style_->changes.refused_tokens) limit = style_->changes.most_tokens;
-    translated_limit_ = limit;
   }
   if (auto& format = request_->response_format;
       format && format->type == ResponseFormat::json_schema && format->name.empty())
@@ -357,6 +355,12 @@ void Translation::check_settings() {
   if (format != ResponseFormat::text) keeps(Rule::format, response_format_types.at(format));
   // A program may add them to a caller's request in a dialect that has none.
   if (is_served() && callers_->api == target_->api && target_->takes_stop == nullptr) divide_stop();
+}
+
+void Translation::fit_limit() {
+  std::optional<int>& limit = request_->max_tokens;
+  if (limit >= style_->changes.refused_tokens) limit = style_->changes.most_tokens;
+  translated_limit_ = limit;
 }
 
 /// The server gets the stop texts that it takes. If that is not all, cochat looks for all.

@@ -17,7 +17,7 @@ class Translation {
   Translation(ChatRequest& request, const Dialect& target, const RequestStyle& style);
 
   void run();
-  /// The caller's token limit as it is sent, if it was meant for another dialect's models.
+  /// The caller's token limit as it is sent, if it was meant for another dialect or model.
   std::optional<int> translated_limit() const noexcept { return translated_limit_; }
   std::vector<std::string> take_dropped() noexcept { return std::move(dropped_); }
 
@@ -66,6 +66,7 @@ class Translation {
   void tell_of_failure(Message& result);
   void translate_members();
   void check_settings();
+  void fit_limit();
   void divide_stop();
   void settle_tools();
 

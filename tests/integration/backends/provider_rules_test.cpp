@@ -72,7 +72,7 @@ TEST(ProviderRules, LowerOnlyALimitThatCochatChoseOrTranslated) {
        "The maximum tokens you requested exceeds the model limit of 32,000",
        R"("max_tokens":32000)"},
       {chat, messages, "", 400, "max_tokens is too large", R"("max_tokens":8192)"},
-      {chat, messages, "", 400, crowded, R"("max_tokens":8192)"},
+      {chat, messages, "", 400, crowded, R"("max_tokens":20000)"},
       {chat, messages, "", 400, "max tokens must be in [1,4096] (code 20015)",
        R"("max_tokens":4096)"},
       {chat, messages, "", 500,

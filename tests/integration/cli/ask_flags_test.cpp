@@ -71,6 +71,17 @@ TEST_F(AskFlags, SchemaFailsUnlessTheAnswerIsWholeJson) {
   EXPECT_EQ(parse_json(ask.out).at_pointer("/choices/0/message/content"), "Sure!");
 }
 
+TEST_F(AskFlags, UnderSchemaWhatIsPrintedWithSuccessIsJson) {
+  const std::string schema = folder.write("schema", strict_schema);
+  const ScriptServer good(answer_with(R"(<think>Hm</think>```json\n{\"n\":1}\n```)"));
+  const Finished ask = run_cochat({"ask", "--base-url", good.url(), "--schema", schema, "Hi"});
+  EXPECT_EQ(ask.status, 0);
+  EXPECT_EQ(parse_json(ask.out), parse_json(R"({"n":1})"));
+  const ScriptServer bad(answer_with("<b>No</b>"));
+  EXPECT_EQ(run_cochat({"ask", "--base-url", bad.url(), "--schema", schema, "Hi"}).out,
+            "<b>No</b>\n");
+}
+
 TEST_F(AskFlags, AMisfitFailsUnderSchemaAndIsToldUnderARequestsOwnFormat) {
   const std::string format =
       R"("response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": )" +

@@ -104,6 +104,24 @@ TEST_F(BatchRerun, AnAnswerOfTheWrongFormFailsKeepsItsTextAndIsAskedAgain) {
   EXPECT_THAT(column(table, "/error").at(2), HasSubstr("not JSON"));
 }
 
+TEST_F(BatchRerun, AnAnswerOutsideBoundsThatMessagesCannotEnforceKeepsItsTextToo) {
+  const std::string schema = folder.write(
+      "schema.json", R"({"type":"object","properties":{"n":{"type":"integer","maximum":3}}})");
+  run({"--api", "messages", "--schema", schema, "--limit", "1"}, 1, [](Exchange& exchange) {
+    exchange.respond(
+        200,
+        R"({"type":"message","content":[{"type":"text","text":"{\"n\":4}"}],"stop_reason":"end_turn"})");
+  });
+  EXPECT_THAT(answers(), ElementsAre(R"({"n":4})"));
+  EXPECT_THAT(column(table, "/error"), ElementsAre(HasSubstr("$.n")));
+}
+
+TEST_F(BatchRerun, TheTableHasJsonWithoutItsFence) {
+  run({"--schema", released("schema.json"), "--limit", "1"}, 0,
+      answer_with(R"(```json\n{\"yes\":true}\n```)"));
+  EXPECT_EQ(parse_json(answers().at(0)), parse_json(R"({"yes":true})"));
+}
+
 TEST_F(BatchRerun, AHigherLimitMendsARunWhoseEveryAnswerFailed) {
   input = folder.write("in.jsonl",
                        R"({"prompt": "[1, 2]", "response_format": {"type": "json_object"}})");

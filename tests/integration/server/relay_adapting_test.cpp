@@ -67,6 +67,54 @@ TEST_F(RelayAdapting, AGuessedLimitDoesNotCutAnotherCallersThatMayFit) {
   EXPECT_THAT(sent("/max_tokens"), ElementsAre("128000", "8192", "20000"));
 }
 
+TEST_F(RelayAdapting, ALimitForARenamedModelIsLoweredWithinItsDialectToo) {
+  config.model_map = {{"m", "small"}};
+  relay_to(above(16384, "max_tokens: 32000 > 16384, which is the maximum"));
+  EXPECT_EQ(status_with_limit(32000, "/v1/chat/completions"), 200);
+  EXPECT_THAT(sent("/max_tokens"), ElementsAre("32000", "16384"));
+}
+
+class CrowdedContext : public RelayAdapting, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(
+    Wordings, CrowdedContext,
+    testing::Values("'max_tokens' is too large: 32000. This model's maximum context length is "
+                    "32768 tokens and your request has 26000 input tokens (32000 > 32768 - 26000).",
+                    "This model's maximum context length is 32768 tokens. However, you requested "
+                    "58000 tokens (20000 of text input, 6000 of tool input, 32000 in the output).",
+                    "`inputs` tokens + `max_new_tokens` must be <= 32768. Given: 26000 `inputs` "
+                    "tokens and 32000 `max_new_tokens`",
+                    "input length and `max_tokens` exceed context limit: 26000 + 32000 > 32768",
+                    "max_tokens must be at most 6768 for this prompt"));
+
+TEST_P(CrowdedContext, LeavesThisCallItsRoomAndNoOtherCallALimit) {
+  relay_to(above(6768, GetParam()));
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(status_with_limit(32000), 200);
+  EXPECT_THAT(sent("/max_tokens"), ElementsAre("32000", "6768", "32000", "6768"));
+}
+
+TEST_F(RelayAdapting, AFullContextIsTheCallersToShorten) {
+  relay_to(above(68,
+                 "The maximum context length is 32768 tokens and your request has 32700 input "
+                 "tokens, so max_tokens is too large."));
+  EXPECT_EQ(status_with_limit(32000), 400);
+  EXPECT_THAT(sent("/max_tokens"), ElementsAre("32000"));
+}
+
+TEST_F(RelayAdapting, TheEstimateCountsAPromptWhereverItStands) {
+  relay_to([](const json::value&) { return ""; });
+  const std::string text = '"' + std::string(30000, 'x') + '"';
+  for (const std::string& item :
+       {R"({"type":"additional_tools","tools":[{"type":"function","name":"f","description":)" +
+            text + "}]}",
+        R"({"type":"agent_message","content":[{"type":"input_text","text":)" + text + "}]}",
+        R"({"type":"custom_tool_call","call_id":"c","name":"f","input":)" + text + '}'}) {
+    ask(post_to("/v1/responses", R"({"model":"m","input":[)" + item + "]}"));
+    EXPECT_GE(next_call().end.usage.value().prompt_tokens, 10000) << item.substr(0, 30);
+  }
+  ask(post(chat(R"(,"functions":[{"name":"f","description":)" + text + "}]")));
+  EXPECT_GE(next_call().end.usage.value().prompt_tokens, 10000);
+}
+
 class OneSystemMessage : public RelayAdapting, public testing::WithParamInterface<int> {};
 INSTANTIATE_TEST_SUITE_P(Statuses, OneSystemMessage, testing::Values(400, 404, 500));
 

@@ -291,7 +291,7 @@ TEST_F(RelayConfig, ABadCallerIsRefusedWithItsPlaceAndNoSecret) {
         {R"({"rpm":1})", "callers.ann: needs either"},
         {R"({"key_env":"PATH","key_sha256":"s3cr3t"})", "callers.ann: needs either"},
         {R"({"key_env":"PATH","rpm":0})", "callers.ann.rpm: must be a whole number, 1 or more"},
-        {R"({"key_env":"PATH","models":[]})", "callers.ann.models: is empty"},
+        {R"({"key_env":"PATH","models":[]})", "callers.ann.models: has no model"},
         {R"({"key_env":"PATH","models":["gpt-*"]})", "callers.ann.models[0]: must be a whole name"},
         {R"({"key_env":"PATH"},"bob":{"key_env":"PATH"})",
          "callers.bob: has the same key as ann"}}) {
@@ -332,6 +332,16 @@ TEST_F(RelayConfig, SighupChangesLaterCallsOnEveryThreadAndSparesRunningOnes) {
   EXPECT_THAT(RawCaller(served.port()).ask(get("/metrics", "x-api-key: root\r\n")).body,
               AllOf(HasSubstr(R"(upstream="a",caller="operator",outcome="finished"} 1)"),
                     HasSubstr(R"(upstream="b",caller="ann",kind="output"})")));
+}
+
+TEST_F(RelayConfig, AReloadLogsItsWarningsAndAnUnservedModelShowsNoOther) {
+  Listening served = relay({{"a", {{"base_url", "http://127.0.0.1:1"}}}}, "", {}, {{"ANN", "a"}});
+  folder.write("relay.json", R"({"callers":{"ann":{"key_env":"ANN","models":["fast","m"]}},)" +
+                                 file_with("", R"([{"upstream":"a"}])").substr(1));
+  served.signal(SIGHUP);
+  served.wait_for_err(
+      R"({"reload":"done","warnings":["callers.ann.models[1]: no such model is served"]})");
+  EXPECT_EQ(RawCaller(served.port()).ask(post(chat(), "x-api-key: a\r\n")).status(), 403);
 }
 
 TEST(RelayReload, WithoutAConfigIsReportedAndEndsNothing) {

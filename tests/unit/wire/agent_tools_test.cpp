@@ -213,6 +213,13 @@ TEST_F(CustomInput, IsPassedOnAsItComes) {
   EXPECT_THAT(pieces, ElementsAre("one", " two"));
 }
 
+TEST_F(CustomInput, CountsAsOutput) {
+  std::size_t bytes = 0;
+  for (const ChatChunk& chunk : call_.answered(calling({{"patch", R"({"input":"12345"})"}})).chunks)
+    bytes += values::output_bytes(chunk);
+  EXPECT_EQ(bytes, 5U);
+}
+
 TEST_F(CustomInput, IsFoundInWhatSmallModelsWrite) {
   for (const auto& [arguments, input] : {std::pair{R"({"patch":"+a"})", "+a"},
                                          {R"({"why":"b","input":"+a"})", "+a"},
@@ -226,9 +233,15 @@ TEST_F(CustomInput, IsFoundInWhatSmallModelsWrite) {
 }
 
 TEST_F(CustomInput, ThatMayBeCutIsNeverGivenAsWhole) {
-  for (const char* arguments : {R"({"input":"rm "old" logs"})", R"({"input":"rm -r /tmp)"})
-    EXPECT_THAT(call_.answered(calling({{"patch", arguments}})).message,
-                HasSubstr("do not run it"));
+  for (const char* arguments :
+       {R"({"input":"rm "old" logs"})", R"({"input":"rm -r /tmp)", R"({"cmd":"rm -r /tmp)"}) {
+    for (const char* reason : {"tool_calls", ""}) {
+      const Decoded answer = call_.answered(calling({{"patch", arguments}}, reason));
+      EXPECT_THAT(answer.message,
+                  testing::AnyOf(HasSubstr("do not run it"), HasSubstr("ended before")));
+      EXPECT_EQ(answer.answer().finish_reason(), FinishReason::none);
+    }
+  }
   EXPECT_EQ(served_call(call_, calling({{"patch", R"({"input":"rm)"}}, "length")).at("status"),
             "incomplete");
 }
@@ -267,17 +280,21 @@ TEST(AgentSettings, ChatGetsOneSystemMessageAndLaterOnesAsTheUsers) {
 TEST(AgentSettings, AReminderGoesOnceTheUserHasSpokenAgain) {
   EXPECT_EQ(Crossing("messages", "chat", R"("messages":[{"role":"user","content":"A"},
     {"role":"system","content":"Old","clear_at":"next_user_message"},{"role":"system","content":"B","clear_at":"never"},
-    {"role":"user","content":"C"},{"role":"system","content":"D","clear_at":"next_user_message"}])").sent.at("messages"),
+    {"role":"user","content":"C"},{"role":"system","content":"D","clear_at":"next_user_message"}])")
+                .sent.at("messages"),
             parse_json(R"([{"role":"user","content":"A"},{"role":"user","content":"B"},
               {"role":"user","content":"C"},{"role":"user","content":"D"}])"));
 }
 
 TEST(AgentSettings, ToolsMayComeAndGoInsideAConversation) {
-  const Crossing call("messages", "chat", R"("messages":[{"role":"user","content":"A"},{"role":"system","content":[
+  const Crossing call("messages", "chat",
+                      R"("messages":[{"role":"user","content":"A"},{"role":"system","content":[
     {"type":"tool_addition","tool":{"type":"tool_definition","definition":{"type":"custom","name":"f","input_schema":{"type":"object"}}}},
     {"type":"tool_removal","tool":{"type":"tool_reference","name":"g"}}]}])");
-  EXPECT_EQ(call.at("/tools/0/function"), R"({"name":"f","parameters":{"type":"object","properties":{}}})");
-  EXPECT_EQ(call.at("/messages/1/content"), "The tool \"f\" is available.\n\nThe tool \"g\" is no longer available.");
+  EXPECT_EQ(call.at("/tools/0/function"),
+            R"({"name":"f","parameters":{"type":"object","properties":{}}})");
+  EXPECT_EQ(call.at("/messages/1/content"),
+            "The tool \"f\" is available.\n\nThe tool \"g\" is no longer available.");
 }
 
 TEST(AgentSettings, WhatAnotherAgentSaysIsTheUsersText) {
