@@ -40,6 +40,9 @@ struct ProfileOptions {
   /// If set, it replaces `requests`: calls start for this long, and the open ones then finish. The
   /// run ends sooner if its first 100 calls all fail.
   std::optional<std::chrono::milliseconds> duration;
+  /// If set, calls go on starting after `duration` until it is clear whether 99% of them meet the
+  /// limits, but for at most this long in all. It has no effect without `duration`.
+  std::optional<std::chrono::milliseconds> max_duration;
   /// A closed loop: this many calls are open at once, and each that ends starts the next.
   std::size_t concurrency = 1;
   /// If set, an open loop instead: calls start at random, this many a second on average (a

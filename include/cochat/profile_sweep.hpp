@@ -12,11 +12,14 @@ namespace cochat {
 
 /// How a sweep searches.
 struct SweepOptions {
-  SweepOptions() = default;
+  /// Leaves the length of the steps to the sweep.
+  SweepOptions() { profile.requests = 0; }
 
   /// The options of every step. The sweep varies `rate` if that is set, or else `concurrency`, and
   /// begins at its value. Only the first step has the warm-up. A step of a closed loop makes at
-  /// least twice as many calls as its concurrency.
+  /// least twice as many calls as its concurrency. With no `duration` and 0 `requests`, such a step
+  /// makes 100 calls, and one by rate has a `duration` of 30 s and a `max_duration` of 10 minutes.
+  /// `max_duration` applies only to the steps that narrow in or repeat a load.
   ProfileOptions profile;
   double max_load = 1024;  ///< The highest rate or concurrency to try.
 
@@ -42,8 +45,8 @@ struct SweepReport {
 };
 
 /// Finds the highest load at which 99% of calls succeed within the limits. It runs `profile()` at
-/// doubling loads until one misses, and then narrows in to 5%. Throws as `profile()` does, and also
-/// if `max_load` is below the first load.
+/// doubling loads until one misses, and then narrows in to 5%, or to 10% with `max_duration`.
+/// Throws as `profile()` does, and also if `max_load` is below the first load.
 /// @executor It runs on the executor of the coroutine that awaits it.
 /// @cancellation After terminal cancellation or a stop request, it still returns the steps so far.
 boost::asio::awaitable<SweepReport> profile_sweep(Client client, std::vector<ChatRequest> requests,

@@ -13,6 +13,8 @@
 // The decisions of a run. None of them reads a clock.
 namespace cochat::profiling {
 
+using Seconds = std::chrono::duration<double>;
+
 /// The gaps of a Poisson process. `std::exponential_distribution` differs between libraries.
 class Arrivals {
  public:
@@ -20,7 +22,7 @@ class Arrivals {
 
   Timing::Duration next_gap(double rate) {
     const double uniform = std::ldexp(static_cast<double>(random_() >> 11), -53);
-    const std::chrono::duration<double> gap(std::min(-std::log1p(-uniform) / rate, 1e9));
+    const Seconds gap(std::min(-std::log1p(-uniform) / rate, 1e9));
     return std::chrono::duration_cast<Timing::Duration>(gap);
   }
 
@@ -51,27 +53,73 @@ inline double load_of(const ProfileOptions& options) {
   return options.rate.value_or(static_cast<double>(options.concurrency));
 }
 
-/// Says whether a run may start another call.
-class CallBudget {
+/// Weighs whether a run's calls show on which side of 99% its load is. The nearer a load is to
+/// that edge, the more calls it takes.
+class Evidence {
  public:
-  CallBudget(const ProfileOptions& options, Clock::time_point start) : calls_(options.requests) {
-    if (options.duration) end_ = after(start, *options.duration);
+  explicit Evidence(const ProfileOptions& options)
+      : limit_(options.max_first_token.value_or(Timing::Duration())) {}
+  Evidence(const ProfileOptions& options, const ProfileReport& run) : Evidence(options) {
+    for (const ProfileRecord& record : run.records) add(record);
   }
 
-  bool allows(std::size_t started, Clock::time_point now) const {
-    if (!end_) return started < calls_;
-    return started == 0 || (now < *end_ && early_failures_ < trial_calls);
+  void add(const ProfileRecord& record) {
+    ++calls_;
+    if (!record.is_good) ++misses_;
+    answering_ += record.timing.latency - record.timing.first_token.value_or(record.timing.latency);
   }
-  /// Calls that fail at once would otherwise hammer the server, and fill memory, to the end.
-  void count(const ProfileRecord& record) {
+
+  /// How long a load must last for a queue to show. At 5% over capacity, the wait reaches the limit
+  /// after 20 times the limit.
+  Seconds time_for_a_queue() const {
+    return std::max(20 * limit_, 5 * answering_ / std::max(calls_, 1.0));
+  }
+
+  /// Misses come in bursts, and a run that has seen none yet looks better than it is. So a load
+  /// needs a wider margin to pass than to miss.
+  bool is_clear_after(Seconds elapsed) const {
+    const double excess = misses_ - calls_ / 100;
+    return excess >= 8 || (excess <= -15 && elapsed >= time_for_a_queue());
+  }
+
+ private:
+  Seconds limit_;
+  double calls_ = 0;
+  double misses_ = 0;
+  Seconds answering_{};  ///< The sum of the times after the first token.
+};
+
+/// Says whether a run may start another call. After it has said no, it never says yes.
+class CallBudget {
+ public:
+  CallBudget(const ProfileOptions& options, Clock::time_point start)
+      : calls_(options.requests),
+        start_(start),
+        least_(options.duration),
+        most_(std::max(options.duration, options.max_duration)),
+        evidence_(options) {}
+
+  bool allows(std::size_t started, Clock::time_point now) const {
+    if (!least_) return started < calls_;
+    return started == 0 || (has_time(now) && early_failures_ < trial_calls);
+  }
+  void count(const ProfileRecord& record, Clock::time_point now) {
+    // Calls that fail at once would otherwise hammer the server, and fill memory, to the end.
     if (record.index < trial_calls && record.timing.end.error) ++early_failures_;
+    if (least_ && has_time(now)) evidence_.add(record);
   }
 
  private:
   static constexpr std::size_t trial_calls = 100;
 
+  bool has_time(Clock::time_point now) const {
+    return now < after(start_, evidence_.is_clear_after(now - start_) ? *least_ : *most_);
+  }
+
   std::size_t calls_;
-  std::optional<Clock::time_point> end_;
+  Clock::time_point start_;
+  std::optional<std::chrono::milliseconds> least_, most_;
+  Evidence evidence_;
   std::size_t early_failures_ = 0;
 };
 

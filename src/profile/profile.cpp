@@ -14,7 +14,7 @@
 #include "profile/profile_report.hpp"
 #include "profile/request_source.hpp"
 #include "profile/run_settings.hpp"
-#include "profile/sweep_search.hpp"
+#include "profile/sweep_plan.hpp"
 
 namespace cochat {
 namespace profiling {
@@ -125,7 +125,7 @@ class LoadRun {
 
   void keep(ProfileRecord record) {
     record.is_good = is_good(record.timing, options_);
-    budget_.count(record);
+    budget_.count(record, Clock::now());
     if (options_.on_record) options_.on_record(record);
     report_.records.push_back(std::move(record));
   }
@@ -191,31 +191,18 @@ asio::awaitable<ProfileReport> measure_once(Client client, std::vector<ChatReque
   co_return report;
 }
 
-ProfileOptions step_options(ProfileOptions options, double load, std::size_t step) {
-  if (options.rate) {
-    options.rate = load;
-  } else {
-    options.concurrency = static_cast<std::size_t>(load);
-    // With fewer calls the load would never be reached, or not be kept up.
-    options.requests = std::max(options.requests, 2 * options.concurrency);
-  }
-  if (step > 0) options.warmup = 0;
-  return options;
-}
-
 asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatRequest> requests,
                                        SweepOptions options) {
   require(options.max_load >= load_of(options.profile),
           "a sweep's highest load must not be below its first");
   RequestSource source(std::move(requests), options.profile.prompt_tokens);
-  SweepSearch search(load_of(options.profile), options.max_load, !options.profile.rate);
+  SweepPlan plan(options);
   SweepReport sweep;
-  while (const std::optional<double> load = search.next()) {
+  while (std::optional<ProfileOptions> step = plan.next()) {
     const std::size_t place = sweep.steps.size();
-    ProfileOptions step = step_options(options.profile, *load, place);
-    if (options.on_step_start) options.on_step_start(step);
+    if (options.on_step_start) options.on_step_start(*step);
     try {
-      ProfileReport report = co_await measure(client, source, std::move(step), place);
+      ProfileReport report = co_await measure(client, source, std::move(*step), place);
       sweep.steps.push_back(std::move(report));
       sweep.interrupted = sweep.steps.back().interrupted;
     } catch (const boost::system::system_error& error) {
@@ -225,11 +212,11 @@ asio::awaitable<SweepReport> run_sweep(Client client, std::vector<ChatRequest> r
     if (sweep.interrupted) break;
     const ProfileReport& report = sweep.steps.back();
     if (options.on_step_end) options.on_step_end(report);
-    search.record(*load, report.meets_limits());
+    plan.record(report);
     // A wrong key or model fails at every load.
-    if (!search.best() && report.failed == report.records.size()) break;
+    if (!plan.search().best() && report.failed == report.records.size()) break;
   }
-  summarise_sweep(sweep, search, options);
+  summarise_sweep(sweep, plan.search(), options);
   co_return sweep;
 }
 

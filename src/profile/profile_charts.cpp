@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
 
 namespace cochat::profiling {
@@ -102,7 +103,6 @@ std::string histogram_svg(const Distribution& times) {
 }
 
 std::string timeline_svg(const ProfileReport& report) {
-  using Seconds = std::chrono::duration<double>;
   const std::size_t count = report.records.size();
   const std::size_t rows = std::min(count, max_timeline_rows);
   const double row = std::min(14.0, 420 / static_cast<double>(rows));

@@ -67,6 +67,7 @@ RunSettings::RunSettings(ProfileOptions& options, const std::vector<ChatRequest>
   given_["seed"] = options.rate ? value(options.seed) : value();
   given_["requests"] = options.duration ? value() : value(options.requests);
   given_["duration_s"] = seconds_or_null(options.duration);
+  given_["max_duration_s"] = options.duration ? seconds_or_null(options.max_duration) : value();
   given_["warmup"] = options.warmup;
   given_["slo_ttft_s"] = seconds_or_null(options.max_first_token);
   given_["slo_tpot_s"] = seconds_or_null(options.max_time_per_output_token);

@@ -5,6 +5,7 @@
 
 #include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
+#include "profile/sweep_plan.hpp"
 
 namespace cochat::profiling {
 namespace {
@@ -35,17 +36,14 @@ std::string answer_text(const SweepReport& sweep, std::optional<std::size_t> bou
 
 void warn_of_short_steps(SweepReport& sweep, const ProfileReport& best,
                          const ProfileOptions& options) {
-  using Seconds = std::chrono::duration<double>;
   const auto calls = static_cast<double>(best.records.size());
   // It takes 100 calls to tell 99%. Random arrivals miss in bursts, and so take more.
   Seconds needed = best.duration * (100 / calls);
   if (options.rate) {
-    // A rate 10% over capacity takes ten times the limit to build a queue as long as the limit.
-    needed = std::max<Seconds>({Seconds(1000 / best.load), 5 * best.latency.percentile(50),
-                                10 * options.max_first_token.value_or(Timing::Duration())});
+    needed = std::max(Seconds(2000 / best.load), Evidence(options, best).time_for_a_queue());
   }
   // A rate's answer moves a little from one sweep to the next, and the advice must not chase it.
-  if (best.duration >= needed * (options.rate ? 0.75 : 1)) return;
+  if (best.duration >= needed * (options.rate ? 0.7 : 1)) return;
   sweep.warnings.push_back("the answer rests on " + decimal_text(calls, 0) +
                            " calls, and may be far off: make the steps last " +
                            decimal_text(std::ceil(needed.count()), 0) + " s or more");
@@ -65,6 +63,9 @@ void summarise_sweep(SweepReport& sweep, const SweepSearch& search, const SweepO
   sweep.settings["sweep"] = options.profile.rate ? "rate" : "concurrency";
   sweep.settings["start_load"] = load_of(options.profile);
   sweep.settings["max_load"] = options.max_load;
+  if (const auto most = SweepPlan::with_length(options.profile).max_duration) {
+    sweep.settings["max_duration_s"] = Seconds(*most).count();
+  }
 
   sweep.best = step_at(sweep, search.best());
   const std::optional<std::size_t> bound = step_at(sweep, search.bound());

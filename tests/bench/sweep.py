@@ -108,8 +108,9 @@ class Case:
         sweep = json.loads(output)
         settings = sweep["best"]["settings"]
         answer = float(settings["rate"] or settings["concurrency"])
+        minutes = sum(step["duration_s"] for step in sweep["steps"]) / 60
         print(
-            f"{self.name}, {self.flags}: {answer:g} after {len(sweep['steps'])} steps, and the "
+            f"{self.name}, {self.flags}: {answer:g} after {minutes:.0f} minutes, and the "
             f"truth is {self.truth:.3g}: {answer / self.truth - 1:+.1%} (target: within 15%)",
             *sweep["warnings"],
             sep="\n  ",
@@ -118,7 +119,7 @@ class Case:
         return answer / self.truth - 1
 
 
-def cases(calls: int) -> Iterator[Case]:
+def cases() -> Iterator[Case]:
     yield Case("batching", Batching(0.01).tokens, "--slo-tpot 0.255", 25)
     # One call more than the slots waits for a whole answer, and 1.35 s allows two such waits.
     for slots, limit_s, most in ((3, 0.35, 3), (10, 0.35, 10), (48, 0.35, 48), (10, 1.35, 30)):
@@ -126,7 +127,7 @@ def cases(calls: int) -> Iterator[Case]:
     queues = [(slots, 0.5, limit_s) for slots in (10, 48) for limit_s in (0.35, 1.35)]
     for slots, answer_s, limit_s in [(3, 0.2, 0.14), (3, 0.5, 1.35), *queues]:
         rate = true_rate(slots, answer_s, limit_s)
-        load = f"--rate {0.4 * slots / answer_s:g} --duration {max(30, round(calls / rate))}"
+        load = f"--rate {0.4 * slots / answer_s:g}"
         name = f"{slots} slots of {answer_s} s"
         yield Case(name, Slots(slots, answer_s).tokens, f"{load} --slo-ttft {limit_s}", rate)
 
@@ -134,11 +135,8 @@ def cases(calls: int) -> Iterator[Case]:
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=RELEASE_PROGRAMS, help="their folder")
-    parser.add_argument(
-        "--calls", type=int, default=1000, help="a step by rate lasts for as many, or for 30 s"
-    )
     options = parser.parse_args()
-    sweeps = [case.error(options.programs / "cochat") for case in cases(options.calls)]
+    sweeps = [case.error(options.programs / "cochat") for case in cases()]
     print(f"the largest error is {max(await asyncio.gather(*sweeps), key=abs):+.1%}")
 
 

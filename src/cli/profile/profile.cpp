@@ -137,7 +137,6 @@ boost::json::object settings_of_flags(const ProfileFlags& flags, const ClientCon
 ProfileOptions profile_options(const ProfileFlags& flags, const ClientConfig& config) {
   ProfileOptions options = flags.options;
   if (flags.requests > 0) options.requests = flags.requests;
-  if (flags.requests == 0 && !options.duration) options.duration = std::chrono::seconds(30);
   options.stream = !flags.no_stream;
   options.call.max_retries = flags.server.max_retries.value_or(0);
   options.extra_settings = settings_of_flags(flags, config);
@@ -185,6 +184,10 @@ class ProfileRun {
   int sweep() {
     SweepOptions search;
     search.profile = options_;
+    search.profile.requests = flags_.requests;
+    if (flags_.requests == 0 && !options_.duration && !options_.rate) {
+      search.profile.duration = std::chrono::seconds(30);
+    }
     search.max_load =
         flags_.max_load.value_or(std::max({search.max_load, 16 * options_.rate.value_or(0),
                                            16 * static_cast<double>(options_.concurrency)}));
@@ -208,7 +211,7 @@ class ProfileRun {
 
  private:
   void begin(const ProfileOptions& run) {
-    progress_.restart(run.requests, run.duration);
+    progress_.restart(run.requests, std::max(run.duration, run.max_duration));
     progress_.set_note(run.warmup > 0 ? "warming up" : note_);
   }
 
@@ -290,8 +293,9 @@ Command add_profile(CLI::App& app) {
   flags->server.add_to(command);
   command.footer(
       "A sweep varies --rate if that is given, or else --concurrency, and begins at its value.\n"
-      "Each step takes --duration [30] or --requests. Retries are off unless --max-retries is "
-      "given.\n\n"
+      "Each step takes --duration or --requests. With neither it takes 30 s, and by rate it\n"
+      "goes on for up to 10 minutes until its verdict is clear. Retries are off unless\n"
+      "--max-retries is given.\n\n"
       "Examples:\n  cochat profile --requests 200 --rate 50 --html report.html --dry-run\n"
       "  cochat profile --sweep --slo-ttft 0.5 --prompt-tokens 1000 --max-tokens 200 --ignore-eos");
   return {&command, [flags] { return run_profile_command(*flags); }};

@@ -226,6 +226,14 @@ TEST(SweepCommand, FailsWithTheCauseIfNoCallSucceeds) {
                                       HasSubstr("at concurrency 1, every call failed")));
 }
 
+TEST(SweepCommand, ChoosesTheLengthOfItsStepsByRate) {
+  const ScriptServer server([](Exchange& exchange) { exchange.respond(404, "No such model"); });
+  const Finished run =
+      run_program(command(server, {"--sweep", "--slo-ttft", "1", "--rate", "500", "--json"}));
+  EXPECT_EQ(parse_json(run.out).at_pointer("/settings/duration_s").to_number<int>(), 30);
+  EXPECT_EQ(parse_json(run.out).at_pointer("/settings/max_duration_s").to_number<int>(), 600);
+}
+
 TEST(SweepCommand, CtrlCStillReportsTheFinishedSteps) {
   const ScriptServer server([](Exchange& exchange) {
     exchange.number <= 20 ? answer_with("hello")(exchange) : exchange.wait_for_close();

@@ -146,6 +146,7 @@ static_assert(default_initializable<ServedRequest> && default_initializable<Serv
 
 // Profiles and sweeps.
 static_assert(are<optional<milliseconds>>(&ProfileOptions::duration));
+static_assert(are<optional<milliseconds>>(&ProfileOptions::max_duration));
 static_assert(are<size_t>(&ProfileOptions::prompt_tokens));
 static_assert(are<object>(&ProfileOptions::extra_settings, &ProfileReport::settings,
                           &SweepReport::settings));

@@ -1,5 +1,6 @@
 #include <cochat/json.hpp>
 #include <cochat/profile.hpp>
+#include <functional>
 #include <set>
 #include <stop_token>
 
@@ -192,6 +193,50 @@ TEST(CallBudget, LastsForTheDuration) {
   EXPECT_FALSE(budget.allows(1, start + 10s));
 }
 
+/// For how many seconds a run of 30 to 600 s goes on, if 100 calls end each second.
+int seconds_of_run(const std::function<bool(int)>& is_good, Timing::Duration limit = 1s) {
+  ProfileOptions options;
+  options.duration = 30s;
+  options.max_duration = 600s;
+  options.max_first_token = limit;
+  Clock::time_point now;
+  cochat::profiling::CallBudget budget(options, now);
+  ProfileRecord record;
+  int calls = 0;
+  for (; budget.allows(calls, now); now += 10ms) {
+    record.is_good = is_good(++calls);
+    budget.count(record, now);
+  }
+  // The calls that are still open must not start it again.
+  for (int open = 0; open < 1000; ++open) {
+    record.is_good = !is_good(1);
+    budget.count(record, now);
+    EXPECT_FALSE(budget.allows(calls, now));
+  }
+  return calls / 100;
+}
+
+TEST(CallBudget, GoesOnUntilTheVerdictIsClear) {
+  EXPECT_EQ(seconds_of_run([](int) { return true; }), 30);
+  EXPECT_EQ(seconds_of_run([](int) { return false; }), 30);
+  EXPECT_EQ(seconds_of_run([](int call) { return call % 125 != 0; }), 71);
+  EXPECT_EQ(seconds_of_run([](int call) { return call % 80 != 0; }), 32);
+  EXPECT_EQ(seconds_of_run([](int call) { return call % 100 != 0; }), 600);
+  // Only a pass waits for a queue to build.
+  EXPECT_EQ(seconds_of_run([](int) { return true; }, 5s), 100);
+  EXPECT_EQ(seconds_of_run([](int) { return false; }, 5s), 30);
+}
+
+TEST_F(Profile, OutlastsItsDurationForAClearVerdict) {
+  options.duration = 1ms;
+  options.max_duration = 1h;
+  options.max_first_token = -1ms;
+  const ProfileReport report = measure();
+  EXPECT_GE(report.records.size(), 9U);
+  EXPECT_FALSE(report.interrupted);
+  EXPECT_EQ(report.settings.at("max_duration_s"), 3600.0);
+}
+
 TEST_F(Profile, RecordsItsSettingsAndStillTellsTheCallersObserver) {
   options.requests = 2;
   options.max_first_token = 500ms;
@@ -205,8 +250,8 @@ TEST_F(Profile, RecordsItsSettingsAndStillTellsTheCallersObserver) {
   settings.erase("date");
   EXPECT_EQ(boost::json::value(settings),
             parse_json(R"({"server": "dry-run", "model": "dry-run", "concurrency": 1,
-      "rate": null, "seed": null, "requests": 2, "duration_s": null, "warmup": 0,
-      "slo_ttft_s": 0.5, "slo_tpot_s": null, "prompts": 3, "prompt_tokens": null,
+      "rate": null, "seed": null, "requests": 2, "duration_s": null, "max_duration_s": null,
+      "warmup": 0, "slo_ttft_s": 0.5, "slo_tpot_s": null, "prompts": 3, "prompt_tokens": null,
       "max_tokens": null, "stream": true, "max_retries": 0, "gpu": "A100 [REDACTED]"})"));
 }
 

@@ -8,7 +8,7 @@
 
 #include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
-#include "profile/sweep_search.hpp"
+#include "profile/sweep_plan.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
 
@@ -101,6 +101,38 @@ TEST(SweepSearch, FindsTheRateThatQueueingTheoryGives) {
   EXPECT_NEAR(search.best().value_or(0), 45.4, 45.4 * 0.07);
 }
 
+TEST(SweepSearch, RestsOnNoVerdictThatIsNotSure) {
+  SweepSearch search(1, 1024, true);
+  std::vector<double> loads;
+  while (const std::optional<double> load = search.next()) {
+    const bool is_glance = search.is_climbing_to(*load);
+    search.record(*load, *load <= (is_glance ? 4 : 3), !is_glance);
+    loads.push_back(*load);
+  }
+  EXPECT_THAT(loads, ElementsAre(1, 2, 4, 8, 8, 6, 5, 4, 3, 4));
+  EXPECT_EQ(search.best(), 3);
+}
+
+TEST(SweepPlan, ChoosesALengthOnlyIfNoneIsGiven) {
+  const auto after_a_miss = [](const SweepOptions& options) {
+    cochat::profiling::SweepPlan plan(options);
+    EXPECT_EQ(plan.next()->max_duration, std::nullopt);
+    ProfileReport missed;
+    missed.load = 1;
+    plan.record(missed);
+    const ProfileOptions step = *plan.next();
+    return std::tuple(step.requests, step.duration, step.max_duration);
+  };
+  SweepOptions options;
+  EXPECT_EQ(after_a_miss(options), std::tuple(100U, std::nullopt, std::nullopt));
+  options.profile.rate = 1;
+  EXPECT_EQ(after_a_miss(options), std::tuple(0U, 30s, 10min));
+  options.profile.requests = 7;
+  EXPECT_EQ(after_a_miss(options), std::tuple(7U, std::nullopt, std::nullopt));
+  options.profile.duration = 5s;
+  EXPECT_EQ(after_a_miss(options), std::tuple(7U, 5s, std::nullopt));
+}
+
 /// A sweep of an offline model that fails every call above a load of `capacity`.
 class Sweep : public testing::Test {
  protected:
@@ -148,7 +180,7 @@ TEST_F(Sweep, VariesTheRateIfOneIsGiven) {
   const boost::json::value json = parse_json(to_json(report));
   EXPECT_EQ(json.at_pointer("/best/settings/rate").to_number<double>(), 3e6);
   EXPECT_EQ(json.at_pointer("/settings/sweep"), "rate");
-  EXPECT_THAT(report.warnings, Contains(HasSubstr("make the steps last 36000 s")));
+  EXPECT_THAT(report.warnings, Contains(HasSubstr("make the steps last 72000 s")));
 }
 
 TEST_F(Sweep, SaysWhenItFoundNoEdge) {
@@ -204,7 +236,7 @@ TEST_F(Sweep, PassesOnTheWarningsOfTheStepsThatDecide) {
                                            "at concurrency 2, low", "at concurrency 3, high"));
 }
 
-TEST_F(Sweep, AsksForAThousandCallsAtARate) {
+TEST_F(Sweep, AsksForTwoThousandCallsAtARate) {
   const auto warnings = [this](std::chrono::seconds duration) {
     options.profile.rate = 5;
     SweepSearch search(5, 1024, false);
@@ -216,8 +248,8 @@ TEST_F(Sweep, AsksForAThousandCallsAtARate) {
     cochat::profiling::summarise_sweep(report, search, options);
     return report.warnings;
   };
-  EXPECT_THAT(warnings(30s), ElementsAre(HasSubstr("make the steps last 200 s")));
-  EXPECT_THAT(warnings(200s), ElementsAre());
+  EXPECT_THAT(warnings(30s), ElementsAre(HasSubstr("make the steps last 400 s")));
+  EXPECT_THAT(warnings(400s), ElementsAre());
 }
 
 TEST(SweepPage, PlotsLatencyAgainstThroughputAndMarksTheAnswer) {
