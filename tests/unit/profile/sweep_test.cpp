@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <boost/asio/bind_cancellation_slot.hpp>
+#include <cmath>
 #include <cochat/json.hpp>
 #include <cochat/profile_sweep.hpp>
 #include <functional>
@@ -250,6 +251,62 @@ TEST_F(Sweep, AsksForTwoThousandCallsAtARate) {
   };
   EXPECT_THAT(warnings(30s), ElementsAre(HasSubstr("make the steps last 400 s")));
   EXPECT_THAT(warnings(400s), ElementsAre());
+}
+
+/// The milliseconds to the first token of a step's `call`.
+using Wait = std::function<double(int load, int call)>;
+
+/// A sweep by concurrency from `first` to `last`, whose 64 calls a step all meet the limits.
+SweepReport sweep_with(const Wait& wait, int first, int last, SweepOptions options = {},
+                       Timing::Duration per_token = 1ms) {
+  SweepSearch search(first, last, true);
+  SweepReport sweep;
+  for (const double load : loads_tried(search, up_to(last))) {
+    ProfileReport& step = sweep.steps.emplace_back();
+    step.load = load;
+    for (int call = 0; call < 64; ++call) {
+      ProfileRecord& record = step.records.emplace_back();
+      record.index = call;
+      record.is_good = true;
+      record.timing.first_token = 1us * std::lround(1000 * wait(static_cast<int>(load), call));
+    }
+    cochat::profiling::summarise(step);
+    step.time_per_output_token = Distribution({per_token});
+  }
+  cochat::profiling::summarise_sweep(sweep, search, options);
+  return sweep;
+}
+
+/// Two slots, which each call holds for the 50 ms to its first token.
+double two_slots(int load, int call) { return 50 * std::ceil(std::min(call + 1, load) / 2.0); }
+
+TEST(SweepQueue, IsToldOfIfTheFirstTokenHasNoLimit) {
+  const auto warning = Contains(HasSubstr("calls were queueing at concurrency"));
+  const SweepReport sweep = sweep_with(two_slots, 1, 32);
+  EXPECT_THAT(sweep.answer, HasSubstr("a time to first token of 800 ms at p99."));
+  EXPECT_THAT(sweep.warnings, warning);
+  EXPECT_THAT(sweep_with(two_slots, 1, 4).warnings, warning);
+  EXPECT_THAT(sweep_with(two_slots, 32, 32).warnings, warning);
+  EXPECT_THAT(sweep_with([](int, int call) { return 50 + 10 * call; }, 8, 8).warnings, warning);
+  SweepOptions limited;
+  limited.profile.max_first_token = 1s;
+  EXPECT_THAT(to_json(sweep_with(two_slots, 1, 32, limited)),
+              Not(testing::ContainsRegex("queueing|first token")));
+}
+
+TEST(SweepQueue, IsNotSeenWhereThereIsNone) {
+  const auto silence = Not(Contains(HasSubstr("queueing")));
+  EXPECT_THAT(sweep_with(two_slots, 1, 2).warnings, silence);
+  EXPECT_THAT(sweep_with([](int, int) { return 3000; }, 1, 32).warnings, silence);
+  EXPECT_THAT(sweep_with([](int load, int) { return load / 2.0; }, 1, 32).warnings, silence);
+  // Each token, and so the first, takes 10 ms for each open call.
+  EXPECT_THAT(sweep_with([](int load, int) { return 10 * load; }, 1, 32, {}, 320ms).warnings,
+              silence);
+  cochat::profiling::Arrivals chance(1);
+  const Wait random = [&chance](int, int) { return chance.next_gap(2) / 1.0ms; };
+  for (int round = 0; round < 50; ++round) {
+    EXPECT_THAT(sweep_with(random, 1 + round % 4, 4).warnings, silence);
+  }
 }
 
 TEST(SweepPage, PlotsLatencyAgainstThroughputAndMarksTheAnswer) {
