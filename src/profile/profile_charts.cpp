@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "profile/load_rules.hpp"
 #include "profile/profile_report.hpp"
 
 namespace cochat::profiling {
@@ -19,7 +18,8 @@ class Plot {
   Plot(double width, double height, double low, double high, std::string_view unit,
        double left = margin)
       : width_(width), height_(height), left_(left), low_(low), range_(std::max(high - low, 1e-3)) {
-    const double rough = range_ / (width / 90);
+    // A step is less than 2.5 times this, so at least two ticks fit.
+    const double rough = range_ / std::max(width / 90, 5.0);
     double step = std::pow(10, std::floor(std::log10(rough)));
     const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(rough))));
     step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
@@ -75,6 +75,22 @@ class Plot {
   std::string shapes_;
 };
 
+/// Round numbers for a logarithmic axis, from the last at or below `low` to the first above `high`.
+/// So there are at least two, however narrow the range is.
+std::vector<double> ticks_around(double low, double high) {
+  const bool is_wide = high > 1e4 * low;  // More labels would run into each other.
+  std::vector<double> ticks;
+  for (int power = static_cast<int>(std::floor(std::log10(low))) - 1;; ++power) {
+    for (const int digit : {1, 2, 5}) {
+      if (is_wide && digit > 1) break;
+      const double tick = digit * std::pow(10, power);
+      if (tick <= low) ticks.clear();
+      ticks.push_back(tick);
+      if (tick > high) return ticks;
+    }
+  }
+}
+
 }  // namespace
 
 std::string histogram_svg(const Distribution& times) {
@@ -103,6 +119,7 @@ std::string histogram_svg(const Distribution& times) {
 }
 
 std::string timeline_svg(const ProfileReport& report) {
+  using Seconds = std::chrono::duration<double>;
   const std::size_t count = report.records.size();
   const std::size_t rows = std::min(count, max_timeline_rows);
   const double row = std::min(14.0, 420 / static_cast<double>(rows));
@@ -133,21 +150,16 @@ std::string timeline_svg(const ProfileReport& report) {
 std::string sweep_svg(const SweepReport& sweep, const SweepCurve& curve) {
   constexpr double width = 860;
   constexpr double height = 230;
-  Plot plot(width, height, 0, curve.most_throughput * 1.05, "requests/s", 62);
+  Plot plot(width, height, 0, curve.most_throughput * 1.05, "requests/s", 76);
   // The axis of time is logarithmic, since an overload multiplies a time.
-  const double low = curve.least_time / 1.5;
-  const double high = curve.most_time * 1.5;
+  const std::vector<double> ticks = ticks_around(curve.least_time / 1.2, curve.most_time * 1.2);
   const auto y_of = [&](double time) {
-    return height * std::log(high / time) / std::log(high / low);
+    return height * std::log(ticks.back() / time) / std::log(ticks.back() / ticks.front());
   };
-  for (int power = static_cast<int>(std::floor(std::log10(low))); std::pow(10, power) < high;
-       ++power) {
-    for (const int digit : {1, 2, 5}) {
-      const double tick = digit * std::pow(10, power);
-      if (tick < low || tick > high) continue;
-      plot.box("grid", 0, y_of(tick), width, 1);
-      plot.label(-6, y_of(tick) + 4, decimal_text(tick, std::max(0, -power)) + " ms", "end");
-    }
+  for (const double tick : ticks) {
+    const int decimals = static_cast<int>(std::max(0.0, std::ceil(-std::log10(tick * 1.5))));
+    plot.box("grid", 0, y_of(tick), width, 1);
+    plot.label(-6, y_of(tick) + 4, decimal_text(tick, decimals) + " ms", "end");
   }
   if (const std::optional<double> limit = curve.limit) {
     plot.box("fail", 0, y_of(*limit), width, 1);
@@ -164,7 +176,7 @@ std::string sweep_svg(const SweepReport& sweep, const SweepCurve& curve) {
     if (!is_best(sweep, *step)) continue;
     plot.dot("ring", x_of(step), y_of(time), 9, tip);
     plot.box("mark", x_of(step) - 0.5, 0, 1, y_of(time) - 9);
-    plot.label(std::clamp(x_of(step), 30.0, width - 60), -5, "answer: " + load_text(*step),
+    plot.label(std::clamp(x_of(step), 76.0, width - 60), -5, "answer: " + load_text(*step),
                "strong");
   }
   return plot.svg();

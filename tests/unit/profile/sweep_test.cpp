@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "profile/load_rules.hpp"
+#include "profile/profile_charts.hpp"
 #include "profile/profile_report.hpp"
 #include "profile/sweep_plan.hpp"
 #include "support/async.hpp"
@@ -303,7 +304,9 @@ TEST(SweepQueue, IsNotSeenWhereThereIsNone) {
   EXPECT_THAT(sweep_with([](int load, int) { return 10 * load; }, 1, 32, {}, 320ms).warnings,
               silence);
   cochat::profiling::Arrivals chance(1);
-  const Wait random = [&chance](int, int) { return chance.next_gap(2) / 1.0ms; };
+  const Wait random = [&chance](int, int) {
+    return Distribution::Milliseconds(chance.next_gap(2)).count();
+  };
   for (int round = 0; round < 50; ++round) {
     EXPECT_THAT(sweep_with(random, 1 + round % 4, 4).warnings, silence);
   }
@@ -323,14 +326,43 @@ TEST(SweepPage, PlotsLatencyAgainstThroughputAndMarksTheAnswer) {
   }
   const std::string page = to_html(report, "<b>");
   // The plot is 860 wide for 21 requests/s, and 230 high with the limit midway between the two.
-  EXPECT_THAT(page, HasSubstr(R"(class="ring" cx="409.52" cy="212.78")"));
-  EXPECT_THAT(page, HasSubstr(R"(class="missed" cx="819.05" cy="17.22")"));
+  EXPECT_THAT(page, HasSubstr(R"(class="ring" cx="409.52" cy="203.39")"));
+  EXPECT_THAT(page, HasSubstr(R"(class="missed" cx="819.05" cy="26.61")"));
   EXPECT_THAT(page, HasSubstr(R"(class="fail" x="0.00" y="115.00")"));
   EXPECT_THAT(page, HasSubstr(R"(<tr class="best"><td>concurrency 1</td>)"));
   for (const char* unwanted : {"<b>", "<script", "nan", "inf"}) {
     EXPECT_THAT(page, Not(HasSubstr(unwanted)));
   }
   EXPECT_THAT(to_html(SweepReport(), "empty"), HasSubstr("<h1>empty</h1>"));
+}
+
+/// The different texts of `svg`'s elements that end with `unit`.
+std::set<std::string> labels_of(const std::string& svg, const std::string& unit) {
+  std::set<std::string> labels;
+  const std::string ending = " " + unit + "</text>";
+  for (auto end = svg.find(ending); end != std::string::npos; end = svg.find(ending, end + 1)) {
+    const std::size_t start = svg.rfind('>', end) + 1;
+    labels.insert(svg.substr(start, end - start));
+  }
+  return labels;
+}
+
+TEST(SweepPage, EveryAxisHasTwoLabelsAndRoomForThem) {
+  using namespace cochat::profiling;
+  const auto enough = testing::SizeIs(testing::AllOf(testing::Ge(2U), testing::Le(16U)));
+  for (Timing::Duration least = 0ns; least < 1h; least = least * 9 / 8 + 1us) {
+    for (const int percent : {100, 101, 150, 230, 1'000, 900'000, 10'000'000}) {
+      const Timing::Duration most = least / 100 * percent;
+      SweepReport report;
+      report.steps.emplace_back().latency = Distribution({least});
+      report.steps[0].requests_per_second = Seconds(least).count();
+      if (percent > 100) report.steps.emplace_back().latency = Distribution({most});
+      const std::string svg = sweep_svg(report, SweepCurve(report, metrics[4]));
+      ASSERT_THAT(labels_of(svg, "ms"), enough) << svg;
+      ASSERT_THAT(labels_of(svg, "requests/s"), enough) << svg;
+      ASSERT_THAT(labels_of(histogram_svg(Distribution({least, most})), "ms"), enough);
+    }
+  }
 }
 
 }  // namespace cochat::test::sweeping
