@@ -9,8 +9,8 @@ if(TARGET cochat::nghttp2)
   set(has_http2 ON)
 endif()
 
-install(TARGETS cochat cochat_core cochat_server cochat_jobs cochat_process cochat_mcp EXPORT cochat
-        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+set(libraries cochat_core cochat_server cochat_jobs cochat_process cochat_mcp)
+install(TARGETS cochat ${libraries} EXPORT cochat INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/cochat" TYPE INCLUDE)
 install(FILES ../cost/prices/NOTICE TYPE DOC)
 if(NOT is_static AND NOT DEFINED CMAKE_INSTALL_RPATH)
@@ -51,21 +51,53 @@ configure_file(cochat.pc.in cochat.pc @ONLY)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cochat.pc"
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
-# The .deb. A parent project has its own idea of a package.
-if(PROJECT_IS_TOP_LEVEL)
-  set(boost "${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev")
-  set(CPACK_GENERATOR DEB)
-  set(CPACK_PACKAGE_CONTACT "The cochat project")
-  set(CPACK_PACKAGE_DESCRIPTION "The C++20 library with its headers, and the cochat command.")
-  set(CPACK_STRIP_FILES ON)
-  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libboost${boost}, libboost-json${boost}, libboost-url${boost}, libssl-dev, zlib1g-dev")
-  if(has_http2)
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libnghttp2-dev")
-  endif()
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-  include(CPack)
+# The .debs. A parent project has its own idea of a package.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
 endif()
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The cochat project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+
+# `cochat` has all of the above, which is CMake's default component.
+set(boost "${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev")
+set(CPACK_COMPONENTS_ALL Unspecified)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME cochat)
+set(CPACK_DEBIAN_UNSPECIFIED_DESCRIPTION
+    "The C++20 library with its headers, and the cochat command.")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS
+    "libboost${boost}, libboost-json${boost}, libboost-url${boost}, libssl-dev, zlib1g-dev")
+if(has_http2)
+  string(APPEND CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS ", libnghttp2-dev")
+endif()
+
+# `cochat-cli` is a part of it, and takes its place. If `cochat` depended on that instead, its one
+# file could no longer be installed alone.
+if(TARGET cochat_command)
+  install(TARGETS cochat_command COMPONENT cli EXCLUDE_FROM_ALL)
+  install(FILES ../cost/prices/NOTICE DESTINATION "${CMAKE_INSTALL_DOCDIR}-cli"
+          COMPONENT cli EXCLUDE_FROM_ALL)
+  if(NOT is_static)
+    install(TARGETS ${libraries} LIBRARY COMPONENT cli EXCLUDE_FROM_ALL NAMELINK_SKIP)
+  endif()
+  list(APPEND CPACK_COMPONENTS_ALL cli)
+  # The unit names /usr/bin/cochat, so only the packages have it.
+  foreach(component ${CPACK_COMPONENTS_ALL})
+    install(FILES cochat-relay.service DESTINATION lib/systemd/system
+            COMPONENT ${component} EXCLUDE_FROM_ALL)
+  endforeach()
+  set(CPACK_DEBIAN_CLI_PACKAGE_NAME cochat-cli)
+  set(CPACK_DEBIAN_CLI_DESCRIPTION "The cochat command, with a systemd unit for its relay.")
+  set(CPACK_DEBIAN_CLI_PACKAGE_SECTION net)
+  set(CPACK_DEBIAN_CLI_PACKAGE_CONFLICTS cochat)
+  set(CPACK_DEBIAN_CLI_PACKAGE_REPLACES cochat)
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONFLICTS cochat-cli)
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_REPLACES cochat-cli)
+  set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_PROVIDES cochat-cli)
+endif()
+include(CPack)
