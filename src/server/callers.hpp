@@ -42,7 +42,8 @@ class Callers {
  public:
   /// `earlier` are those that they replace, or null. Throws an `Error` of kind `invalid_request`
   /// that quotes no key.
-  Callers(const std::string& operators_key, std::vector<ServerCaller> callers, const Callers* earlier);
+  Callers(const std::string& operators_key, std::vector<ServerCaller> callers,
+          const Callers* earlier);
 
   bool have_keys() const noexcept { return !by_digest_.empty(); }
   /// Whose key `request` has, as its bearer key or in `x-api-key`. Throws a 401. Only digests are

@@ -86,6 +86,7 @@ TEST_F(ApiCalls, AServerAndItsClient) {
   Server server(io.get_executor(), offline, ServerConfig());
   server.add_worker(io.get_executor(), offline);
   server.reload({offline, offline}, {});
+  EXPECT_EQ(unwrapped_json("{}"), "{}");
   EXPECT_EQ(server.url(), "http://127.0.0.1:" + std::to_string(server.port()) + "/v1");
 
   ClientConfig config = ClientConfig::from_env();
