@@ -58,7 +58,7 @@ LIBRARIES = {
     "openssl/": {
         "src/backends/http/bedrock_key.cpp",
         "src/base/base64.cpp",
-        "src/server/callers.cpp",
+        "src/base/sha256.cpp",
         "transport/net",
     },
     "spawn.h": {"process"},

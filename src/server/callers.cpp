@@ -1,14 +1,11 @@
 #include "server/callers.hpp"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
-#include <array>
-#include <boost/algorithm/hex.hpp>
 #include <mutex>
 
 #include "base/errors.hpp"
 #include "base/headers.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "policy/token_bucket.hpp"
 #include "server/error_reply.hpp"
@@ -17,14 +14,6 @@ namespace cochat::server {
 namespace {
 
 constexpr std::string_view operator_name = "operator";
-
-std::string digest_of(std::string_view key) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(), digest.data());
-  std::string hex;
-  boost::algorithm::hex_lower(digest, std::back_inserter(hex));
-  return hex;
-}
 
 void check_caller(bool holds, const ServerCaller& caller, std::string_view flaw) {
   if (holds) return;
@@ -37,10 +26,12 @@ std::string checked_digest(const ServerCaller& caller) {
                "needs either a key or the SHA-256 of one");
   const std::string_view key = trimmed(caller.key);
   check_caller(is_header_value(key), caller, "key has a control character");
-  std::string digest = caller.key.empty() ? lower_case(trimmed(caller.key_sha256)) : digest_of(key);
+  std::string digest =
+      caller.key.empty() ? lower_case(trimmed(caller.key_sha256)) : sha256_in_hex(key);
   check_caller(digest.size() == 64 && digest.find_first_not_of("0123456789abcdef") == digest.npos,
                caller, "key_sha256 must be 64 hexadecimal digits, the SHA-256 of the key");
-  check_caller(digest != digest_of("") && digest != digest_of("\n"), caller, "key is blank");
+  check_caller(digest != sha256_in_hex("") && digest != sha256_in_hex("\n"), caller,
+               "key is blank");
   return digest;
 }
 
@@ -134,7 +125,7 @@ const KeyHolder& Callers::identify(const HttpRequest& request) const {
   // Anthropic's SDKs send both if both are set, and one may be meant for another server.
   for (const std::string_view key :
        Names{has_bearer ? trimmed(value.substr(scheme.size())) : "", request.api_key}) {
-    if (const auto found = by_digest_.find(digest_of(key)); found != by_digest_.end())
+    if (const auto found = by_digest_.find(sha256_in_hex(key)); found != by_digest_.end())
       return found->second;
   }
   throw refusal(401, ErrorKind::authentication, "the key is not this server's");

@@ -14,6 +14,7 @@
 #include "server/dialects/embeddings.hpp"
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
+#include "values/embed_batches.hpp"
 #include "values/request_weight.hpp"
 #include "values/source.hpp"
 #include "values/token_estimate.hpp"
@@ -141,10 +142,8 @@ wire::EmbedCall read_embed_call(Exchange& exchange) {
 }
 
 Usage estimate_for(const EmbedRequest& request) {
-  std::size_t bytes = 0;
-  for (const std::string& text : request.texts) bytes += text.size();
   Usage usage;
-  usage.prompt_tokens = usage.total_tokens = values::tokens_in(bytes);
+  usage.prompt_tokens = usage.total_tokens = values::tokens_in(values::text_bytes(request));
   usage.is_estimated = true;
   return usage;
 }

@@ -62,12 +62,34 @@ bool breaks(const json::value& value, std::string_view keyword, const json::valu
 
 /// Whether all that `keyword` asks of a value, if anything, is checked here.
 bool is_followed(std::string_view keyword) {
-  constexpr std::string_view keywords =
-      " type const enum required uniqueItems multipleOf minimum maximum exclusiveMinimum"
-      " exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties"
-      " properties additionalProperties items prefixItems allOf anyOf oneOf not"
-      " title description default examples ";
-  return keywords.find(' ' + std::string(keyword) + ' ') != std::string_view::npos;
+  return is_one_of(keyword, {"type",
+                             "const",
+                             "enum",
+                             "required",
+                             "uniqueItems",
+                             "multipleOf",
+                             "minimum",
+                             "maximum",
+                             "exclusiveMinimum",
+                             "exclusiveMaximum",
+                             "minLength",
+                             "maxLength",
+                             "minItems",
+                             "maxItems",
+                             "minProperties",
+                             "maxProperties",
+                             "properties",
+                             "additionalProperties",
+                             "items",
+                             "prefixItems",
+                             "allOf",
+                             "anyOf",
+                             "oneOf",
+                             "not",
+                             "title",
+                             "description",
+                             "default",
+                             "examples"});
 }
 
 /// Each flaw starts with the path from the value that was checked.

@@ -70,12 +70,10 @@ std::int64_t estimate_tokens_of(const Message& message) {
 std::int64_t estimate_input_tokens(const ChatRequest& request) {
   std::size_t bytes = 0;
   for (const Message& message : request.messages) bytes += counted_bytes(message);
-  std::size_t of_tools = 0;
   for (const ToolDefinition& tool : request.tools) {
-    of_tools += tool.name.size() + tool.description.size();
-    if (tool.parameters) of_tools += size_as_text(*tool.parameters);
+    bytes += tool.name.size() + tool.description.size();
+    if (tool.parameters) bytes += size_as_text(*tool.parameters);
   }
-  bytes += of_tools;
   // What cochat does not model may be input too, as tools and documents are.
   for (const auto& [name, value] : request.extra) {
     if (value.is_array()) bytes += size_as_text(value);

@@ -6,6 +6,7 @@
 
 #include "backends/http/cloud_account.hpp"
 #include "base/base64.hpp"
+#include "base/sha256.hpp"
 #include "base/time.hpp"
 #include "transport/url.hpp"
 
@@ -16,12 +17,6 @@ using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
 const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-std::string sha256_in_hex(std::string_view text) {
-  Digest digest{};
-  SHA256(bytes_of(text), text.size(), digest.data());
-  return boost::algorithm::hex_lower(std::string(digest.begin(), digest.end()));
 }
 
 std::string hmac_sha256(std::string_view key, std::string_view text) {

@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "cli/common/json_text.hpp"
+
 namespace cochat::cli {
 
 inline constexpr std::string_view key_advice =
@@ -105,9 +107,8 @@ inline void refuse_repeated_names(std::string_view json) {
   std::string_view last_string;
   for (std::size_t at = 0; at < json.size(); ++at) {
     if (json[at] == '"') {
-      const std::size_t start = at++;
-      while (json[at] != '"') at += json[at] == '\\' ? 2 : 1;
-      last_string = json.substr(start, at + 1 - start);
+      last_string = json.substr(at, json_string_size(json.substr(at)));
+      at += last_string.size() - 1;
     } else if (json[at] == '{') {
       open_objects.emplace_back();
     } else if (json[at] == '}') {

@@ -5,17 +5,12 @@
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 
+#include "cli/common/json_text.hpp"
+
 namespace cochat::cli {
 namespace {
 
 constexpr char number_mark = '\xFF';
-
-/// The size of the string that `json` starts with, with its quotes.
-std::size_t string_size(std::string_view json) {
-  std::size_t end = 1;
-  while (json[end] != '"') end += json[end] == '\\' ? 2 : 1;
-  return end + 1;
-}
 
 }  // namespace
 
@@ -26,7 +21,7 @@ boost::json::value parse_keeping_numbers(std::string_view json) {
       size = std::min(json.size(), json.find_first_not_of("+-.0123456789Ee"));
       marked.append({'"', number_mark}).append(json.substr(0, size)) += '"';
     } else {
-      size = json[0] == '"' ? string_size(json) : 1;
+      size = json[0] == '"' ? json_string_size(json) : 1;
       marked += json.substr(0, size);
     }
   }

@@ -98,6 +98,8 @@ class TurnEncoder : public AnswerEncoder {
   /// The unmodelled members of the chunk that had the finish reason.
   const json::object& ending() const noexcept { return ending_; }
   bool is_last(const ServedItem& item) const noexcept { return &item == &items_.back(); }
+  /// How many items have taken an index.
+  std::size_t written_count() const noexcept { return written_count_; }
   bool has_calls() const noexcept { return !calls_.empty(); }
 
  private:

@@ -1,8 +1,8 @@
 #include "wire/reply/call_restorer.hpp"
 
-#include <cochat/error.hpp>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "base/json_access.hpp"
 
 namespace cochat::wire {
@@ -69,12 +69,10 @@ void CallRestorer::forget_last() {
 void CallRestorer::check_inputs() const {
   for (const auto& [index, call] : calls_) {
     if (!call.input || call.input->is_sound()) continue;
-    ErrorDetails details;
-    details.fault = Fault::request;
-    throw Error(ErrorKind::malformed,
-                "the model's call of a custom tool is not valid JSON, so its input may be cut: do "
-                "not run it",
-                std::move(details));
+    throw with_detail(
+        reply_error("the model's call of a custom tool is not valid JSON, so its input "
+                    "may be cut: do not run it"),
+        &ErrorDetails::fault, Fault::request);
   }
 }
 

@@ -20,6 +20,8 @@ std::size_t size_of_escape(std::string_view text) {
 
 /// An escape that JSON lacks, such as a regular expression's `\d`, stands for itself.
 std::string meaning_of(std::string_view escape) {
+  if (const std::size_t known = escape_letters.find(escape[1]); known != escape_letters.npos)
+    return {escaped_bytes[known]};
   ParsedJson parsed = parse_leniently('"' + std::string(escape) + '"', 1);
   replace_surrogates(parsed.value);
   return std::string(parsed.error ? escape : text_of(&parsed.value));

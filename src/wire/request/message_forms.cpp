@@ -72,8 +72,8 @@ Treatment take_configuration(const json::value& item, Translation& translation) 
 Treatment take_output_config(const json::value& config, Translation& translation) {
   if (!config.is_object()) return Treatment::refuse;
   translation.look_up(other_members(config.get_object(), {"effort"}), "output_config");
-  if (translation.request().reasoning_effort !=
-      "none")  // In Messages, no effort turns thinking on.
+  // In Messages, an effort does not turn thinking on.
+  if (translation.request().reasoning_effort != "none")
     translation.change_effort(text_of(member(&config, "effort")));
   // A user's message that has nothing else goes, as such a system message does.
   if (Message& message = translation.message(); message.content.empty() && message.parts.empty())

@@ -240,10 +240,13 @@ Treatment take_namespace(const json::value& tool, Translation& translation) {
   return Treatment::translated;
 }
 
+bool runs_in_container(const json::object& shell) {
+  return text_of(member(member(shell, "environment"), "type")).starts_with("container");
+}
+
 Treatment take_shell(const json::value& tool, Translation&) {
-  return text_of(member(member(&tool, "environment"), "type")).starts_with("container")
-             ? Treatment::optional
-             : Treatment::needed;
+  const bool is_providers = tool.is_object() && runs_in_container(tool.get_object());
+  return is_providers ? Treatment::optional : Treatment::needed;
 }
 
 Treatment take_tool_search(const json::value& tool, Translation& translation) {

@@ -15,6 +15,9 @@ void make_function_call(ToolCall& call);
 /// Turns each `function_call` of chat completions, and its result, into those of a tool.
 void renew_function_calls(std::span<Message> messages);
 
+/// Whether the provider runs a shell, by that tool or a call of it.
+bool runs_in_container(const json::object& shell);
+
 // The functions of rules.
 Treatment take_tools(const json::value& tools, Translation& translation);
 Treatment take_functions(const json::value& functions, Translation& translation);

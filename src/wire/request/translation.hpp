@@ -39,7 +39,7 @@ class Translation {
   /// Adds a message after that one.
   void add_result(Message result) { results_.push_back(std::move(result)); }
   /// Offers a function, unless one of its name is offered.
-  void add_tool(ToolDefinition tool, OwnTool::Kind kind = OwnTool::function);
+  void add_tool(ToolDefinition tool, OwnTool::Kind kind);
   /// What the function of this name stands for.
   OwnTool::Kind kind_of_tool(const std::string& name) const;
   /// Sets the effort, unless the request has one. "none" outranks other suggestions, and an empty

@@ -2,6 +2,7 @@
 
 #include "base/json_access.hpp"
 #include "wire/operations/operations.hpp"
+#include "wire/request/tool_forms.hpp"
 #include "wire/request/translation.hpp"
 
 namespace cochat::wire::responses {
@@ -52,9 +53,7 @@ constexpr std::array rules{
 
 /// Whether the provider runs the `tool` of an item. Some tools may run on either side.
 bool runs_at_provider(std::string_view tool, const json::object& native) {
-  if (tool == "shell") {
-    return text_of(member(member(native, "environment"), "type")).starts_with("container");
-  }
+  if (tool == "shell") return runs_in_container(native);
   return !is_one_of(tool, {"function", "custom_tool", "computer", "local_shell", "apply_patch"}) &&
          text_of(member(native, "execution")) != "client";
 }

@@ -151,8 +151,9 @@ class ResponseEncoder final : public TurnEncoder {
   void append_item(std::string& out, const ServedItem& item, bool is_whole,
                    const std::string& id = "") const {
     if (item.kind == ServedItem::other) {
+      if (id.empty()) return append_json_object(out, item.members);
       json::object members = item.members;
-      if (!id.empty()) members["id"] = id;
+      members["id"] = id;
       return append_json_object(out, members);
     }
     const json::object members = other_members(item.members, {"id", "annotations"});
@@ -224,7 +225,6 @@ class ResponseEncoder final : public TurnEncoder {
     }
     if (std::exchange(is_in_part_, false)) write_part_event(words_for(item).part_done, item, true);
     write_item_event("response.output_item.done", item, true);
-    item_count_ = item.index + 1;
     if (is_carried(item)) append_item(carried_.empty() ? carried_ : carried_ += ',', item, true);
   }
 
@@ -235,7 +235,7 @@ class ResponseEncoder final : public TurnEncoder {
     for (const std::string_view type :
          {"response.output_item.added", "response.output_item.done"}) {
       JsonWriter event = open_numbered(type);
-      event.add("output_index", item_count_);
+      event.add("output_index", written_count());
       JsonWriter item = event.open("item");
       item.add("id", id);
       item.add("type", "reasoning");
@@ -318,7 +318,6 @@ class ResponseEncoder final : public TurnEncoder {
   std::string item_id_;
   bool is_in_part_ = false;
   std::size_t event_count_ = 0;
-  std::size_t item_count_ = 0;
   std::string carried_;  // The items of a stream that its last one will carry.
 };
 
