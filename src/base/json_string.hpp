@@ -15,46 +15,70 @@ namespace cochat::inline base {
 inline constexpr std::string_view escaped_bytes = "\n\"\\\t\r\b\f/";
 inline constexpr std::string_view escape_letters = "n\"\\trbf/";
 
-/// How many bytes at the start of `text` are ASCII that stands for itself in a JSON string.
+/// Whether `c` is ASCII that stands for itself in a JSON string.
+constexpr bool is_plain(char c) noexcept {
+  const auto byte = static_cast<unsigned char>(c);
+  return byte >= 0x20 && byte < 0x80 && c != '"' && c != '\\';
+}
+
+/// Eight bytes of text, which are looked at together.
+using Word = std::uint64_t;
+static_assert(std::endian::native == std::endian::little, "the first byte must be the lowest");
+
+inline Word word_at(const char* bytes) noexcept {
+  Word word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+/// Has its lowest bit in the first byte of `word` that is not plain, or is 0.
+constexpr Word stops_in(Word word) noexcept {
+  constexpr Word ones = 0x0101010101010101;
+  // A byte's high bit is set if it is not ASCII or a subtraction borrows. The borrow spoils only
+  // later bytes. Flipping one bit puts the quote right after the control characters.
+  return (word | ((word ^ (2 * ones)) - 0x21 * ones) | ((word ^ ('\\' * ones)) - ones)) &
+         (0x80 * ones);
+}
+
+constexpr std::size_t bytes_before(Word stops) noexcept {
+  return static_cast<unsigned>(std::countr_zero(stops)) / 8;
+}
+
+/// How many bytes at the start of `text` are plain.
 inline std::size_t plain_size(std::string_view text) noexcept {
   std::size_t at = 0;
-  if constexpr (std::endian::native == std::endian::little) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
-      std::memcpy(&word, text.data() + at, sizeof word);
-      // A byte's high bit is set if it is not ASCII or a subtraction borrows. The borrow spoils
-      // only later bytes. Flipping one bit puts the quote right after the control characters.
-      const std::uint64_t stops =
-          (word | ((word ^ (2 * ones)) - 0x21 * ones) | ((word ^ ('\\' * ones)) - ones)) &
-          (0x80 * ones);
-      if (stops != 0) return at + std::countr_zero(stops) / 8;
-    }
+  for (; at + sizeof(Word) <= text.size(); at += sizeof(Word)) {
+    if (const Word stops = stops_in(word_at(text.data() + at))) return at + bytes_before(stops);
   }
-  const auto is_plain = [](unsigned char c) {
-    return c >= 0x20 && c < 0x80 && c != '"' && c != '\\';
-  };
   while (at < text.size() && is_plain(text[at])) ++at;
   return at;
 }
 
-/// The same for valid UTF-8.
+/// How many are valid UTF-8 beyond ASCII.
+inline std::size_t non_ascii_size(std::string_view text) noexcept {
+  std::size_t at = 0;
+  while (at < text.size() && (text[at] & 0x80) != 0) {
+    const Utf8Sequence sequence = first_sequence({text.data() + at, text.size() - at});
+    if (!sequence.is_valid) break;
+    at += sequence.size;
+  }
+  return at;
+}
+
+/// How many are either.
 inline std::size_t verbatim_size(std::string_view text) noexcept {
-  const auto is_beyond_ascii = [&](std::size_t at) {
-    return at < text.size() && (text[at] & 0x80) != 0;
-  };
-  const auto from = [&](std::size_t at) {
-    return std::string_view(text.data() + at, text.size() - at);
-  };
   for (std::size_t at = 0;;) {
-    at += plain_size(from(at));
-    if (!is_beyond_ascii(at)) return at;
-    do {
-      const Utf8Sequence sequence = first_sequence(from(at));
-      if (!sequence.is_valid) return at;
-      at += sequence.size;
-    } while (is_beyond_ascii(at));
+    at += plain_size({text.data() + at, text.size() - at});
+    const std::size_t more = non_ascii_size({text.data() + at, text.size() - at});
+    if (more == 0) return at;
+    at += more;
   }
 }
+
+/// Writes the text of a JSON string at `written`, with its escapes undone, for as long as it is
+/// strictly valid. It returns where it stopped: at the closing quote, at a mistake, or at what
+/// `end` cuts. It needs room for `end - at` bytes, and moves `written` past the text.
+const char* unescape_json(const char* at, const char* end, char*& written) noexcept;
 
 inline constexpr std::size_t unicode_escape_size = 6;
 

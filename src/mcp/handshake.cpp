@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 
 namespace cochat::mcp {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/text.hpp"
 #include "server/dialects/served_dialect.hpp"
 #include "values/request_weight.hpp"

@@ -162,8 +162,14 @@ def timings(piece: Piece) -> Json:
     }
 
 
-def new_member(piece: Piece) -> Json:
-    return {f"x{piece.number}": True}
+def irregular(shape: Shape, label: str) -> Shape:
+    """`shape` with a new member at the end of each event, so that no two are alike."""
+
+    def event(piece: Piece) -> str:
+        start, _, end = shape.event(piece).rpartition("}")
+        return f'{start},"x{piece.number}":true}}{end}'
+
+    return replace(shape, label=label, event=event)
 
 
 def responses(label: str, item: Json, subject: str, members: Json) -> Shape:
@@ -285,8 +291,7 @@ CHAT = {
     "top5": chat("The same with five alternatives", in_choice=logprobs(5)),
     "new_id": chat("A new id in each event", vllm, at_top=new_id),
     "timings": chat("llama.cpp's timings", llama, at_top=timings),
-    "irregular": chat("A new member in each event", vllm, at_top=new_member),
-}
+    }
 TURNS = {
     "responses_text": responses(
         "Responses: text", {"type": "message"}, "output_text", {"content_index": 0, "logprobs": []}
@@ -321,4 +326,14 @@ TURNS = {
     "gemini_tool": gemini("Gemini on Vertex: arguments", partial_argument, on_vertex=True),
     "gemini_stops": gemini("Gemini with STOP in each event", text_part, always_stops=True),
 }
-SHAPES = CHAT | TURNS | {f"mib{size}": replace(CHAT["openai"], event_mib=size) for size in (3, 30)}
+IRREGULAR = {
+    "irregular": irregular(CHAT["vllm"], "A new member in each event"),
+    "irregular_delta": chat(
+        "The same in each delta", vllm, lambda piece: {"content": piece.text, f"x{piece.number}": 1}
+    ),
+    "responses_irregular": irregular(TURNS["responses_text"], "The same in Responses"),
+    "messages_irregular": irregular(TURNS["messages_text"], "The same in Messages"),
+    "gemini_irregular": irregular(TURNS["gemini_text"], "The same in Gemini"),
+}
+LARGE = {f"mib{size}": replace(CHAT["openai"], event_mib=size) for size in (3, 30)}
+SHAPES = CHAT | TURNS | IRREGULAR | LARGE

@@ -3,7 +3,7 @@
 #include <cochat/error.hpp>
 #include <optional>
 
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "require.hpp"
 #include "support/serving.hpp"
 

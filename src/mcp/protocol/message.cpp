@@ -6,7 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/json_writer.hpp"
 
 namespace cochat::mcp {

@@ -6,7 +6,7 @@
 #include "base/base64.hpp"
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/json_writer.hpp"
 #include "server/dialects/json_charge.hpp"
 

@@ -3,7 +3,7 @@
 #include <boost/json/error.hpp>
 #include <utility>
 
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/text.hpp"
 
 namespace cochat::wire::chat {

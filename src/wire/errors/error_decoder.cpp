@@ -2,7 +2,7 @@
 #include <cochat/limits.hpp>
 
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/response_info.hpp"

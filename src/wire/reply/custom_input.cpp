@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/json_string.hpp"
 
 namespace cochat::wire {

@@ -1,6 +1,6 @@
 #include "wire/reply/piece_joiner.hpp"
 
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 
 namespace cochat::wire {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/errors.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "base/memory.hpp"
 #include "wire/reply/sse_parser.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "wire/request/translation.hpp"
 
 namespace cochat::wire {

@@ -4,13 +4,6 @@
 #include <cstring>
 
 namespace cochat::wire {
-namespace {
-
-[[gnu::noinline]] bool finish_numbers(std::span<ScalarValue> values, const char* end) {
-  return std::ranges::all_of(values, [&](ScalarValue& each) { return finish_number(each, end); });
-}
-
-}  // namespace
 
 // Most of the time of a fast stream is spent here.
 [[gnu::flatten]] std::size_t EventTemplate::match(std::string_view input, Values& values) const {
@@ -29,7 +22,7 @@ namespace {
     if (next == nullptr || (next == at && !step.destinations.empty())) return 0;
     at = next;
   }
-  if (has_numbers_ && !finish_numbers({values.holes.data(), value}, at - after_data_)) return 0;
+
   return at - input.data();
 }
 
@@ -43,7 +36,7 @@ void EventTemplate::fill(const Values& values, DecodedEvent& decoded) const {
 void EventTemplate::plan_steps() {
   steps_.clear();
   steps_.reserve(std::ranges::count(holes_, true, &Hole::is_open) + 1);
-  has_numbers_ = false;
+
   std::size_t at = 0;
   const auto step_to = [&](std::size_t end) {
     return Step{
@@ -55,7 +48,7 @@ void EventTemplate::plan_steps() {
     step.has_hole = true;
     step.type = hole.type;
     step.destinations = hole.destinations;
-    has_numbers_ |= hole.type == Scalar::Type::number;
+
     at = hole.end;
   }
   steps_.push_back(step_to(text_.size()));
@@ -77,19 +70,17 @@ void EventTemplate::open_where_different(const Values& values) {
   for (Hole& hole : holes_) {
     hole.is_open |= value++->spelling() != text().substr(hole.begin, hole.end - hole.begin);
   }
-  plan_steps();
 }
 
-void EventTemplate::retrace(std::string_view text, std::string_view data, const Values& values) {
+void EventTemplate::retrace(std::string_view text, const Values& values) {
   if (text.size() > text_.capacity())
     std::string(text.size() + 16, ' ').swap(text_);  // Not twice as much.
   text_ = text;
-  after_data_ = end_of(text) - end_of(data);
+
   const ScalarValue* value = values.holes.data();
   for (Hole& hole : holes_) {
     hole.begin = static_cast<std::uint16_t>(value->spelt - text.data());
-    hole.end = static_cast<std::uint16_t>(hole.begin + value->spelt_size);
-    hole.is_open |= is_long_number(hole.type, value++->spelt_size);
+    hole.end = static_cast<std::uint16_t>(hole.begin + value++->spelt_size);
   }
   plan_steps();
 }

@@ -46,12 +46,13 @@ class EventTemplate {
   /// Puts the values of a match in their destinations.
   void fill(const Values& values, DecodedEvent& decoded) const;
 
-  /// Takes the holes of `other`, closed where that is exact. It needs `retrace()` next.
+  /// Takes the holes of `other`, all closed. It needs `retrace()` next.
   void close_holes_of(const EventTemplate& other);
-  /// Opens the holes in which a match of that other template differs from this text.
+  /// Opens the holes in which a match of that other template differs from this text. It needs
+  /// `retrace()` next too.
   void open_where_different(const Values& values);
-  /// Becomes `text`, in which lies the `data` of such a match.
-  void retrace(std::string_view text, std::string_view data, const Values& values);
+  /// Becomes `text`, in which lies such a match.
+  void retrace(std::string_view text, const Values& values);
 
  private:
   /// Some of the text, and the open hole that follows it unless it is the last. With many streams,
@@ -67,10 +68,9 @@ class EventTemplate {
   void plan_steps();
 
   std::vector<Step> steps_;
-  bool has_numbers_ = false;
+
   std::string text_;
   std::vector<Hole> holes_;
-  std::size_t after_data_ = 0;  // How much of the text follows the event's data.
 };
 
 }  // namespace cochat::wire

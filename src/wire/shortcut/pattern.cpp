@@ -51,15 +51,10 @@ std::vector<EventTemplate::Hole> Pattern::make_holes(const std::vector<bool>& va
   destinations_.resize(scalars_.size());
   for (std::size_t i = 0; i < scalars_.size() && holes.size() < EventTemplate::max_holes; ++i) {
     const Scalar& scalar = scalars_[i];
-    const bool is_long = is_long_number(scalar.type, scalar.end - scalar.begin);
-    if (varies[i] || is_long) destinations_[i] = probe.trace(scalar);
-    if (destinations_[i]) {
-      holes.push_back({static_cast<std::uint16_t>(scalar.begin),
-                       static_cast<std::uint16_t>(scalar.end), scalar.type, true,
-                       *destinations_[i]});
-    } else if (is_long) {
-      break;  // What follows it must keep its size.
-    }
+    if (varies[i]) destinations_[i] = probe.trace(scalar);
+    if (!destinations_[i]) continue;
+    holes.push_back({static_cast<std::uint16_t>(scalar.begin),
+                     static_cast<std::uint16_t>(scalar.end), scalar.type, true, *destinations_[i]});
   }
   return holes;
 }

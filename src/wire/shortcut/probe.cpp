@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/json_access.hpp"
+#include "base/json_parser.hpp"
 
 namespace cochat::wire {
 namespace {
@@ -25,13 +26,10 @@ Probe::Probe(const SseEvent& event, const AnswerDecoder& decoder, std::size_t ma
 
 std::optional<DecodedEvent> Probe::decode(std::string_view text) {
   ++cost_;
-  json::parse_options options;
-  options.max_depth = static_cast<decltype(options.max_depth)>(max_depth_);
-  boost::system::error_code error;
-  const json::value value = json::parse(text, error, {}, options);
-  if (!value.is_object()) return std::nullopt;
+  const ParsedJson parsed = parse_leniently(text, max_depth_);
+  if (!parsed.value.is_object() || parsed.was_repaired) return std::nullopt;
   try {
-    return decoder_->decode_alone(event_->name, value);
+    return decoder_->decode_alone(event_->name, parsed.value);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -69,7 +67,7 @@ std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar, std::
   char* room = scratch.data();
   ScalarValue own{};
   read_scalar(scalar.type, text.data() + scalar.begin, end_of(text), room, own);
-  finish_number(own, end_of(text));
+
   std::vector<Destination> destinations = destinations_of(wanted, *marked);
   for (const Destination& destination : destinations) put(own, destination, *marked);
   if (marked != decoded_) return std::nullopt;

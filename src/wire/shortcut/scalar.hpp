@@ -29,11 +29,6 @@ struct Scalar {
 /// The scalars of `text`, which must be a valid JSON object.
 std::vector<Scalar> find_scalars(std::string_view text);
 
-/// Boost.JSON rounds such a number by how many bytes follow it, so it never counts as constant.
-constexpr bool is_long_number(Scalar::Type type, std::size_t size) {
-  return type == Scalar::Type::number && size > 15;
-}
-
 /// What was read in the place of a scalar. It has no constructor, so an array of them costs
 /// nothing.
 struct ScalarValue {
@@ -53,12 +48,9 @@ struct ScalarValue {
 inline const char* end_of(std::string_view text) noexcept { return text.data() + text.size(); }
 
 /// Reads the scalar that starts at `at`, and returns its end, or null unless it is strictly valid
-/// as far as it goes. A string with escapes is written at `scratch`, which moves on by no more than
-/// the string's size.
+/// as far as it goes. A string with escapes is written at `scratch`, which needs room up to `end`,
+/// and moves on by no more than the string's size.
 const char* read_scalar(Scalar::Type type, const char* at, const char* end, char*& scratch,
                         ScalarValue& value);
-
-/// Ends the reading of a value of the type `number`, in an event whose data stops at `end`.
-bool finish_number(ScalarValue& value, const char* end);
 
 }  // namespace cochat::wire

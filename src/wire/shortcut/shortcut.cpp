@@ -21,7 +21,6 @@ DecodedEvent* Shortcut::read(const SseEvent& event, std::string_view bytes) {
   if (is_like_last) {
     last_.open_where_different(values);
   } else {
-    has_bytes_ = false;
     pattern_ = cache_->find(event, values, pattern_.get());
     if (!pattern_) return nullptr;
     decoded_ = pattern_->decoded();
@@ -29,12 +28,8 @@ DecodedEvent* Shortcut::read(const SseEvent& event, std::string_view bytes) {
   }
   pattern_->event_template().fill(values, decoded_);
 
-  if (bytes.size() <= max_size_ && is_whole_in(bytes, event.data)) {
-    has_bytes_ = true;
-    last_.retrace(bytes, event.data, values);
-  } else if (!is_like_last) {
-    last_.retrace(event.data, event.data, values);
-  }
+  has_bytes_ = bytes.size() <= max_size_ && is_whole_in(bytes, event.data);
+  last_.retrace(has_bytes_ ? bytes : event.data, values);
   return &decoded_;
 }
 

@@ -2,7 +2,7 @@
 #include <cochat/limits.hpp>
 
 #include "base/json_access.hpp"
-#include "base/json_repair.hpp"
+#include "base/json_parser.hpp"
 #include "server/dialects/errors.hpp"
 #include "server/dialects/responses/carried_items.hpp"
 #include "server/dialects/responses/served.hpp"

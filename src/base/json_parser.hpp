@@ -16,7 +16,8 @@ struct ParsedJson {
 
 /// Parses JSON, and also what servers send for it. Bytes that are not UTF-8 become U+FFFD, `NaN`
 /// becomes null, and `Infinity` and lone surrogates are kept. The value is made in `storage`, and
-/// all else in `scratch`.
+/// all else in `scratch`. Boost's parser would round some numbers wrongly, and take several times
+/// as long for text with escapes.
 ParsedJson parse_leniently(std::string_view text, std::size_t max_depth,
                            const boost::json::storage_ptr& storage = {},
                            const boost::json::storage_ptr& scratch = {});

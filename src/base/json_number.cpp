@@ -1,0 +1,68 @@
+#include "base/json_number.hpp"
+
+#include <boost/json/parse.hpp>
+#include <charconv>
+#include <limits>
+
+#include "base/namespaces.hpp"
+
+namespace cochat::inline base {
+namespace {
+
+/// Moves `at` past one digit or more, and gives their value modulo 2 to the 64.
+bool read_digits(const char*& at, const char* end, std::uint64_t& sum) noexcept {
+  const char* const start = at;
+  const char* next = start;
+  std::uint64_t value = 0;
+  for (; next != end && is_digit(*next); ++next) value = value * 10 + (*next - '0');
+  sum = value;
+  at = next;
+  return next != start;
+}
+
+bool skip_byte(const char*& at, const char* end, char one, char other) noexcept {
+  if (at == end || (*at != one && *at != other)) return false;
+  ++at;
+  return true;
+}
+
+bool read_real(const char* start, const char* end, JsonNumber& number) {
+  number.kind = json::kind::double_;
+  if (std::from_chars(start, end, number.real).ec == std::errc()) return true;
+  // That does not say whether the number is too large or too small. Boost gives infinity or zero.
+  boost::system::error_code error;
+  const json::value limit = json::parse(std::string_view(start, end), error);
+  if (limit.is_double()) number.real = limit.get_double();
+  return limit.is_double();
+}
+
+bool read_long_integer(const char* start, const char* end, JsonNumber& number) {
+  if (std::from_chars(start, end, number.integer).ec == std::errc()) return true;
+  number.kind = json::kind::uint64;
+  return std::from_chars(start, end, number.large).ec == std::errc() ||
+         read_real(start, end, number);
+}
+
+}  // namespace
+
+bool read_json_number(const char*& at, const char* end, JsonNumber& number) {
+  const char* const start = at;
+  const bool is_negative = skip_byte(at, end, '-', '-');
+  std::uint64_t whole = 0;
+  if (!skip_byte(at, end, '0', '0') && !read_digits(at, end, whole)) return false;
+  const char* const whole_end = at;
+  std::uint64_t ignored = 0;
+  if (skip_byte(at, end, '.', '.') && !read_digits(at, end, ignored)) return false;
+  if (skip_byte(at, end, 'e', 'E')) {
+    skip_byte(at, end, '+', '-');
+    if (!read_digits(at, end, ignored)) return false;
+  }
+  if (at != whole_end) return read_real(start, at, number);
+  number.kind = json::kind::int64;
+  if (at - start > std::numeric_limits<std::int64_t>::digits10)
+    return read_long_integer(start, at, number);
+  number.integer = static_cast<std::int64_t>(is_negative ? -whole : whole);
+  return true;
+}
+
+}  // namespace cochat::inline base
