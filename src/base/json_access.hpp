@@ -2,11 +2,13 @@
 
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "base/json_node.hpp"
 #include "base/text.hpp"
 
 namespace cochat::inline base {
@@ -15,8 +17,7 @@ namespace cochat::inline base {
 inline const json::value* member(const json::object& object, std::string_view name) noexcept {
   // An event's objects are small, and most names are told apart by their size alone.
   for (const json::key_value_pair& each : object) {
-    if (std::string_view(each.key()) == name)
-      return each.value().is_null() ? nullptr : &each.value();
+    if (is_same_name(each.key(), name)) return each.value().is_null() ? nullptr : &each.value();
   }
   return nullptr;
 }
@@ -24,17 +25,22 @@ inline const json::value* member(const json::value* value, std::string_view name
   return value != nullptr && value->is_object() ? member(value->get_object(), name) : nullptr;
 }
 
+/// Either kind of JSON value.
+template <class Value>
+concept AnyJson = std::same_as<Value, json::value> || std::same_as<Value, JsonNode>;
+
 /// The text of a string, and empty for anything else.
-inline std::string_view text_of(const json::value* value) noexcept {
+std::string_view text_of(const AnyJson auto* value) noexcept {
   return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
 }
 
-inline bool is_true(const json::value* value) noexcept {
-  return value != nullptr && *value == true;
+bool is_true(const AnyJson auto* value) noexcept {
+  return value != nullptr && value->is_bool() && value->get_bool();
 }
 
 /// The items of an array, and none for anything else.
-inline std::span<const json::value> items_of(const json::value* value) noexcept {
+template <AnyJson Value>
+std::span<const Value> items_of(const Value* value) noexcept {
   if (value == nullptr || !value->is_array()) return {};
   return {value->get_array().data(), value->get_array().size()};
 }
@@ -47,7 +53,7 @@ inline json::object& object_in(json::value& value) {
   return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
-inline std::optional<double> number_of(const json::value* value) noexcept {
+std::optional<double> number_of(const AnyJson auto* value) noexcept {
   if (value == nullptr) return std::nullopt;
   if (value->is_int64()) return static_cast<double>(value->get_int64());
   if (value->is_uint64()) return static_cast<double>(value->get_uint64());
@@ -56,7 +62,7 @@ inline std::optional<double> number_of(const json::value* value) noexcept {
 }
 
 /// A number that fits 64 bits, rounded.
-inline std::optional<std::int64_t> integer_of(const json::value* value) noexcept {
+std::optional<std::int64_t> integer_of(const AnyJson auto* value) noexcept {
   if (value != nullptr && value->is_int64()) return value->get_int64();
   const std::optional<double> number = number_of(value);
   if (!number || !(std::abs(*number) < 9e18)) return std::nullopt;
@@ -74,12 +80,20 @@ inline json::object other_members(const json::object& object, Names modelled) {
   return others;
 }
 
+inline json::value copy_of(const json::value& value) {
+  return json::value(value, json::storage_ptr());
+}
+inline json::value copy_of(const JsonNode& value) { return value.copy(); }
+
+inline const json::object& object_of(const json::value& value) noexcept {
+  return value.get_object();
+}
+inline const JsonNode& object_of(const JsonNode& value) noexcept { return value; }
 /// Puts the other members of the object `parent[name]`, if it has any, in `extra[name]`.
-inline void keep_nested(json::object& extra, const json::object& parent, std::string_view name,
-                        Names modelled) {
-  const json::value* nested = member(parent, name);
+void keep_nested(json::object& extra, const auto& parent, std::string_view name, Names modelled) {
+  const auto* nested = member(parent, name);
   if (nested == nullptr || !nested->is_object()) return;
-  json::object others = other_members(nested->get_object(), modelled);
+  json::object others = other_members(object_of(*nested), modelled);
   if (!others.empty()) extra[name] = std::move(others);
 }
 

@@ -26,7 +26,15 @@ bool skip_byte(const char*& at, const char* end, char one, char other) noexcept 
   return true;
 }
 
-bool read_real(const char* start, const char* end, JsonNumber& number) {
+bool skip_fraction_and_exponent(const char*& at, const char* end) noexcept {
+  std::uint64_t ignored = 0;
+  if (skip_byte(at, end, '.', '.') && !read_digits(at, end, ignored)) return false;
+  if (!skip_byte(at, end, 'e', 'E')) return true;
+  skip_byte(at, end, '+', '-');
+  return read_digits(at, end, ignored);
+}
+
+[[gnu::noinline]] bool read_real(const char* start, const char* end, JsonNumber& number) {
   number.kind = json::kind::double_;
   if (std::from_chars(start, end, number.real).ec == std::errc()) return true;
   // That does not say whether the number is too large or too small. Boost gives infinity or zero.
@@ -36,7 +44,7 @@ bool read_real(const char* start, const char* end, JsonNumber& number) {
   return limit.is_double();
 }
 
-bool read_long_integer(const char* start, const char* end, JsonNumber& number) {
+[[gnu::noinline]] bool read_long_integer(const char* start, const char* end, JsonNumber& number) {
   if (std::from_chars(start, end, number.integer).ec == std::errc()) return true;
   number.kind = json::kind::uint64;
   return std::from_chars(start, end, number.large).ec == std::errc() ||
@@ -45,19 +53,13 @@ bool read_long_integer(const char* start, const char* end, JsonNumber& number) {
 
 }  // namespace
 
-bool read_json_number(const char*& at, const char* end, JsonNumber& number) {
+[[gnu::flatten]] bool read_json_number(const char*& at, const char* end, JsonNumber& number) {
   const char* const start = at;
   const bool is_negative = skip_byte(at, end, '-', '-');
   std::uint64_t whole = 0;
   if (!skip_byte(at, end, '0', '0') && !read_digits(at, end, whole)) return false;
-  const char* const whole_end = at;
-  std::uint64_t ignored = 0;
-  if (skip_byte(at, end, '.', '.') && !read_digits(at, end, ignored)) return false;
-  if (skip_byte(at, end, 'e', 'E')) {
-    skip_byte(at, end, '+', '-');
-    if (!read_digits(at, end, ignored)) return false;
-  }
-  if (at != whole_end) return read_real(start, at, number);
+  if (at != end && (*at == '.' || *at == 'e' || *at == 'E'))
+    return skip_fraction_and_exponent(at, end) && read_real(start, at, number);
   number.kind = json::kind::int64;
   if (at - start > std::numeric_limits<std::int64_t>::digits10)
     return read_long_integer(start, at, number);

@@ -19,23 +19,19 @@ void replace_surrogates_in(char* text, std::size_t size) {
   }
 }
 
-/// Builds a tree from the whole of a text. Each step takes where to start, and returns where it
-/// ended, or null after a mistake.
+/// Gives the whole of a text to a `Stack`, which is a `ValueStack` or a `JsonTree`. Each step takes
+/// where to start, and returns where it ended, or null after a mistake.
+template <class Stack>
 class JsonParser {
  public:
-  JsonParser(std::string_view text, const json::storage_ptr& storage,
-             const json::storage_ptr& scratch)
-      : start_(text.empty() ? "" : text.data()),
-        end_(start_ + text.size()),
-        stack_(scratch, first_stack_.data(), first_stack_.size()) {
-    stack_.reset(storage);
-  }
+  JsonParser(std::string_view text, Stack& stack)
+      : start_(text.empty() ? "" : text.data()), end_(start_ + text.size()), stack_(stack) {}
 
-  ParsedJson parse(std::size_t max_depth) && {
+  JsonVerdict parse(std::size_t max_depth) && {
     const char* const at = read_value(start_, max_depth);
     if (at != nullptr && skip_space(at) != end_) error_ = json::error::extra_data;
-    if (error_) return {{}, *error_};
-    return {stack_.release(), {}, was_repaired_};
+    if (error_) return {*error_};
+    return {{}, was_repaired_};
   }
 
  private:
@@ -49,7 +45,8 @@ class JsonParser {
     return at;
   }
 
-  std::nullptr_t fail(const char* at, json::error error = json::error::syntax) noexcept {
+  [[gnu::noinline]] const char* fail(const char* at,
+                                     json::error error = json::error::syntax) noexcept {
     error_ = at == end_ ? json::error::incomplete : error;
     return nullptr;
   }
@@ -86,12 +83,14 @@ class JsonParser {
   }
 
   const char* read_word(const char* at, std::string_view word) noexcept {
-    if (std::string_view(at, end_).starts_with(word)) return at + word.size();
+    if (is_same_name({at, std::min<std::size_t>(end_ - at, word.size())}, word))
+      return at + word.size();
     return fail(std::mismatch(at, end_, word.begin(), word.end()).first);
   }
 
-  const char* read_object(const char* at, std::size_t depth_left) {
+  [[gnu::noinline, gnu::flatten]] const char* read_object(const char* at, std::size_t depth_left) {
     std::size_t size = 0;
+    stack_.push_start();
     if (!take(at, '}')) {
       do {
         if (!take(at, '"')) return fail(at);
@@ -108,8 +107,9 @@ class JsonParser {
     return at;
   }
 
-  const char* read_array(const char* at, std::size_t depth_left) {
+  [[gnu::noinline, gnu::flatten]] const char* read_array(const char* at, std::size_t depth_left) {
     std::size_t size = 0;
+    stack_.push_start();
     if (!take(at, ']')) {
       do {
         at = read_value(at, depth_left);
@@ -137,7 +137,7 @@ class JsonParser {
   }
 
   /// Python's json module writes `NaN`, `Infinity` and `-Infinity`. `at` is where a number failed.
-  const char* read_python_number(const char* const start, const char* at) {
+  [[gnu::noinline]] const char* read_python_number(const char* const start, const char* at) {
     const std::string_view sign(start, at);
     was_repaired_ = true;
     if (byte_at(at) == 'N' && sign.empty()) {
@@ -166,7 +166,8 @@ class JsonParser {
 
   /// Gives the stack all of a string but its last part, which it leaves in `text`. That comes as
   /// the plain start of the string. It returns the closing quote.
-  const char* read_escaped(const char* at, StringUse use, std::string_view& text) {
+  [[gnu::noinline]] const char* read_escaped(const char* at, StringUse use,
+                                             std::string_view& text) {
     constexpr std::size_t longest_escape = 2 * unicode_escape_size;
     if (text.size() > buffer_.size()) {
       at += text.size();
@@ -210,17 +211,32 @@ class JsonParser {
   const char* end_;
   std::optional<json::error> error_;
   bool was_repaired_ = false;
-  // Neither is cleared: only what was written is read.
-  alignas(json::value) std::array<unsigned char, 2048> first_stack_;
-  std::array<char, 4096> buffer_;
-  json::value_stack stack_;
+  Stack& stack_;
+  std::array<char, 4096> buffer_;  // Not cleared: only what was written is read.
+};
+
+struct ValueStack : json::value_stack {
+  using value_stack::value_stack;
+  static void push_start() noexcept {}
 };
 
 }  // namespace
 
 ParsedJson parse_leniently(std::string_view text, std::size_t max_depth,
                            const json::storage_ptr& storage, const json::storage_ptr& scratch) {
-  return JsonParser(text, storage, scratch).parse(max_depth);
+  alignas(json::value) std::array<unsigned char, 2048> first_memory;  // Written before it is read.
+  ValueStack stack(scratch, first_memory.data(), first_memory.size());
+  stack.reset(storage);
+  const JsonVerdict verdict = JsonParser(text, stack).parse(max_depth);
+  return {verdict, verdict.error ? json::value() : stack.release()};
+}
+
+ParsedNode parse_leniently(std::string_view text, std::size_t max_depth, JsonTree& tree) {
+  // A node has 32 bits for a size, and a repair can triple that of a string.
+  if (text.size() > UINT32_MAX / 3) return {{json::error::string_too_large}};
+  tree.begin(text);
+  const JsonVerdict verdict = JsonParser(text, tree).parse(max_depth);
+  return {verdict, verdict.error ? nullptr : &tree.release()};
 }
 
 void replace_surrogates(json::value& value) {

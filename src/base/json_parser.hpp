@@ -4,14 +4,23 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/json_tree.hpp"
+
 namespace cochat::inline base {
 
 /// What `parse_leniently` found.
-struct ParsedJson {
-  boost::json::value value;
+struct JsonVerdict {
   boost::system::error_code error;
   /// Then a string may hold lone surrogates, each as three bytes: see `replace_surrogates`.
   bool was_repaired = false;
+};
+
+struct ParsedJson : JsonVerdict {
+  boost::json::value value;
+};
+
+struct ParsedNode : JsonVerdict {
+  const JsonNode* value = nullptr;  ///< Null after an error.
 };
 
 /// Parses JSON, and also what servers send for it. Bytes that are not UTF-8 become U+FFFD, `NaN`
@@ -21,6 +30,9 @@ struct ParsedJson {
 ParsedJson parse_leniently(std::string_view text, std::size_t max_depth,
                            const boost::json::storage_ptr& storage = {},
                            const boost::json::storage_ptr& scratch = {});
+
+/// The same into a tree, which is of no further use after an error.
+ParsedNode parse_leniently(std::string_view text, std::size_t max_depth, JsonTree& tree);
 
 /// Puts U+FFFD in place of each lone surrogate, which makes every string valid UTF-8.
 void replace_surrogates(boost::json::value& value);

@@ -36,7 +36,8 @@ inline std::size_t copy_plain(const char* at, const char* end, char* out) noexce
 
 }  // namespace
 
-const char* unescape_json(const char* at, const char* const end, char*& written) noexcept {
+[[gnu::flatten]] const char* unescape_json(const char* at, const char* const end,
+                                           char*& written) noexcept {
   static constexpr auto escaped = [] {
     std::array<char, 256> all{};
     for (std::size_t i = 0; i < escaped_bytes.size(); ++i)

@@ -7,6 +7,8 @@
 
 namespace cochat::inline base {
 
+class JsonNode;
+
 /// Keeps count of memory, and may refuse more.
 class MemoryAccount {
  public:
@@ -60,5 +62,6 @@ class ChargedResource final : public boost::container::pmr::memory_resource {
 /// added for each object in an array, which becomes a struct of that size.
 std::size_t weight_of(const boost::json::value& value, std::size_t per_item = 0) noexcept;
 std::size_t weight_of(const boost::json::object& object, std::size_t per_item = 0) noexcept;
+std::size_t weight_of(const JsonNode& value, std::size_t per_item = 0) noexcept;
 
 }  // namespace cochat::inline base

@@ -16,14 +16,26 @@ void append_code_point(std::string& out, char32_t code) {
   boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
 }
 
+bool is_one_of(std::string_view name, Names names) noexcept {
+  for (const std::string_view each : names) {
+    if (is_same_name(each, name)) return true;
+  }
+  return false;
+}
+
 std::string valid_utf8(std::string_view text) {
   std::string out;
   out.reserve(text.size());
-  while (!text.empty()) {
-    const Utf8Sequence sequence = first_sequence(text);
-    out += sequence.is_valid ? text.substr(0, sequence.size) : replacement_character;
-    text.remove_prefix(sequence.size);
+  std::size_t valid = 0;  // Where the bytes start that are not yet copied.
+  for (std::size_t at = 0; at < text.size();) {
+    const Utf8Sequence sequence = first_sequence({text.data() + at, text.size() - at});
+    if (!sequence.is_valid) {
+      out.append(text, valid, at - valid).append(replacement_character);
+      valid = at + sequence.size;
+    }
+    at += sequence.size;
   }
+  out.append(text, valid);
   return out;
 }
 

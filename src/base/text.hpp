@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
+#include <cstring>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -61,9 +62,22 @@ bool contains_in_any_case(std::string_view text, std::string_view phrase) noexce
 
 using Names = std::initializer_list<std::string_view>;
 
-inline bool is_one_of(std::string_view name, Names names) noexcept {
-  return std::ranges::find(names, name) != names.end();
+/// `a == b` with no call, which costs more than comparing a short name does.
+[[gnu::always_inline]] inline bool is_same_name(std::string_view a, std::string_view b) noexcept {
+  const std::size_t size = a.size();
+  if (size != b.size()) return false;
+  const char* const x = a.data();
+  const char* const y = b.data();
+  if (size < 4)
+    return size == 0 || (*x == *y && x[size / 2] == y[size / 2] && x[size - 1] == y[size - 1]);
+  if (size < 8) return std::memcmp(x, y, 4) == 0 && std::memcmp(x + size - 4, y + size - 4, 4) == 0;
+  for (std::size_t at = 0; at + 8 < size; at += 8) {
+    if (std::memcmp(x + at, y + at, 8) != 0) return false;
+  }
+  return std::memcmp(x + size - 8, y + size - 8, 8) == 0;
 }
+
+bool is_one_of(std::string_view name, Names names) noexcept;
 
 inline bool contains_any(std::string_view text,
                          std::span<const std::string_view> phrases) noexcept {

@@ -135,12 +135,12 @@ struct Dialect {
   std::unique_ptr<AnswerDecoder> (*make_decoder)(const Limits& limits, const Expectation& expected);
   /// Sets the kind, id and name that `native` has. It is for a dialect whose answers have turns.
   void (*describe_item)(const json::object& native, TurnItem& item) = nullptr;
-  std::int64_t (*decode_count)(const json::value& body) = nullptr;
+  std::int64_t (*decode_count)(const JsonNode& body) = nullptr;
   EmbedRoute (*route_embed)(std::string_view model) = nullptr;  ///< It replaces `paths.embed`.
   std::string (*encode_embed)(const EmbedRequest& request,
                               std::span<const std::string> texts) = nullptr;
-  Embeddings (*decode_embeddings)(const json::value& body, std::size_t count) = nullptr;
-  std::vector<ModelInfo> (*decode_models)(const json::value& body) = nullptr;
+  Embeddings (*decode_embeddings)(const JsonNode& body, std::size_t count) = nullptr;
+  std::vector<ModelInfo> (*decode_models)(const JsonNode& body) = nullptr;
   /// The member of that body which names its next page, and the parameter that asks for it.
   std::pair<std::string_view, std::string_view> page_token = {};
 

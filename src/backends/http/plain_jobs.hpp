@@ -28,7 +28,7 @@ struct ValueJob : PlainJob {
   using Item = Value;
   using MakeRequest = std::function<transport::Request(const Endpoint&, const Headers&)>;
 
-  ValueJob(MakeRequest make_request, Value (*decode)(const json::value&))
+  ValueJob(MakeRequest make_request, Value (*decode)(const JsonNode&))
       : make_request(std::move(make_request)), decode(decode) {}
 
   transport::Request take_request(const Upstream& upstream, const CallOptions& options) {
@@ -43,7 +43,7 @@ struct ValueJob : PlainJob {
   }
 
   MakeRequest make_request;
-  Value (*decode)(const json::value& body);
+  Value (*decode)(const JsonNode& body);
 };
 
 /// Asks for one page of the list of models after another. Each gives an item.
@@ -69,7 +69,7 @@ class ModelsJob : public PlainJob {
 
   wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
                                        const std::shared_ptr<MemoryAccount>& memory) {
-    const auto decode = [this, &upstream](const json::value& body) {
+    const auto decode = [this, &upstream](const JsonNode& body) {
       Item page = upstream.dialect.decode_models(body);
       if (const std::string_view name = upstream.dialect.page_token.first; !name.empty())
         next_page_ = text_of(member(&body, name));
@@ -134,7 +134,7 @@ class EmbedJob : public PlainJob {
 
   wire::BodyDecoder<Item> make_decoder(const Upstream& upstream,
                                        const std::shared_ptr<MemoryAccount>& memory) {
-    const auto decode = [this, &upstream](const json::value& body) {
+    const auto decode = [this, &upstream](const JsonNode& body) {
       Embeddings batch = upstream.dialect.decode_embeddings(body, batches_[taken_ - 1].size());
       vectors_.add(batch);
       return batch;

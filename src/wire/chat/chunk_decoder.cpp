@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/json_tree.hpp"
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "values/chunk_access.hpp"
@@ -17,20 +18,21 @@ namespace cochat {
 namespace wire::chat {
 namespace {
 
-/// Whether `other_members(object, modelled)` would equal `known`, without making it.
-bool has_same_others(const json::object& object, Names modelled, const json::object& known) {
-  std::size_t count = 0;
-  for (const auto& [name, value] : object) {
-    if (value.is_null() || is_one_of(name, modelled)) continue;
-    const json::value* same = known.if_contains(name);
-    if (same == nullptr || *same != value) return false;
-    ++count;
+/// Whether `other_members(object, modelled)` would give `known` again, without making it.
+bool has_same_others(const JsonNode& object, Names modelled, const json::object& known) {
+  const auto* next = known.begin();
+  for (const JsonNode& each : object.get_object()) {
+    if (each.is_null() || is_one_of(each.key(), modelled)) continue;
+    if (next == known.end() || !is_same_name(next->key(), each.key()) ||
+        !is_copy(each, next->value()))
+      return false;
+    ++next;
   }
-  return count == known.size();
+  return next == known.end();
 }
 
-std::span<const json::value> choices_in(const json::object& reply, const Limits& limits) {
-  const json::value* list = member(reply, "choices");
+std::span<const JsonNode> choices_in(const JsonNode& reply, const Limits& limits) {
+  const JsonNode* list = member(reply, "choices");
   if (list == nullptr) return {};
   if (!list->is_array()) throw_wrong_type("choices", "an array");
   if (list->get_array().size() > limits.choices) {
@@ -39,19 +41,17 @@ std::span<const json::value> choices_in(const json::object& reply, const Limits&
   return items_of(list);
 }
 
-const json::object* object_member(const json::object& object, std::string_view name) {
-  const json::value* value = member(object, name);
+const JsonNode* object_member(const JsonNode& object, std::string_view name) {
+  const JsonNode* value = member(object, name);
   if (value == nullptr) return nullptr;
   // PHP writes an empty object as an empty array.
   if (value->is_array() && value->get_array().empty()) return nullptr;
   if (!value->is_object()) throw_wrong_type(name, "an object");
-  return &value->get_object();
+  return value;
 }
 
-std::optional<Error> error_in_choice(const json::value& choice, bool has_output) {
-  if (member(&choice, "error") != nullptr) {
-    if (auto error = find_error(json::object{{"error", *member(&choice, "error")}})) return error;
-  }
+std::optional<Error> error_in_choice(const JsonNode& choice, bool has_output) {
+  if (auto error = find_error_member(&choice)) return error;
   for (const std::string_view name : {"native_finish_reason", "finish_reason"}) {
     if (auto error = values::finish_error(text_of(member(&choice, name)), has_output)) return error;
   }
@@ -61,28 +61,28 @@ std::optional<Error> error_in_choice(const json::value& choice, bool has_output)
 enum EventKind { without_call, with_call };
 enum EventIndex { choice_index, call_index };
 
-Error not_a_completion(const json::value& reply) {
-  return {ErrorKind::malformed, "the reply is not a chat completion: " + excerpt(to_json(reply))};
+Error not_a_completion(const JsonNode& reply) {
+  return {ErrorKind::malformed, "the reply is not a chat completion: " + excerpt(json_of(reply))};
 }
 
 }  // namespace
 
-void ChunkDecoder::decode(const json::value& reply, Form form, std::vector<ChatChunk>& out) {
+void ChunkDecoder::decode(const JsonNode& reply, Form form, std::vector<ChatChunk>& out) {
   const bool is_ping = text_of(member(&reply, "type")) == "ping";  // Anthropic.
   if (is_ping && form != Form::whole && member(&reply, "choices") == nullptr) return;
   std::optional<Error> failure = find_error(reply);
   if (!reply.is_object()) throw failure ? *failure : not_a_completion(reply);
-  const json::object& wire = reply.get_object();
-  const bool lists_choices = member(wire, "choices") != nullptr;
+
+  const bool lists_choices = member(reply, "choices") != nullptr;
   if (form == Form::whole && !lists_choices && !failure) throw not_a_completion(reply);
 
-  ChatChunk chunk = envelope_of(wire);
-  std::optional<Usage> report = decode_usage(member(member(wire, "x_groq"), "usage"));
+  ChatChunk chunk = envelope_of(reply);
+  std::optional<Usage> report = decode_usage(member(member(reply, "x_groq"), "usage"));
   std::size_t position = 0;
-  for (const json::value& choice : choices_in(wire, limits_)) {
+  for (const JsonNode& choice : choices_in(reply, limits_)) {
     if (choice.is_null()) continue;
     if (!choice.is_object()) throw_wrong_type("choices", "an array of objects");
-    ChoiceDelta delta = read_choice(choice.get_object(), position++, form);
+    ChoiceDelta delta = read_choice(choice, position++, form);
     if (!failure) failure = error_in_choice(choice, choices_[delta.index()].has_output);
     values::take_report(report, decode_usage(member(&choice, "usage")));  // Moonshot.
     const auto choices = chunk.choices();
@@ -91,19 +91,20 @@ void ChunkDecoder::decode(const json::value& reply, Form form, std::vector<ChatC
     }
     chunk.add_choice(std::move(delta));
   }
-  values::take_report(report, decode_usage(member(wire, "usage")));
+  values::take_report(report, decode_usage(member(reply, "usage")));
   const bool has_usage = report.has_value();
   if (has_usage) {
     add_totals(*report);
     chunk.set_usage(std::move(report));
   }
 
-  if (position > 0 || has_usage || !(failure || wire.empty())) out.push_back(std::move(chunk));
+  if (position > 0 || has_usage || !(failure || reply.get_object().empty()))
+    out.push_back(std::move(chunk));
   if (failure) throw *failure;
 }
 
-std::optional<DecodedEvent> ChunkDecoder::decode_alone(const json::value& event) const {
-  const json::value* list = member(&event, "choices");
+std::optional<DecodedEvent> ChunkDecoder::decode_alone(const JsonNode& event) const {
+  const JsonNode* list = member(&event, "choices");
   if (list == nullptr || items_of(list).size() > 1) return std::nullopt;
   std::vector<ChatChunk> chunks;
   ChunkDecoder(limits_, 1).decode(event, Form::lone_event, chunks);
@@ -112,8 +113,8 @@ std::optional<DecodedEvent> ChunkDecoder::decode_alone(const json::value& event)
   decoded.label = text_of(member(&event, "service_tier"));
   if (decoded.chunk.choices().empty()) return decoded;
 
-  const json::value* choice = &items_of(list).front();
-  const json::object* delta = object_member(choice->get_object(), "delta");
+  const JsonNode* choice = &items_of(list).front();
+  const JsonNode* delta = object_member(*choice, "delta");
   if (delta == nullptr) return std::nullopt;
   decoded.indexes[choice_index] = integer_of(member(choice, "index"));
   std::vector<WireToolCall> calls = decode_tool_calls(*delta, limits_);
@@ -197,19 +198,21 @@ void ChunkDecoder::flush(std::vector<ChatChunk>& out) {
   }
 }
 
-ChatChunk ChunkDecoder::envelope_of(const json::object& reply) {
+ChatChunk ChunkDecoder::envelope_of(const JsonNode& reply) {
   const Names modelled{"id",      "object", "created", "model",
                        "choices", "usage",  "error",   "obfuscation"};
-  const json::value* id = member(reply, "id");
+  const JsonNode* id = member(reply, "id");
   if (id != nullptr && id->is_number()) {
-    envelope_.set_id(to_json(*id));
+    envelope_.set_id(json_of(*id));
   } else {
     envelope_.set_id(text_of(id));
   }
   envelope_.set_model(text_of(member(reply, "model")))
       .set_created(integer_of(member(reply, "created")).value_or(0));
   if (!has_same_others(reply, modelled, envelope_.extra())) {
-    envelope_.set_extra(other_members(reply, modelled));
+    json::object& extra = detail::ChunkAccess::extra(envelope_);
+    extra.clear();
+    add_other_members(extra, reply, modelled);
     extra_bytes_ = weight_of(envelope_.extra());
   }
   note_tier(text_of(member(reply, "service_tier")));
@@ -220,12 +223,12 @@ void ChunkDecoder::note_tier(std::string_view tier) {
   if (!tier.empty() && tier != totals_.service_tier) totals_.service_tier = excerpt(tier);
 }
 
-ChoiceDelta ChunkDecoder::read_choice(const json::object& wire, std::size_t position, Form form) {
+ChoiceDelta ChunkDecoder::read_choice(const JsonNode& wire, std::size_t position, Form form) {
   const int index = begin_choice(integer_of(member(wire, "index")).value_or(position));
   ChoiceState& state = choices_[index];
 
   // Perplexity sends both: a stream's `message` only sums up its deltas.
-  const json::object* message = object_member(wire, form == Form::whole ? "message" : "delta");
+  const JsonNode* message = object_member(wire, form == Form::whole ? "message" : "delta");
   if (message == nullptr && form == Form::whole) {
     message = object_member(wire, "delta");
   } else if (message == nullptr && !state.has_output) {
@@ -272,7 +275,7 @@ void ChunkDecoder::note(ChoiceDelta& delta) {
   delta.set_tool_calls(std::move(held));
 }
 
-std::vector<ToolCallDelta> ChunkDecoder::read_calls(const json::object& message, Form form,
+std::vector<ToolCallDelta> ChunkDecoder::read_calls(const JsonNode& message, Form form,
                                                     ChoiceState& state) const {
   std::vector<ToolCallDelta> pieces;
   for (WireToolCall& call : decode_tool_calls(message, limits_))
@@ -305,7 +308,7 @@ void ChunkDecoder::add_totals(Usage& report) {
 ChatChunk chunk_from_json(const json::value& json) {
   using wire::chat::ChunkDecoder;
   std::vector<ChatChunk> chunks;
-  ChunkDecoder(Limits()).decode(json, ChunkDecoder::Form::lone_event, chunks);
+  ChunkDecoder(Limits()).decode(JsonTree().add(json), ChunkDecoder::Form::lone_event, chunks);
   if (chunks.size() > 1) wire::chat::throw_wrong_type("choices", "free of repeated indexes");
   return chunks.empty() ? ChatChunk() : std::move(chunks.front());
 }
@@ -313,7 +316,7 @@ ChatChunk chunk_from_json(const json::value& json) {
 ChatCompletion completion_from_json(const json::value& json) {
   using wire::chat::ChunkDecoder;
   std::vector<ChatChunk> chunks;
-  ChunkDecoder(Limits()).decode(json, ChunkDecoder::Form::whole, chunks);
+  ChunkDecoder(Limits()).decode(JsonTree().add(json), ChunkDecoder::Form::whole, chunks);
   Accumulator answer;
   for (const ChatChunk& chunk : chunks) answer.add(chunk);
   return std::move(answer).completion();

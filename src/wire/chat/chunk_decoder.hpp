@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cochat/chunk.hpp>
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>
@@ -9,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_node.hpp"
 #include "wire/chat/choice_decoder.hpp"
 #include "wire/chat/tool_call_assembler.hpp"
 #include "wire/shortcut/decoded_event.hpp"
@@ -32,11 +32,11 @@ class ChunkDecoder {
 
   /// Appends the chunks in `reply` to `out`: none for a ping, and several only if it names a
   /// choice twice. Then it throws the `Error` that `reply` holds, if any.
-  void decode(const json::value& reply, Form form, std::vector<ChatChunk>& out);
+  void decode(const JsonNode& reply, Form form, std::vector<ChatChunk>& out);
   /// `decode()` of an event in two halves, as `AnswerDecoder` defines them. An event decodes alone
   /// if it has at most one choice, with a `delta` in which a tool call brings only its id and
   /// arguments.
-  std::optional<DecodedEvent> decode_alone(const json::value& event) const;
+  std::optional<DecodedEvent> decode_alone(const JsonNode& event) const;
   void take(DecodedEvent& decoded, ChatChunk& out);
   /// Appends all that is still held back.
   void flush(std::vector<ChatChunk>& out);
@@ -67,9 +67,9 @@ class ChunkDecoder {
   void take_call(const DecodedEvent& decoded, ChoiceDelta& delta);
   void note(ChoiceDelta& delta);
   void note_tier(std::string_view tier);
-  ChatChunk envelope_of(const json::object& reply);
-  ChoiceDelta read_choice(const json::object& wire, std::size_t position, Form form);
-  std::vector<ToolCallDelta> read_calls(const json::object& message, Form form,
+  ChatChunk envelope_of(const JsonNode& reply);
+  ChoiceDelta read_choice(const JsonNode& wire, std::size_t position, Form form);
+  std::vector<ToolCallDelta> read_calls(const JsonNode& message, Form form,
                                         ChoiceState& state) const;
   void place(WireToolCall&& call, Form form, ChoiceState& state,
              std::vector<ToolCallDelta>& out) const;

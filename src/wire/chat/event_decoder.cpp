@@ -18,7 +18,7 @@ class EventDecoder final : public AnswerDecoder {
       : chunks_(limits, expected.choices) {}
 
   std::optional<DecodedEvent> decode_alone(std::string_view name,
-                                           const json::value& event) const override {
+                                           const JsonNode& event) const override {
     if (dialect_of_event(name) != nullptr) return std::nullopt;
     return chunks_.decode_alone(event);
   }
@@ -37,19 +37,18 @@ class EventDecoder final : public AnswerDecoder {
     const bool is_named = !event.name.empty();
     if (is_named && other_dialect_ == nullptr) other_dialect_ = dialect_of_event(event.name);
     if (is_named && !(data.starts_with('{') && data.find("\"choices\"") != data.npos)) return false;
-    ReplyJson json(event, chunks_.limits(), memory());
-    if (json.value().is_null() || (is_named && member(&json.value(), "choices") == nullptr))
+    ReplyJson parsed(event, chunks_.limits(), memory());
+    if (parsed.value().is_null() || (is_named && member(&parsed.value(), "choices") == nullptr))
       return false;
 
-    if (json.was_repaired() || surrogates_.is_holding()) {
-      surrogates_.join(json.value(), chunks_.is_single());
-      replace_surrogates(json.value());
+    if (parsed.was_repaired() || surrogates_.is_holding()) {
+      parsed.mend([&](json::value& value) { surrogates_.join(value, chunks_.is_single()); });
     }
-    chunks_.decode(json.value(), ChunkDecoder::Form::event, out);
+    chunks_.decode(parsed.value(), ChunkDecoder::Form::event, out);
     return false;
   }
 
-  void read_body(const json::value& body, std::vector<ChatChunk>& out) override {
+  void read_body(const JsonNode& body, std::vector<ChatChunk>& out) override {
     is_body_ = true;
     chunks_.decode(body, ChunkDecoder::Form::whole, out);
   }
@@ -63,7 +62,7 @@ class EventDecoder final : public AnswerDecoder {
     const bool is_over =
         ending == Ending::marked || (ending == Ending::closed && chunks_.has_finished());
     if (is_over && surrogates_.is_holding()) {
-      chunks_.decode(surrogates_.flush(), ChunkDecoder::Form::event, out);
+      chunks_.decode(JsonTree().add(surrogates_.flush()), ChunkDecoder::Form::event, out);
     }
     if (is_over) chunks_.flush(out);
     if (!is_over || (!is_body_ && chunks_.looks_cut())) {

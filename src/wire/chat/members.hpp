@@ -33,6 +33,9 @@ inline constexpr std::string_view thinking_signature = "thinking_signature";
 inline std::string as_text(const json::value* value) {
   return value == nullptr || value->is_string() ? std::string(text_of(value)) : to_json(*value);
 }
+inline std::string as_text(const JsonNode* value) {
+  return value == nullptr || value->is_string() ? std::string(text_of(value)) : json_of(*value);
+}
 
 struct Reasoning {
   std::string text;
@@ -40,15 +43,15 @@ struct Reasoning {
 };
 
 /// The reasoning in a message or a delta.
-inline Reasoning find_reasoning(const json::object& message) {
+Reasoning find_reasoning(const auto& message) {
   for (const std::string_view name : reasoning_members) {
-    const json::value* value = member(message, name);
+    const auto* value = member(message, name);
     if (value == nullptr || value->is_array() || (value->is_object() && name == "reasoning"))
       continue;
     if (std::string text = as_text(value); !text.empty()) return {std::move(text), name};
   }
   Reasoning found;
-  for (const json::value& detail : items_of(member(message, reasoning_details))) {
+  for (const auto& detail : items_of(member(message, reasoning_details))) {
     const std::string_view text = text_of(member(&detail, "text"));
     found.text += text.empty() ? text_of(member(&detail, "summary")) : text;
   }

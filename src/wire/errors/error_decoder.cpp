@@ -138,17 +138,17 @@ Error stream_error(ErrorReport& report, std::string_view body) {
 }
 
 /// Some servers fill `error` with false, "" or {} when there is none.
-bool says_something(const json::value* value) {
+bool says_something(const JsonNode* value) {
   if (value == nullptr) return false;
-  if (value->is_object()) return !other_members(value->get_object(), {}).empty();
+  if (value->is_object()) return has_other_members(*value, {});
   if (value->is_array()) return !value->get_array().empty();
   return !text_of(value).empty();
 }
 
 /// Whether a reply that has no choices reports an error.
-bool is_error_report(const json::value& reply) {
-  if (const json::array* items = reply.if_array()) {
-    return !items->empty() && member(&items->front(), "error") != nullptr;
+bool is_error_report(const JsonNode& reply) {
+  if (reply.is_array()) {
+    return !reply.get_array().empty() && member(reply.get_array().front(), "error") != nullptr;
   }
   return says_something(member(&reply, "error")) || says_something(member(&reply, "errors")) ||
          says_something(member(&reply, "detail")) || !text_of(member(&reply, "message")).empty() ||
@@ -179,25 +179,32 @@ Error decode_stream_error(std::string_view text) {
   return stream_error(report, text);
 }
 
-std::optional<Error> find_error(const json::value& reply) {
+std::optional<Error> find_error(const JsonNode& reply) {
   const bool has_choices = member(&reply, "choices") != nullptr;
-  const json::value* part = has_choices ? member(&reply, "error") : &reply;
-  if (const json::value* base = member(&reply, "base_resp");  // MiniMax.
+  const JsonNode* part = has_choices ? member(&reply, "error") : &reply;
+  if (const JsonNode* base = member(&reply, "base_resp");  // MiniMax.
       integer_of(member(base, "status_code")).value_or(0) != 0) {
     part = base;
   } else if (!(has_choices ? says_something(part) : is_error_report(reply))) {
     return std::nullopt;
   }
   ErrorReport report;
-  read_report(part, report, 1);
-  if (report.message.empty()) report.message = to_json(*part);
-  return stream_error(report, to_json(reply));
+  const json::value said = part->copy();
+  read_report(&said, report, 1);
+  if (report.message.empty()) report.message = to_json(said);
+  return stream_error(report, json_of(reply));
+}
+
+std::optional<Error> find_error_member(const JsonNode* holder) {
+  const JsonNode* error = member(holder, "error");
+  if (error == nullptr) return std::nullopt;
+  return find_error(JsonTree().add(json::object{{"error", error->copy()}}));
 }
 
 std::optional<Error> find_error_in_text(std::string_view text) {
   ParsedJson parsed = parse_leniently(text, Limits().json_depth);
   replace_surrogates(parsed.value);
-  return parsed.error ? std::nullopt : find_error(parsed.value);
+  return parsed.error ? std::nullopt : find_error(JsonTree().add(parsed.value));
 }
 
 }  // namespace cochat::wire

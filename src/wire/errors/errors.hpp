@@ -1,12 +1,13 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cochat/error.hpp>
 #include <cochat/headers.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/json_node.hpp"
 
 namespace cochat::wire {
 
@@ -15,7 +16,9 @@ Error decode_http_error(int status, std::string_view body);
 /// The error in an event that is marked as one. `text` may be anything.
 Error decode_stream_error(std::string_view text);
 /// The error in an event or a body that came with status 200, if it holds one.
-std::optional<Error> find_error(const boost::json::value& reply);
+std::optional<Error> find_error(const JsonNode& reply);
+/// The error that the member `error` of `holder` reports, if it has one.
+std::optional<Error> find_error_member(const JsonNode* holder);
 /// The same in a text, which may be anything.
 std::optional<Error> find_error_in_text(std::string_view text);
 /// Whether `text` starts as an HTML or XML page does.

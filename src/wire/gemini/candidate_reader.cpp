@@ -12,19 +12,19 @@
 namespace cochat::wire::gemini {
 namespace {
 
-TokenLogprob token_of(const json::value& wire) {
+TokenLogprob token_of(const JsonNode& wire) {
   return {std::string(text_of(member(&wire, "token"))),
           number_of(member(&wire, "logProbability")).value_or(0)};  // Google leaves zeros out.
 }
 
-Logprobs logprobs_in(const json::value* result) {
+Logprobs logprobs_in(const JsonNode* result) {
   Logprobs logprobs;
-  const std::span<const json::value> tops = items_of(member(result, "topCandidates"));
-  for (const json::value& chosen : items_of(member(result, "chosenCandidates"))) {
+  const std::span<const JsonNode> tops = items_of(member(result, "topCandidates"));
+  for (const JsonNode& chosen : items_of(member(result, "chosenCandidates"))) {
     const std::size_t step = logprobs.content.size();
     TokenLogprob& token = logprobs.content.emplace_back(token_of(chosen));
     if (step >= tops.size()) continue;
-    for (const json::value& other : items_of(member(&tops[step], "candidates")))
+    for (const JsonNode& other : items_of(member(&tops[step], "candidates")))
       token.top.push_back(token_of(other));
   }
   return logprobs;
@@ -55,27 +55,26 @@ CandidateReader::CandidateReader(int index, const Limits& limits, const Expectat
   turn_.envelope().edit_choices().front().set_index(index);
 }
 
-void CandidateReader::read(const json::object& candidate) {
+void CandidateReader::read(const JsonNode& candidate) {
   const Logprobs all = logprobs_in(member(candidate, "logprobsResult"));
   const Logprobs* logprobs = all.empty() ? nullptr : &all;
-  const std::span<const json::value> parts =
-      items_of(member(member(candidate, "content"), "parts"));
-  for (const json::value& part : parts) {
+  const std::span<const JsonNode> parts = items_of(member(member(candidate, "content"), "parts"));
+  for (const JsonNode& part : parts) {
     if (&part != parts.data()) content_.end_part();
-    if (part.is_object()) read_part(part.get_object(), logprobs);
+    if (part.is_object()) read_part(part, logprobs);
   }
   turn_.add_content("", logprobs);
-  for (const auto& [name, value] : candidate) {
-    if (!is_one_of(name, {"content", "index", "finishReason", "logprobsResult"})) keep(name, value);
-  }
+  for (const auto& [name, value] :
+       other_members(candidate, {"content", "index", "finishReason", "logprobsResult"}))
+    keep(name, value);
   take_reason(text_of(member(candidate, "finishReason")));
 }
 
 /// The log probabilities go with the first text.
-void CandidateReader::read_part(const json::object& part, const Logprobs*& logprobs) {
-  if (const json::value* call = member(part, "functionCall")) return read_call(*call, part);
+void CandidateReader::read_part(const JsonNode& part, const Logprobs*& logprobs) {
+  if (const JsonNode* call = member(part, "functionCall")) return read_call(*call, part);
   json::object others = other_members(part, {"text", "thought"});
-  const json::value* text = member(part, "text");
+  const JsonNode* text = member(part, "text");
   const bool is_signed = !text_of(member(others, signature_member)).empty();
   if (!is_signed) others.erase(signature_member);
   if (text == nullptr && others.size() > std::size_t{is_signed}) {
@@ -116,7 +115,7 @@ void CandidateReader::add_to_argument(std::string_view path, std::string_view pi
   turn_.add_progress();
 }
 
-void CandidateReader::read_call(const json::value& call, const json::object& part) {
+void CandidateReader::read_call(const JsonNode& call, const JsonNode& part) {
   const bool is_new = !text_of(member(&call, "name")).empty();
   if (!is_new && !open_call_) {
     if (member(&call, "args") != nullptr || !items_of(member(&call, "partialArgs")).empty())
@@ -136,7 +135,7 @@ void CandidateReader::read_call(const json::value& call, const json::object& par
   is_true(member(&call, "willContinue")) ? turn_.add_progress() : close_call();
 }
 
-void CandidateReader::open_call(const json::value& call) {
+void CandidateReader::open_call(const JsonNode& call) {
   if (open_call_) {
     if (arguments_.is_in_text()) throw reply_error("the reply began a call in the middle of one");
     close_call();

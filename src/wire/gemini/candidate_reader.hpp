@@ -1,10 +1,10 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/json_node.hpp"
 #include "wire/gemini/citations.hpp"
 #include "wire/gemini/streamed_arguments.hpp"
 #include "wire/turn/turn_builder.hpp"
@@ -23,7 +23,7 @@ class CandidateReader {
   std::size_t held_bytes() const noexcept { return turn_.held_bytes() + content_.text.size(); }
 
   /// Takes what one event has of the candidate. These four do the same for one that has no more.
-  void read(const json::object& candidate);
+  void read(const JsonNode& candidate);
   void add_text(std::string_view text, const Logprobs* logprobs = nullptr);
   void add_thought(std::string_view text);
   /// A `stringValue` that will continue, in a call that will.
@@ -37,9 +37,9 @@ class CandidateReader {
   void finish();
 
  private:
-  void read_part(const json::object& part, const Logprobs*& logprobs);
-  void read_call(const json::value& call, const json::object& part);
-  void open_call(const json::value& call);
+  void read_part(const JsonNode& part, const Logprobs*& logprobs);
+  void read_call(const JsonNode& call, const JsonNode& part);
+  void open_call(const JsonNode& call);
   void close_call();
   void note_output();
   void end_text(json::object members = {});

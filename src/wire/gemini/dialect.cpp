@@ -70,7 +70,7 @@ constexpr Dialect anywhere{
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,
-    .decode_count = [](const json::value& body) { return decode_token_count(body, "totalTokens"); },
+    .decode_count = [](const JsonNode& body) { return decode_token_count(body, "totalTokens"); },
     .route_embed =
         [](std::string_view) {
           return Dialect::EmbedRoute{"/models/{model}:batchEmbedContents", 100};

@@ -37,7 +37,7 @@ std::string encode_embed(const EmbedRequest& request, std::span<const std::strin
 Dialect::EmbedRoute route_vertex_embed(std::string_view model);
 std::string encode_vertex_embed(const EmbedRequest& request, std::span<const std::string> texts);
 // These read the replies of both services.
-Embeddings decode_embed(const json::value& body, std::size_t count);
-std::vector<ModelInfo> decode_models(const json::value& body);
+Embeddings decode_embed(const JsonNode& body, std::size_t count);
+std::vector<ModelInfo> decode_models(const JsonNode& body);
 
 }  // namespace cochat::wire::gemini

@@ -13,40 +13,39 @@
 namespace cochat::wire::gemini {
 namespace {
 
-// A `DecodedEvent` has the id, model, usage and time in its chunk. If the event has no more than a
-// piece, it also has that, the candidate's index, the finish reason as its label, and as its owner
-// the path of a piece of arguments.
+// A `DecodedEvent` has the id, model, usage and time in its chunk. Its indexes are the candidate's
+// and the size of the tools' prompt, its label is the finish reason, and its owner is the path of a
+// piece of arguments.
 enum PieceKind { text_piece, thought_piece, argument_piece };
 
 constexpr std::string_view time_member = "createTime";
 
-DecodedEvent decode_envelope(const json::value& event) {
-  DecodedEvent decoded;
-  decoded.chunk.set_id(text_of(member(&event, "responseId")))
+ChatChunk identity_in(const JsonNode& event) {
+  ChatChunk chunk;
+  chunk.set_id(text_of(member(&event, "responseId")))
       .set_model(text_of(member(&event, "modelVersion")));
-  if (const json::value* time = member(&event, time_member))
-    decoded.chunk.set_extra({{time_member, text_of(time)}});
-  decode_usage_metadata(member(&event, "usageMetadata"), decoded);
-  return decoded;
+  if (const JsonNode* time = member(&event, time_member))
+    chunk.set_extra({{time_member, text_of(time)}});
+  return chunk;
 }
 
 /// Whether `value` is an object whose other members say nothing.
-bool has_only(const json::value* value, Names names) {
+bool has_only(const JsonNode* value, Names names) {
   return value != nullptr && value->is_object() &&
          std::ranges::all_of(value->get_object(), [&](const auto& each) {
-           return is_one_of(each.key(), names) || each.value() == json::object();
+           return is_one_of(each.key(), names) || (each.is_object() && each.get_object().empty());
          });
 }
 
-const json::value* only_item(const json::value* list) {
+const JsonNode* only_item(const JsonNode* list) {
   return items_of(list).size() == 1 ? items_of(list).data() : nullptr;
 }
 
 /// Returns whether `part` is nothing but a piece.
-bool decode_piece(const json::value* part, DecodedEvent& decoded) {
+bool decode_piece(const JsonNode* part, DecodedEvent& decoded) {
   if (part == nullptr || !part->is_object()) return false;
-  const json::value* call = member(part, "functionCall");
-  if (const json::value* piece = only_item(member(call, "partialArgs"))) {
+  const JsonNode* call = member(part, "functionCall");
+  if (const JsonNode* piece = only_item(member(call, "partialArgs"))) {
     decoded.kind = argument_piece;
     decoded.owner = text_of(member(piece, "jsonPath"));
     decoded.piece.assign(text_of(member(piece, "stringValue")));
@@ -55,16 +54,16 @@ bool decode_piece(const json::value* part, DecodedEvent& decoded) {
   }
   decoded.kind = is_true(member(part, "thought")) ? thought_piece : text_piece;
   decoded.piece.assign(text_of(member(part, "text")));
-  return other_members(part->get_object(), {"text", "thought"}).empty();
+  return !has_other_members(*part, {"text", "thought"});
 }
 
-bool is_reply(const json::value& value) {
+bool is_reply(const JsonNode& value) {
   return std::ranges::any_of(
       Names{"candidates", "usageMetadata", "promptFeedback", "responseId", "modelVersion"},
       [&](std::string_view name) { return member(&value, name) != nullptr; });
 }
 
-void check_prompt(const json::value* feedback) {
+void check_prompt(const JsonNode* feedback) {
   const std::string_view reason = text_of(member(feedback, "blockReason"));
   if (reason.empty() || reason.ends_with("_UNSPECIFIED")) return;
   ErrorDetails details;
@@ -82,22 +81,25 @@ class EventDecoder final : public AnswerDecoder {
   EventDecoder(const Limits& limits, const Expectation& expected)
       : limits_(limits), expected_{.choices = expected.choices, .host = expected.host} {}
 
-  std::optional<DecodedEvent> decode_alone(std::string_view,
-                                           const json::value& event) const override {
-    const json::value* candidate = only_item(member(&event, "candidates"));
+  std::optional<DecodedEvent> decode_alone(std::string_view, const JsonNode& event) const override {
+    const JsonNode* candidate = only_item(member(&event, "candidates"));
     if (member(&event, "error") != nullptr || member(&event, "promptFeedback") != nullptr ||
         !has_only(candidate, {"content", "index", "finishReason"}))
       return std::nullopt;
-    DecodedEvent decoded = decode_envelope(event);
+    DecodedEvent decoded;
+    decoded.chunk = identity_in(event);
     decoded.indexes[0] = integer_of(member(candidate, "index"));
     decoded.label = text_of(member(candidate, "finishReason"));
-    const json::value* part = only_item(member(member(candidate, "content"), "parts"));
+    decoded.chunk.set_usage(usage_in(event, !decoded.label.empty()));
+    decoded.indexes[1] = tool_prompt_in(event);
+    const JsonNode* part = only_item(member(member(candidate, "content"), "parts"));
     if (!decode_piece(part, decoded) || decoded.piece.view().empty()) return std::nullopt;
     return decoded;
   }
 
   bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) override {
-    take_envelope(decoded, !decoded.label.empty());
+    usage_.take(decoded.chunk.usage(), decoded.indexes[1]);
+    if (latest_ == nullptr) identify(decoded.chunk);
     CandidateReader& reader = reader_for(decoded.indexes[0]);
     reader.turn().write_to(out, &first);
     if (decoded.kind == text_piece) {
@@ -116,18 +118,17 @@ class EventDecoder final : public AnswerDecoder {
     if (data == "[DONE]") return true;  // A gateway's.
     if (!event.name.empty() && !data.starts_with('{')) return false;
     ReplyJson parsed(event, limits_, memory());
-    json::value& value = parsed.value();
-    if (parsed.was_repaired()) replace_surrogates(value);
-    read(value, out);
+    if (parsed.was_repaired()) parsed.mend();
+    read(parsed.value(), out);
     return false;
   }
 
   /// A gateway that ignores `alt=sse` sends the events as one array.
-  void read_body(const json::value& body, std::vector<ChatChunk>& out) override {
-    const std::span<const json::value> events =
+  void read_body(const JsonNode& body, std::vector<ChatChunk>& out) override {
+    const std::span<const JsonNode> events =
         body.is_array() ? items_of(&body) : std::span(&body, 1);
     if (std::ranges::none_of(events, is_reply)) reject_reply(body, dialect);
-    for (const json::value& event : events) read(event, out);
+    for (const JsonNode& event : events) read(event, out);
   }
 
   void finish(Ending ending, std::vector<ChatChunk>& out) override {
@@ -150,7 +151,7 @@ class EventDecoder final : public AnswerDecoder {
   }
 
  private:
-  void read(const json::value& event, std::vector<ChatChunk>& out) {
+  void read(const JsonNode& event, std::vector<ChatChunk>& out) {
     if (!is_reply(event) || member(&event, "error") != nullptr) {
       if (const std::optional<Error> error = find_error(event)) fail(*error, out);
       if (member(&event, "choices") != nullptr ||
@@ -158,24 +159,23 @@ class EventDecoder final : public AnswerDecoder {
         reject_reply(event, dialect);
     }
     check_prompt(member(&event, "promptFeedback"));
-    const std::span<const json::value> candidates = items_of(member(&event, "candidates"));
-    const auto goes_on = [](const json::value& each) {
+    const std::span<const JsonNode> candidates = items_of(member(&event, "candidates"));
+    const auto goes_on = [](const JsonNode& each) {
       return text_of(member(&each, "finishReason")).empty();
     };
-    take_envelope(decode_envelope(event),
-                  candidates.empty() || !std::ranges::all_of(candidates, goes_on));
-    for (const json::value& candidate : candidates) {
+    const bool may_be_last = candidates.empty() || !std::ranges::all_of(candidates, goes_on);
+    usage_.take(usage_in(event, may_be_last), tool_prompt_in(event));
+    if (latest_ == nullptr) identify(identity_in(event));
+    for (const JsonNode& candidate : candidates) {
       if (!candidate.is_object()) continue;
       CandidateReader& reader = reader_for(integer_of(member(&candidate, "index")));
       reader.turn().write_to(out);
-      reader.read(candidate.get_object());
+      reader.read(candidate);
     }
   }
 
-  void take_envelope(const DecodedEvent& decoded, bool may_be_last) {
-    usage_.take(decoded, may_be_last);
-    if (latest_ != nullptr) return;  // The first chunk may be out.
-    const ChatChunk& chunk = decoded.chunk;
+  /// Only until the first chunk is out.
+  void identify(const ChatChunk& chunk) {
     if (!chunk.id().empty()) identity_.set_id(excerpt(chunk.id(), 1024));
     if (!chunk.model().empty()) identity_.set_model(excerpt(chunk.model(), 1024));
     if (const auto time = parse_date(text_of(member(chunk.extra(), time_member))))

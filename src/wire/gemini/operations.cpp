@@ -36,8 +36,8 @@ json::object embed_settings(const EmbedRequest& request) {
   return settings;
 }
 
-const json::value* values_of(const json::value& item) {
-  const json::value* nested = member(&item, "embeddings");  // In a prediction.
+const JsonNode* values_of(const JsonNode& item) {
+  const JsonNode* nested = member(&item, "embeddings");  // In a prediction.
   return member(nested != nullptr ? nested : &item, "values");
 }
 
@@ -82,29 +82,28 @@ std::string encode_vertex_embed(const EmbedRequest& request, std::span<const std
   return to_json(std::move(body));
 }
 
-Embeddings decode_embed(const json::value& body, std::size_t count) {
-  std::span<const json::value> items = items_of(member(&body, "embeddings"));
+Embeddings decode_embed(const JsonNode& body, std::size_t count) {
+  std::span<const JsonNode> items = items_of(member(&body, "embeddings"));
   if (items.empty()) items = items_of(member(&body, "predictions"));
-  if (const json::value* only = member(&body, "embedding")) items = {only, 1};
+  if (const JsonNode* only = member(&body, "embedding")) items = {only, 1};
   Embeddings result = decode_vectors(body, items, count, values_of);
-  const auto add_tokens = [&](const json::value* holder, std::string_view name) {
+  const auto add_tokens = [&](const JsonNode* holder, std::string_view name) {
     if (const auto tokens = count_in({member(holder, name)}))
       values::add_usage(result.usage, Usage(*tokens, 0));
   };
-  for (const json::value& item : items)
+  for (const JsonNode& item : items)
     add_tokens(member(member(&item, "embeddings"), "statistics"), "token_count");
   if (!result.usage) add_tokens(member(&body, "usageMetadata"), "promptTokenCount");
   return result;
 }
 
-std::vector<ModelInfo> decode_models(const json::value& body) {
-  const json::value* list = member(&body, "models");
+std::vector<ModelInfo> decode_models(const JsonNode& body) {
+  const JsonNode* list = member(&body, "models");
   if (list == nullptr) list = member(&body, "publisherModels");
-  const bool is_empty_page =
-      body.is_object() && other_members(body.get_object(), {"nextPageToken"}).empty();
+  const bool is_empty_page = body.is_object() && !has_other_members(body, {"nextPageToken"});
   if (list == nullptr && !is_empty_page) reject_reply(body, dialect);
   std::vector<ModelInfo> models;
-  for (const json::value& entry : items_of(list)) {
+  for (const JsonNode& entry : items_of(list)) {
     const std::string_view name = text_of(member(&entry, "name"));
     const std::string_view id = name.substr(name.rfind('/') + 1);
     if (!id.empty()) models.emplace_back(std::string(id)).owned_by = "google";

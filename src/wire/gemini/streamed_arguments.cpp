@@ -61,22 +61,23 @@ json::value* take_step(json::value& holder, std::string_view& rest) {
 
 }  // namespace
 
-void StreamedArguments::add(const json::value& call) {
-  if (const json::value* whole = member(&call, "args")) {
+void StreamedArguments::add(const JsonNode& call) {
+  if (const JsonNode* whole = member(&call, "args")) {
     open_text_ = nullptr;
     if (!whole->is_object()) throw reply_error("the reply has arguments that are no object");
     hold(weight_of(*whole));
-    for (const auto& [name, value] : whole->get_object()) arguments_.get_object()[name] = value;
+    for (const JsonNode& each : whole->get_object())
+      arguments_.get_object()[each.key()] = each.copy();
   }
-  for (const json::value& piece : items_of(member(&call, "partialArgs"))) {
+  for (const JsonNode& piece : items_of(member(&call, "partialArgs"))) {
     const std::string_view path = text_of(member(&piece, "jsonPath"));
-    const json::value* text = member(&piece, "stringValue");
-    const json::value* scalar = member(&piece, "numberValue");
+    const JsonNode* text = member(&piece, "stringValue");
+    const JsonNode* scalar = member(&piece, "numberValue");
     if (scalar == nullptr) scalar = member(&piece, "boolValue");
     if (text == nullptr && scalar != nullptr && !scalar->is_structured()) {
       hold(text_of(scalar).size());
-      place_of(path) = *scalar;
-    } else if (text == nullptr && piece.is_object() && piece.get_object().contains("nullValue")) {
+      place_of(path) = scalar->copy();
+    } else if (text == nullptr && piece.find("nullValue") != nullptr) {
       place_of(path) = nullptr;
     } else if (text != nullptr || is_in_text()) {
       add_text(path, text_of(text), is_true(member(&piece, "willContinue")));

@@ -17,7 +17,7 @@ class StreamedArguments {
   explicit StreamedArguments(TurnBuilder& turn) : turn_(&turn) {}
 
   /// Takes the `args` and `partialArgs` of a `functionCall`.
-  void add(const json::value& call);
+  void add(const JsonNode& call);
   /// Takes a `stringValue`. If it `will_continue`, the next at its path is more of it.
   void add_text(std::string_view path, std::string_view piece, bool will_continue);
   bool is_in_text() const noexcept { return open_text_ != nullptr || !unfinished_.empty(); }

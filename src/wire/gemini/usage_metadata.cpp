@@ -9,8 +9,8 @@
 namespace cochat::wire::gemini {
 namespace {
 
-std::optional<std::int64_t> audio_in(const json::value* details) {
-  for (const json::value& each : items_of(details)) {
+std::optional<std::int64_t> audio_in(const JsonNode* details) {
+  for (const JsonNode& each : items_of(details)) {
     if (text_of(member(&each, "modality")) == "AUDIO")
       return count_in({member(&each, "tokenCount")});
   }
@@ -18,7 +18,7 @@ std::optional<std::int64_t> audio_in(const json::value* details) {
 }
 
 /// Vertex says "ON_DEMAND_FLEX" for the Gemini API's "flex".
-std::string tier_in(const json::value* metadata) {
+std::string tier_in(const JsonNode* metadata) {
   std::string_view tier = text_of(member(metadata, "serviceTier"));
   if (tier.empty()) tier = text_of(member(metadata, "trafficType"));
   if (tier.starts_with("ON_DEMAND_")) tier.remove_prefix(std::string_view("ON_DEMAND_").size());
@@ -28,7 +28,12 @@ std::string tier_in(const json::value* metadata) {
 
 }  // namespace
 
-void decode_usage_metadata(const json::value* metadata, DecodedEvent& decoded) {
+std::optional<std::int64_t> tool_prompt_in(const JsonNode& event) {
+  return count_in({member(member(event, "usageMetadata"), "toolUsePromptTokenCount")});
+}
+
+std::optional<Usage> usage_in(const JsonNode& event, bool may_be_last) {
+  const JsonNode* metadata = member(event, "usageMetadata");
   const auto count = [&](std::string_view name) { return count_in({member(metadata, name)}); };
   Usage usage;
   usage.prompt_tokens = count("promptTokenCount");
@@ -36,26 +41,27 @@ void decode_usage_metadata(const json::value* metadata, DecodedEvent& decoded) {
   usage.reasoning_tokens = count("thoughtsTokenCount");
   usage.cached_tokens = count("cachedContentTokenCount");
   usage.total_tokens = count("totalTokenCount");
-  decoded.indexes[1] = count("toolUsePromptTokenCount");
-  if (usage == Usage() && !decoded.indexes[1]) return;
+  const auto is_given = [&](auto each) { return (usage.*each).has_value(); };
+  if (std::ranges::none_of(values::usage_counts, is_given) && !tool_prompt_in(event))
+    return std::nullopt;
   usage.prompt_audio_tokens = audio_in(member(metadata, "promptTokensDetails"));
   usage.completion_audio_tokens = audio_in(member(metadata, "candidatesTokensDetails"));
   usage.service_tier = tier_in(metadata);
-  usage.extra =
-      other_members(metadata->get_object(),
-                    {"promptTokenCount", "candidatesTokenCount", "thoughtsTokenCount",
-                     "cachedContentTokenCount", "totalTokenCount", "serviceTier", "trafficType"});
-  decoded.chunk.set_usage(std::move(usage));
+  if (!may_be_last) return usage;
+  usage.extra = other_members(
+      *metadata, {"promptTokenCount", "candidatesTokenCount", "thoughtsTokenCount",
+                  "cachedContentTokenCount", "totalTokenCount", "serviceTier", "trafficType"});
+  return usage;
 }
 
-void UsageMetadata::take(const DecodedEvent& decoded, bool may_be_last) {
-  const std::optional<Usage>& usage = decoded.chunk.usage();
+void UsageMetadata::take(const std::optional<Usage>& usage,
+                         std::optional<std::int64_t> tool_prompt) {
   if (!usage) return;
   Usage& latest = latest_ ? *latest_ : latest_.emplace();
   for (const auto count : values::usage_counts) latest.*count = (*usage).*count;
-  tool_prompt_ = decoded.indexes[1].value_or(0);
+  tool_prompt_ = tool_prompt.value_or(0);
   if (latest.service_tier != usage->service_tier) latest.service_tier = usage->service_tier;
-  if (!may_be_last) {
+  if (usage->extra.empty()) {
     latest.extra.clear();
   } else if (latest.extra != usage->extra) {
     latest.extra = usage->extra;

@@ -19,7 +19,7 @@ bool is_plain_call(const json::object& block) {
 
 }  // namespace
 
-PieceKind kind_of_piece(const json::value* delta) noexcept {
+PieceKind kind_of_piece(const JsonNode* delta) noexcept {
   const std::string_view type = text_of(member(delta, "type"));
   if (type == "text_delta") return PieceKind::text;
   if (type == "thinking_delta") return PieceKind::thinking;
@@ -37,13 +37,12 @@ bool BlockReader::has_open_call() const noexcept {
                              [](const auto& each) { return each.second.kind == Kind::call; });
 }
 
-void BlockReader::start(Index index, const json::value* wire) {
+void BlockReader::start(Index index, const JsonNode* wire) {
   if (wire == nullptr || !wire->is_object()) return;
-  Block& block =
-      open(index.value_or(latest_), json::object(wire->get_object(), json::storage_ptr()));
+  Block& block = open(index.value_or(latest_), std::move(wire->copy().get_object()));
   if (block.kind == Kind::text) {
-    for (const json::value& citation : items_of(member(wire, "citations"))) {
-      turn_->add_annotation(citation);  // In a stream too, they come before their text.
+    for (const JsonNode& citation : items_of(member(wire, "citations"))) {
+      turn_->add_annotation(citation.copy());  // In a stream too, they come before their text.
     }
     give(block, PieceKind::text, text_of(member(wire, "text")));
   } else if (block.kind == Kind::thinking) {
@@ -76,15 +75,16 @@ void BlockReader::hold(Block& block, std::size_t bytes) {
   block.held_bytes += bytes;
 }
 
-void BlockReader::add_delta(Index index, const json::value* delta, const json::value* unmended) {
+void BlockReader::add_delta(Index index, const JsonNode* delta, const JsonNode* unmended) {
   if (delta == nullptr || !delta->is_object()) return;
   const PieceKind kind = kind_of_piece(delta);
   const std::string_view name = piece_member(kind);
   add_piece(index, kind, text_of(member(unmended, name)));
   const auto found = open_.find(index.value_or(latest_));
   if (found == open_.end()) return;
-  for (const auto& [key, value] : delta->get_object()) {
-    if (key != "type" && !(key == name && value.is_string())) add_member(found->second, key, value);
+  for (const JsonNode& each : delta->get_object()) {
+    if (each.key() != "type" && !(each.key() == name && each.is_string()))
+      add_member(found->second, each.key(), each);
   }
 }
 
@@ -136,17 +136,16 @@ void BlockReader::add_input(Block& block, std::string_view piece) {
   turn_->add_progress();
 }
 
-void BlockReader::add_member(Block& block, std::string_view name, const json::value& value) {
+void BlockReader::add_member(Block& block, std::string_view name, const JsonNode& value) {
   if (value.is_null()) return;
   if (name == "citation") {
     hold(block, weight_of(value));
-    array_in(block.members["citations"]).push_back(value);
-    turn_->add_annotation(value);
+    turn_->add_annotation(array_in(block.members["citations"]).emplace_back(value.copy()));
   } else if (name == "signature" && std::exchange(block.has_signature, true)) {
     append(block, name, text_of(&value));
   } else if (name == "signature" || block.kind == Kind::other) {
     hold(block, name.size() + weight_of(value));
-    block.members[name] = value;
+    block.members[name] = value.copy();
   }
 }
 
@@ -209,7 +208,7 @@ void BlockReader::close(Block& block) {
     members["thinking"] = std::string(text_of(member(members, "thinking"))) + block.thinking;
   } else if (block.has_input) {
     try {
-      members["input"] = ReplyJson(block.input, turn_->limits()).value();
+      members["input"] = ReplyJson(block.input, turn_->limits()).value().copy();
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::limit) throw;
       return;  // The token limit cut it, so it never ran and cannot go back.

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "base/json_node.hpp"
 #include "wire/reply/piece_joiner.hpp"
 #include "wire/turn/turn_builder.hpp"
 
@@ -14,7 +14,7 @@ namespace cochat::wire::messages {
 /// What the text in a delta is a piece of.
 enum class PieceKind : unsigned char { text, thinking, input, content };
 
-PieceKind kind_of_piece(const json::value* delta) noexcept;
+PieceKind kind_of_piece(const JsonNode* delta) noexcept;
 /// The member of a delta that holds such a piece.
 std::string_view piece_member(PieceKind kind) noexcept;
 
@@ -30,9 +30,9 @@ class BlockReader {
   bool has_any() const noexcept { return next_position_ > 0; }
   bool has_open_call() const noexcept;
 
-  void start(Index index, const json::value* wire);
+  void start(Index index, const JsonNode* wire);
   /// `unmended` is `delta` as it came, with any halves of surrogate pairs.
-  void add_delta(Index index, const json::value* delta, const json::value* unmended);
+  void add_delta(Index index, const JsonNode* delta, const JsonNode* unmended);
   /// Does that for a delta with nothing but `piece`.
   void add_piece(Index index, PieceKind kind, std::string_view piece);
   void stop(Index index);
@@ -65,7 +65,7 @@ class BlockReader {
   void hold(Block& block, std::size_t bytes);
   void give(Block& block, PieceKind kind, std::string_view piece);
   void add_input(Block& block, std::string_view piece);
-  void add_member(Block& block, std::string_view name, const json::value& value);
+  void add_member(Block& block, std::string_view name, const JsonNode& value);
   void append(Block& block, std::string_view name, std::string_view piece);
   void close(Block& block);
   void end_call(Block& block);

@@ -79,8 +79,7 @@ constexpr Dialect anywhere{
     .encode_request = encode_request,
     .make_decoder = make_decoder,
     .describe_item = describe_item,
-    .decode_count =
-        [](const json::value& body) { return decode_token_count(body, "input_tokens"); },
+    .decode_count = [](const JsonNode& body) { return decode_token_count(body, "input_tokens"); },
     .decode_models = decode_model_list,
 };
 

@@ -28,8 +28,7 @@ class EventDecoder final : public TurnDecoder {
     decoded.kind = static_cast<int>(kind);
     decoded.piece.assign(text_of(member(event.delta, piece_member(kind))));
     decoded.indexes[0] = integer_of(member(event.value, "index"));
-    const bool has_more =
-        !other_members(event.delta->get_object(), {"type", piece_member(kind)}).empty();
+    const bool has_more = has_other_members(*event.delta, {"type", piece_member(kind)});
     if (decoded.piece.view().empty() || has_more) return std::nullopt;
     return decoded;
   }
@@ -59,8 +58,8 @@ class EventDecoder final : public TurnDecoder {
     return false;
   }
 
-  bool read_whole(const json::value& body) override {
-    const json::value* content = member(&body, "content");
+  bool read_whole(const JsonNode& body) override {
+    const JsonNode* content = member(&body, "content");
     const bool has_blocks = content != nullptr && content->is_array();
     if (!has_blocks && text_of(member(&body, "type")) != "message") reject(body);
     read_start(&body);
@@ -74,35 +73,35 @@ class EventDecoder final : public TurnDecoder {
     return true;
   }
 
-  void read_start(const json::value* message) {
+  void read_start(const JsonNode* message) {
     if (blocks_.has_any()) {
       throw reply_error("the reply began another message in the middle of one");
     }
 
     turn().identify(message);
     read_outcome(message);
-    for (const json::value& block : items_of(member(message, "content"))) {
+    for (const JsonNode& block : items_of(member(message, "content"))) {
       blocks_.start(std::nullopt, &block);
       blocks_.stop(std::nullopt);
     }
   }
 
-  void read_outcome(const json::value* outcome) {
+  void read_outcome(const JsonNode* outcome) {
     if (const std::string_view reason = text_of(member(outcome, "stop_reason")); !reason.empty()) {
       stop_reason_ = reason;
       refusal_ = text_of(member(member(outcome, "stop_details"), "explanation"));
       turn().hold(stop_reason_.size() + refusal_.size());
     }
     for (const char* name : {"stop_sequence", "stop_details", "container", "context_management"}) {
-      if (const json::value* value = member(outcome, name)) {
+      if (const JsonNode* value = member(outcome, name)) {
         turn().hold(weight_of(*value));
-        notes_[name] = *value;
+        notes_[name] = value->copy();
       }
     }
     read_usage(member(outcome, "usage"));
   }
 
-  void read_usage(const json::value* wire) {
+  void read_usage(const JsonNode* wire) {
     if (wire == nullptr || !wire->is_object()) return;
     decltype(inputs_) inputs;
     std::ranges::transform(input_counts, inputs.begin(),
@@ -115,12 +114,10 @@ class EventDecoder final : public TurnDecoder {
     if (const auto count = count_in({member(wire, "output_tokens")})) output_ = count;
 
     // The rest, such as OpenRouter's cost, is as in chat completions.
-    json::value rest =
-        other_members(wire->get_object(), {input_counts[0], input_counts[1], input_counts[2],
-                                           "output_tokens", "output_tokens_details"});
-    keep_nested(rest.get_object(), wire->get_object(), "output_tokens_details",
-                {"thinking_tokens"});
-    Usage usage = decode_usage(&rest).value_or(Usage());
+    json::object rest = other_members(*wire, {input_counts[0], input_counts[1], input_counts[2],
+                                              "output_tokens", "output_tokens_details"});
+    keep_nested(rest, *wire, "output_tokens_details", {"thinking_tokens"});
+    Usage usage = decode_usage(&JsonTree().add(std::move(rest))).value_or(Usage());
     const auto& [fresh, read, written] = inputs_;
     if (fresh || read || written) {
       usage.prompt_tokens = fresh.value_or(0) + read.value_or(0) + written.value_or(0);

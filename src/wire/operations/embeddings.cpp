@@ -29,10 +29,10 @@ std::vector<float> unpacked_floats(std::string_view text) try {
 }
 
 /// Empty unless `value` is a vector of finite numbers.
-std::vector<float> vector_in(const json::value* value) {
+std::vector<float> vector_in(const JsonNode* value) {
   std::vector<float> vector = unpacked_floats(text_of(value));
   vector.reserve(items_of(value).size());
-  for (const json::value& item : items_of(value)) {
+  for (const JsonNode& item : items_of(value)) {
     const std::optional<double> number = number_of(&item);
     if (!number || std::abs(*number) > std::numeric_limits<float>::max()) return {};
     vector.push_back(static_cast<float>(*number));
@@ -57,12 +57,12 @@ std::string encode_embed_request(const EmbedRequest& request, std::span<const st
   return body;
 }
 
-Embeddings decode_vectors(const json::value& body, std::span<const json::value> items,
-                          std::size_t count, const json::value* (*vector_of)(const json::value&)) {
+Embeddings decode_vectors(const JsonNode& body, std::span<const JsonNode> items, std::size_t count,
+                          const JsonNode* (*vector_of)(const JsonNode&)) {
   if (items.empty()) {
     if (std::optional<Error> error = find_error(body)) throw *error;
     throw reply_error("the reply has no embeddings; the base URL may be wrong: " +
-                      excerpt(to_json(body)));
+                      excerpt(json_of(body)));
   }
   if (items.size() != count) {
     throw reply_error("the reply has " + std::to_string(items.size()) + " embeddings for " +
@@ -83,10 +83,10 @@ Embeddings decode_vectors(const json::value& body, std::span<const json::value> 
   return result;
 }
 
-Embeddings decode_embeddings(const json::value& body, std::size_t count) {
+Embeddings decode_embeddings(const JsonNode& body, std::size_t count) {
   Embeddings result =
       decode_vectors(body, items_of(member(&body, "data")), count,
-                     [](const json::value& item) { return member(&item, "embedding"); });
+                     [](const JsonNode& item) { return member(&item, "embedding"); });
   result.model = text_of(member(&body, "model"));
   result.usage = decode_usage(member(&body, "usage"));
   return result;

@@ -9,18 +9,17 @@
 
 namespace cochat::wire {
 
-std::vector<ModelInfo> decode_model_list(const json::value& body) {
+std::vector<ModelInfo> decode_model_list(const JsonNode& body) {
   if (std::optional<Error> error = find_error(body)) throw *error;
   // Together sends the bare array, and Ollama sends null when it has no model.
-  const json::object* wrapper = body.if_object();
-  const json::value* list = wrapper != nullptr ? wrapper->if_contains("data") : &body;
-  if (wrapper != nullptr && list != nullptr && list->is_null()) return {};
+  const JsonNode* list = body.is_object() ? body.find("data") : &body;
+  if (body.is_object() && list != nullptr && list->is_null()) return {};
   if (list == nullptr || !list->is_array()) {
     throw reply_error("the reply is not a list of models; the base URL may be wrong: " +
-                      excerpt(to_json(body)));
+                      excerpt(json_of(body)));
   }
   std::vector<ModelInfo> models;
-  for (const json::value& entry : list->get_array()) {
+  for (const JsonNode& entry : list->get_array()) {
     const std::string_view id = text_of(member(&entry, "id"));
     if (id.empty()) continue;
     ModelInfo& model = models.emplace_back(std::string(id));

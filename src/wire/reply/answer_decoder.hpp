@@ -1,12 +1,12 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cochat/chunk.hpp>
 #include <cochat/error.hpp>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "base/json_node.hpp"
 #include "base/memory.hpp"
 #include "wire/reply/sse_parser.hpp"
 #include "wire/shortcut/decoded_event.hpp"
@@ -32,7 +32,7 @@ class AnswerDecoder {
   /// What an event of this name says, if `take()` can do the rest. The result must not depend on
   /// earlier events, or on the request.
   virtual std::optional<DecodedEvent> decode_alone(std::string_view name,
-                                                   const boost::json::value& event) const = 0;
+                                                   const JsonNode& event) const = 0;
 
   /// Whether `take()` may come next. Only `read_event()` changes that.
   virtual bool can_take() const noexcept { return true; }
@@ -46,7 +46,7 @@ class AnswerDecoder {
   virtual bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) = 0;
 
   /// Reads an answer that was not streamed.
-  virtual void read_body(const boost::json::value& body, std::vector<ChatChunk>& out) = 0;
+  virtual void read_body(const JsonNode& body, std::vector<ChatChunk>& out) = 0;
 
   /// Gives what was held back, or throws an `Error` of kind `truncated`.
   virtual void finish(Ending ending, std::vector<ChatChunk>& out) = 0;

@@ -138,7 +138,7 @@ void AnswerMender::check(ChoiceDelta& choice) {
   if (choice.finish_reason() != FinishReason::stop) return;
   std::string flaw;
   try {
-    flaw = values::misfit(ReplyJson(values::unwrapped_json(content_), limits_).value(),
+    flaw = values::misfit(ReplyJson(values::unwrapped_json(content_), limits_).value().copy(),
                           mends_->schema);
   } catch (const Error&) {
     return;  // Whoever reads it sees that it is no JSON.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/json_node.hpp"
 #include "wire/reply/reply_json.hpp"
 
 namespace cochat::wire {
@@ -16,7 +17,7 @@ namespace cochat::wire {
 template <class Value>
 class BodyDecoder {
  public:
-  using Decode = std::function<Value(const json::value& body)>;
+  using Decode = std::function<Value(const JsonNode& body)>;
 
   BodyDecoder(Decode decode, const Limits& limits, const std::shared_ptr<MemoryAccount>& account)
       : decode_(std::move(decode)), limits_(limits), held_(account), decoded_(account) {}

@@ -24,18 +24,18 @@ void append_token(std::string& out, const TokenLogprob& token, bool is_alternati
 
 }  // namespace
 
-std::vector<TokenLogprob> decode_token_logprobs(const json::value* list) {
+std::vector<TokenLogprob> decode_token_logprobs(const JsonNode* list) {
   std::vector<TokenLogprob> tokens;
-  for (const json::value& item : items_of(list)) {
+  for (const JsonNode& item : items_of(list)) {
     if (!item.is_object()) continue;
     TokenLogprob& token = tokens.emplace_back(
         std::string(text_of(member(&item, "token"))),
         number_of(member(&item, "logprob")).value_or(std::numeric_limits<double>::quiet_NaN()));
-    for (const json::value& byte : items_of(member(&item, "bytes"))) {
+    for (const JsonNode& byte : items_of(member(&item, "bytes"))) {
       token.bytes.push_back(static_cast<std::uint8_t>(integer_of(&byte).value_or(0)));
     }
     token.top = decode_token_logprobs(member(&item, "top_logprobs"));
-    token.extra = other_members(item.get_object(), {"token", "logprob", "bytes", "top_logprobs"});
+    token.extra = other_members(item, {"token", "logprob", "bytes", "top_logprobs"});
   }
   return tokens;
 }

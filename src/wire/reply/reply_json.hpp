@@ -1,9 +1,8 @@
 #pragma once
 
-#include <array>
-#include <boost/json/monotonic_resource.hpp>
 #include <cochat/error.hpp>
 #include <cochat/limits.hpp>
+#include <functional>
 #include <string_view>
 
 #include "base/errors.hpp"
@@ -13,8 +12,8 @@
 
 namespace cochat::wire {
 
-/// The JSON of one event or body, in memory of its own. Throws an `Error` of kind `truncated`,
-/// `malformed` or `limit`.
+/// The JSON of one event or body, whose text must outlive it. Throws an `Error` of kind
+/// `truncated`, `malformed` or `limit`.
 ///
 /// The tree and what will be made of it may take 16 times `event_bytes`. The tree is charged to the
 /// account of `decoded` while it lives, and `decoded` becomes the size of the rest. It may be null.
@@ -27,11 +26,14 @@ class ReplyJson final : private MemoryAccount {
   /// Every string of a body is valid UTF-8.
   ReplyJson(std::string_view body, const Limits& limits, Reservation* decoded = nullptr);
 
-  json::value& value() noexcept { return parsed_.value; }
+  const JsonNode& value() const noexcept { return *parsed_.value; }
   bool was_repaired() const noexcept { return parsed_.was_repaired; }
 
+  /// Makes the value a copy with no lone surrogates, after `join` has had its turn with them. The
+  /// nodes of the earlier value stay as they are.
+  void mend(const std::function<void(json::value&)>& join = nullptr);
+
  private:
-  ParsedJson parse(std::string_view text);
   void check(std::string_view text, bool may_be_cut) const;
   void charge(std::string_view text, Reservation* decoded);
   void check_room(std::size_t bytes) const;
@@ -39,12 +41,10 @@ class ReplyJson final : private MemoryAccount {
   void give_back(std::size_t bytes) noexcept override;
 
   const Limits* limits_;
-  Reservation tree_;
+  Reservation held_;
   ChargedResource heap_{*this};
-
-  std::array<unsigned char, 4096> memory_;  // Not cleared: the resource only hands it out.
-  json::monotonic_resource resource_{memory_.data(), memory_.size(), &heap_};
-  ParsedJson parsed_;
+  JsonTree tree_{&heap_};
+  ParsedNode parsed_;
 };
 
 }  // namespace cochat::wire

@@ -4,20 +4,11 @@
 
 namespace cochat::wire {
 
-std::optional<std::int64_t> count_in(std::initializer_list<const json::value*> places) {
-  constexpr std::int64_t largest = std::int64_t{1} << 48;
-  for (const json::value* place : places) {
-    const std::optional<std::int64_t> count = integer_of(place);
-    if (count && *count >= 0 && *count <= largest) return count;
-  }
-  return std::nullopt;
-}
-
 namespace {
 
 /// cochat's own name, Anthropic's, LiteLLM's and OpenAI's. Providers send 0 with every answer.
-std::optional<std::int64_t> long_cache_writes_in(const json::object& wire) {
-  const json::value* input = member(wire, "prompt_tokens_details");
+std::optional<std::int64_t> long_cache_writes_in(const JsonNode& wire) {
+  const JsonNode* input = member(wire, "prompt_tokens_details");
   const std::optional<std::int64_t> count =
       count_in({member(input, "long_cache_write_tokens"),
                 member(member(wire, "cache_creation"), "ephemeral_1h_input_tokens"),
@@ -26,18 +17,18 @@ std::optional<std::int64_t> long_cache_writes_in(const json::object& wire) {
   return count > 0 ? count : std::nullopt;
 }
 
-std::optional<double> dollars_in(const json::value* value) {
+std::optional<double> dollars_in(const JsonNode* value) {
   const std::optional<double> dollars = number_of(value);
   return dollars && *dollars >= 0 && std::isfinite(*dollars) ? dollars : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Usage> decode_usage(const json::value* value) {
+std::optional<Usage> decode_usage(const JsonNode* value) {
   if (value == nullptr || !value->is_object()) return std::nullopt;
-  const json::object& wire = value->get_object();
-  const json::value* input = member(wire, "prompt_tokens_details");
-  const json::value* output = member(wire, "completion_tokens_details");
+  const JsonNode& wire = *value;
+  const JsonNode* input = member(wire, "prompt_tokens_details");
+  const JsonNode* output = member(wire, "completion_tokens_details");
   Usage usage;
   usage.prompt_tokens = count_in({member(wire, "prompt_tokens")});
   usage.completion_tokens = count_in({member(wire, "completion_tokens")});
@@ -62,7 +53,7 @@ std::optional<Usage> decode_usage(const json::value* value) {
               {"cached_tokens", "cache_write_tokens", "long_cache_write_tokens", "audio_tokens"});
   keep_nested(usage.extra, wire, "completion_tokens_details", {"reasoning_tokens", "audio_tokens"});
 
-  const json::value* cost = member(wire, "cost");
+  const JsonNode* cost = member(wire, "cost");
   const bool is_itemised = cost != nullptr && cost->is_object();  // Perplexity.
   usage.cost = dollars_in(is_itemised ? member(cost, "total_cost") : cost);
   if (!is_itemised) usage.extra.erase("cost");

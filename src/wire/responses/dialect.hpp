@@ -11,10 +11,6 @@ extern const Dialect dialect;
 EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style, Operation operation);
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected);
 
-/// The parts of a message go back as one text. This gives `members` their annotations, with the
-/// offsets that they have in it.
-void join_annotations(const json::value* parts, json::object& members);
-
 /// The body of `members` and the conversation. It points into `messages`.
 BorrowedJson with_input(json::object members, std::span<const Message> messages);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/json_access.hpp"
+#include "base/json_tree.hpp"
 #include "values/finish_reasons.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/usage_decoder.hpp"
@@ -37,16 +38,16 @@ const TextSubject* find_subject(std::string_view name) {
   return found != text_subjects.end() ? found : nullptr;
 }
 
-std::optional<std::int64_t> part_index_in(const json::value* event, TextKind kind) {
+std::optional<std::int64_t> part_index_in(const JsonNode* event, TextKind kind) {
   return integer_of(member(event, kind == TextKind::summary ? "summary_index" : "content_index"));
 }
 
-ItemName name_in_event(ItemKind kind, const json::value* event) {
+ItemName name_in_event(ItemKind kind, const JsonNode* event) {
   return {kind, text_of(member(event, "item_id")), text_of(member(event, "call_id")),
           integer_of(member(event, "output_index"))};
 }
 
-ItemName name_of_item(const json::value* item, std::optional<std::int64_t> index) {
+ItemName name_of_item(const JsonNode* item, std::optional<std::int64_t> index) {
   const ItemKind kind = kind_of_item(item);
   return {kind, text_of(member(item, "id")),
           kind == ItemKind::call ? text_of(member(item, "call_id")) : "", index};
@@ -55,19 +56,18 @@ ItemName name_of_item(const json::value* item, std::optional<std::int64_t> index
 bool is_under_way(std::string_view status) { return is_one_of(status, {"queued", "in_progress"}); }
 
 /// It differs from that of chat completions only in its names.
-std::optional<Usage> usage_of_response(const json::value* response) {
-  const json::value* wire = member(response, "usage");
+std::optional<Usage> usage_of_response(const JsonNode* response) {
+  const JsonNode* wire = member(response, "usage");
   if (wire == nullptr || !wire->is_object()) return std::nullopt;
-  json::value renamed = other_members(
-      wire->get_object(),
-      {"input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details"});
+  json::object renamed = other_members(
+      *wire, {"input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details"});
   for (const auto& [name, chat_name] : {std::pair{"input_tokens", "prompt_tokens"},
                                         {"input_tokens_details", "prompt_tokens_details"},
                                         {"output_tokens", "completion_tokens"},
                                         {"output_tokens_details", "completion_tokens_details"}}) {
-    if (const json::value* value = member(wire, name)) renamed.get_object()[chat_name] = *value;
+    if (const JsonNode* value = member(wire, name)) renamed[chat_name] = value->copy();
   }
-  std::optional<Usage> usage = decode_usage(&renamed);
+  std::optional<Usage> usage = decode_usage(&JsonTree().add(std::move(renamed)));
   if (!usage) return usage;
   if (!usage->total_tokens && usage->prompt_tokens && usage->completion_tokens) {
     usage->total_tokens = *usage->prompt_tokens + *usage->completion_tokens;
@@ -75,11 +75,6 @@ std::optional<Usage> usage_of_response(const json::value* response) {
   const std::string_view tier = text_of(member(response, "service_tier"));
   if (!tier.empty()) usage->service_tier = tier;
   return usage;
-}
-
-std::optional<Error> cause_of_failure(const json::value* response) {
-  const json::value* error = member(response, "error");
-  return error != nullptr ? find_error(json::object{{"error", *error}}) : std::nullopt;
 }
 
 /// Reads one answer of Responses.
@@ -135,8 +130,8 @@ class EventDecoder final : public TurnDecoder {
       }
       return false;
     }
-    if (type == "error") throw decode_stream_error(to_json(*event.value));
-    const json::value* response = member(event.value, "response");
+    if (type == "error") throw decode_stream_error(json_of(*event.value));
+    const JsonNode* response = member(event.value, "response");
     identify(response);
     if (!is_one_of(type, {"completed", "incomplete", "done", "failed", "cancelled"})) return false;
     std::string_view status = text_of(member(response, "status"));
@@ -146,8 +141,8 @@ class EventDecoder final : public TurnDecoder {
     return pending_failure() == nullptr;
   }
 
-  bool read_whole(const json::value& body) override {
-    const json::value* output = member(&body, "output");
+  bool read_whole(const JsonNode& body) override {
+    const JsonNode* output = member(&body, "output");
     const std::string_view status = text_of(member(&body, "status"));
     const bool is_response = (output != nullptr && output->is_array()) ||
                              (text_of(member(&body, "object")) == "response" && !status.empty());
@@ -160,15 +155,15 @@ class EventDecoder final : public TurnDecoder {
     return pending_failure() == nullptr;
   }
 
-  void identify(const json::value* response) {
+  void identify(const JsonNode* response) {
     turn().identify(response);
     ChatChunk& envelope = turn().envelope();
     if (envelope.created() == 0)
       envelope.set_created(integer_of(member(response, "created_at")).value_or(0));
   }
 
-  void read_item_event(std::string_view step, const json::value* event) {
-    const json::value* wire = member(event, "item");
+  void read_item_event(std::string_view step, const JsonNode* event) {
+    const JsonNode* wire = member(event, "item");
     if (wire == nullptr || !wire->is_object()) return;
     const ItemName name = name_of_item(wire, integer_of(member(event, "output_index")));
     if (step == "added") {
@@ -185,7 +180,7 @@ class EventDecoder final : public TurnDecoder {
   }
 
   void read_text_event(std::string_view subject, std::string_view step, const TypedEvent& event) {
-    const json::value* part = subject.ends_with("_part") ? member(event.value, "part") : nullptr;
+    const JsonNode* part = subject.ends_with("_part") ? member(event.value, "part") : nullptr;
     if (part != nullptr) subject = text_of(member(part, "type"));
     const TextSubject* found = find_subject(subject);
     if (found == nullptr) {
@@ -211,9 +206,9 @@ class EventDecoder final : public TurnDecoder {
   using CallsByContent = std::multimap<std::pair<std::string, std::uint64_t>, Item*>;
 
   /// The streamed calls, but for those that `output` has under their own ids.
-  CallsByContent calls_missing_from(const json::value* output) const {
+  CallsByContent calls_missing_from(const JsonNode* output) const {
     std::set<std::string_view> ids;
-    for (const json::value& wire : items_of(output)) ids.insert(text_of(member(&wire, "call_id")));
+    for (const JsonNode& wire : items_of(output)) ids.insert(text_of(member(&wire, "call_id")));
     CallsByContent missing;
     for (Item* call : items_.of_kind(ItemKind::call)) {
       if (!ids.empty() && !ids.contains(call->call_id))
@@ -223,7 +218,7 @@ class EventDecoder final : public TurnDecoder {
   }
 
   /// The item that `wire` repeats, which is the `number`th of its kind in the last event, or null.
-  Item* streamed_item(const json::value& wire, const ItemName& name, std::size_t number,
+  Item* streamed_item(const JsonNode& wire, const ItemName& name, std::size_t number,
                       CallsByContent& missing) const {
     Item* item = items_.find_by_id(name);
     if (name.kind == ItemKind::call && !missing.empty() &&
@@ -241,14 +236,14 @@ class EventDecoder final : public TurnDecoder {
   }
 
   /// The items that end an answer may be all of it, a repeat of it under other ids, or none.
-  void read_output(const json::value* output) {
+  void read_output(const JsonNode* output) {
     const bool had_text = turn().has_text();
     const bool had_reasoning = turn().has_reasoning();
     const bool had_items = !items_.all().empty();
     CallsByContent missing = calls_missing_from(output);
     std::map<ItemKind, std::size_t> counts;
     std::size_t position = 0;
-    for (const json::value& wire : items_of(output)) {
+    for (const JsonNode& wire : items_of(output)) {
       if (!wire.is_object()) continue;
       const ItemName name = name_of_item(&wire, std::nullopt);
       const std::size_t number = counts[name.kind]++;
@@ -266,9 +261,9 @@ class EventDecoder final : public TurnDecoder {
     }
   }
 
-  void read_end(const json::value* response, std::string_view status) {
+  void read_end(const JsonNode* response, std::string_view status) {
     if (is_one_of(status, {"failed", "cancelled"})) {
-      if (const std::optional<Error> cause = cause_of_failure(response)) throw Error(*cause);
+      if (const std::optional<Error> cause = find_error_member(response)) throw Error(*cause);
       const Error failure(ErrorKind::server, "the server ended the answer with the status \"" +
                                                  std::string(status) + '"');
       return status == "failed" ? await_cause(failure) : throw Error(failure);
@@ -283,11 +278,11 @@ class EventDecoder final : public TurnDecoder {
       const bool has_cut_call = std::ranges::any_of(items_.all(), &Item::was_cut);
       return turn().finish(has_cut_call ? "incomplete" : "stop");
     }
-    const json::value* details = member(response, "incomplete_details");
+    const JsonNode* details = member(response, "incomplete_details");
     const std::string_view reason = text_of(member(details, "reason"));
     const std::string_view ending = values::as_early_end(reason);
     if (!reason.empty() && ending != reason)
-      turn().envelope().set_extra({{"incomplete_details", *details}});
+      turn().envelope().set_extra({{"incomplete_details", details->copy()}});
     turn().finish(ending);
   }
 

@@ -7,8 +7,7 @@
 #include "base/json_depth.hpp"
 #include "wire/reply/logprobs.hpp"
 #include "wire/reply/reply_json.hpp"
-#include "wire/reply/usage_decoder.hpp"
-#include "wire/responses/dialect.hpp"
+#include "wire/responses/annotations.hpp"
 #include "wire/turn/turn.hpp"
 
 namespace cochat::wire::responses {
@@ -21,9 +20,9 @@ Item::Text* text_in(Item& item, TextKind kind) {
 }
 
 /// The members `name` of `parts` that are not empty.
-std::string joined(const json::value* parts, std::string_view name, std::string_view separator) {
+std::string joined(const JsonNode* parts, std::string_view name, std::string_view separator) {
   std::string whole;
-  for (const json::value& part : items_of(parts)) {
+  for (const JsonNode& part : items_of(parts)) {
     const std::string_view text = text_of(member(&part, name));
     if (!text.empty()) whole.append(whole.empty() ? "" : separator).append(text);
   }
@@ -32,37 +31,22 @@ std::string joined(const json::value* parts, std::string_view name, std::string_
 
 }  // namespace
 
-void join_annotations(const json::value* parts, json::object& members) {
-  std::int64_t characters = 0;
-  for (const json::value& part : items_of(parts)) {
-    for (const json::value& annotation : items_of(member(&part, "annotations"))) {
-      json::value& moved = array_in(members["annotations"]).emplace_back(annotation);
-      for (const std::string_view name : {"start_index", "end_index", "index"}) {
-        if (const auto offset = count_in({member(&moved, name)}))
-          moved.at(name) = *offset + characters;
-      }
-    }
-    characters += std::ranges::count_if(text_of(member(&part, "text")),
-                                        [](char c) { return (c & 0xC0) != 0x80; });
-  }
-}
-
-Logprobs logprobs_in(const json::value* list) {
+Logprobs logprobs_in(const JsonNode* list) {
   Logprobs logprobs;
   logprobs.content = decode_token_logprobs(list);
   return logprobs;
 }
 
-std::string arguments_in(const json::value& wire) {
-  const json::value* arguments = member(&wire, "arguments");
+std::string arguments_in(const JsonNode& wire) {
+  const JsonNode* arguments = member(&wire, "arguments");
   if (arguments == nullptr) arguments = member(&wire, "input");
   return arguments == nullptr || arguments->is_string() ? std::string(text_of(arguments))
-                                                        : to_json(*arguments);
+                                                        : json_of(*arguments);
 }
 
 std::uint64_t ItemReader::hash_of(std::string_view arguments) const try {
   return ContentHash()
-      .add_json(ReplyJson(arguments.empty() ? "{}" : arguments, turn_->limits()).value())
+      .add_json(ReplyJson(arguments.empty() ? "{}" : arguments, turn_->limits()).value().copy())
       .value();
 } catch (const Error&) {
   return stable_hash(arguments);
@@ -90,12 +74,12 @@ void ItemReader::end_arguments(Item& call, std::string_view whole) {
       !whole.empty() && (call.is_custom || JsonDepth().add(call.arguments).is_whole());
 }
 
-void ItemReader::describe(Item& item, const json::value* wire) {
+void ItemReader::describe(Item& item, const JsonNode* wire) {
   if (item.kind == ItemKind::message && item.phase.empty() && item.text.whole.empty()) {
     item.phase = excerpt(text_of(member(wire, "phase")), 64);
   }
   if (item.kind == ItemKind::other && !std::exchange(item.has_begun, true)) {
-    turn_->begin_item(item.position, wire->get_object());
+    turn_->begin_item(item.position, wire->copy().get_object());
   }
   if (item.kind != ItemKind::call) return;
   item.is_custom |=
@@ -203,13 +187,13 @@ void ItemReader::give(Item& item, TextKind kind, std::string_view text, const Lo
   item.end = turn_->content_size();
 }
 
-void ItemReader::add_annotation(Item& item, const json::value* annotation) {
+void ItemReader::add_annotation(Item& item, const JsonNode* annotation) {
   if (annotation == nullptr) return;
   ++item.annotation_count;
-  turn_->add_annotation(*annotation);
+  turn_->add_annotation(annotation->copy());
 }
 
-void ItemReader::complete(Item& item, const json::value& wire) {
+void ItemReader::complete(Item& item, const JsonNode& wire) {
   describe(item, &wire);
   if (item.kind == ItemKind::message) {
     complete_message(item, wire);
@@ -222,24 +206,24 @@ void ItemReader::complete(Item& item, const json::value& wire) {
   }
 }
 
-void ItemReader::complete_message(Item& item, const json::value& wire) {
-  const json::value* content = member(&wire, "content");
+void ItemReader::complete_message(Item& item, const JsonNode& wire) {
+  const JsonNode* content = member(&wire, "content");
   extend(item, TextKind::content, joined(content, "text", "").append(text_of(content)));
   extend(item, TextKind::refusal, joined(content, "refusal", ""));
   const bool had_logprobs = std::exchange(item.has_logprobs, true);
   std::size_t count = 0;
-  for (const json::value& part : items_of(content)) {
+  for (const JsonNode& part : items_of(content)) {
     if (!had_logprobs) {
       const Logprobs logprobs = logprobs_in(member(&part, "logprobs"));
       if (!logprobs.empty()) turn_->add_content("", &logprobs);
     }
-    for (const json::value& annotation : items_of(member(&part, "annotations"))) {
+    for (const JsonNode& annotation : items_of(member(&part, "annotations"))) {
       if (++count > item.annotation_count) add_annotation(item, &annotation);
     }
   }
 }
 
-void ItemReader::finish(Item& item, const json::value* wire) {
+void ItemReader::finish(Item& item, const JsonNode* wire) {
   if (std::exchange(item.is_finished, true)) return;
   if (item.kind == ItemKind::call && !item.call_index) announce(item, "", "");
   give(item, item.source.value_or(TextKind::content), item.text.joiner.flush());
@@ -248,14 +232,13 @@ void ItemReader::finish(Item& item, const json::value* wire) {
   const bool is_said = item.kind == ItemKind::message && !is_aside(item);
   if (!is_said && item.kind != ItemKind::call) {
     if (wire == nullptr) return;
-    TurnItem whole =
-        item_in(turn_->dialect(), other_members(wire->get_object(), {}), item.position);
+    TurnItem whole = item_in(turn_->dialect(), other_members(*wire, {}), item.position);
     if (item.kind == ItemKind::message) whole.kind = TurnItem::Kind::reasoning;
     return turn_->finish_item(std::move(whole), false);
   }
   json::object members;
   if (wire != nullptr) {
-    members = other_members(wire->get_object(), {"content", "arguments", "input", "status"});
+    members = other_members(*wire, {"content", "arguments", "input", "status"});
   } else if (!item.id.empty()) {
     members["id"] = item.id;
   }
@@ -266,7 +249,7 @@ void ItemReader::finish(Item& item, const json::value* wire) {
   turn_->finish_item(item_in(turn_->dialect(), std::move(members), item.position), is_bare);
 }
 
-void ItemReader::finish_message(const Item& item, const json::value* wire, json::object members) {
+void ItemReader::finish_message(const Item& item, const JsonNode* wire, json::object members) {
   members["type"] = "message";
   if (!item.phase.empty()) members["phase"] = item.phase;
   join_annotations(member(wire, "content"), members);

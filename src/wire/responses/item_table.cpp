@@ -4,7 +4,7 @@
 
 namespace cochat::wire::responses {
 
-ItemKind kind_of_item(const json::value* wire) noexcept {
+ItemKind kind_of_item(const JsonNode* wire) noexcept {
   const std::string_view type = text_of(member(wire, "type"));
   if (type == "message") return ItemKind::message;
   if (type == "reasoning") return ItemKind::reasoning;

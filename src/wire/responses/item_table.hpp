@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <boost/json/value.hpp>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -10,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_node.hpp"
 #include "wire/reply/piece_joiner.hpp"
 #include "wire/turn/turn_builder.hpp"
 
@@ -17,7 +17,7 @@ namespace cochat::wire::responses {
 
 enum class ItemKind : unsigned char { message, reasoning, call, other };
 
-ItemKind kind_of_item(const json::value* wire) noexcept;
+ItemKind kind_of_item(const JsonNode* wire) noexcept;
 
 /// Which of an item's texts is meant.
 enum class TextKind : unsigned char { content, refusal, summary, raw_reasoning, arguments };

@@ -55,6 +55,7 @@ class PatternCache {
         patterns_.begin();
     if (i == capacity) {
       i = std::ranges::min_element(last_uses_) - last_uses_.begin();
+      credit_ -= price_of_room;
     } else if (i == patterns_.size()) {
       patterns_.emplace_back();
       last_uses_.emplace_back();
@@ -67,6 +68,7 @@ class PatternCache {
   // Each event that fits nothing earns one credit, and each decode for learning takes many. So
   // where events never repeat, learning adds little to their cost.
   static constexpr int price = 32;
+  static constexpr int price_of_room = 16 * price;  // Few servers have so many kinds of event.
   static constexpr int max_credit = 512 * price;
 
   std::mutex mutex_;

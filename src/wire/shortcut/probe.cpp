@@ -26,10 +26,11 @@ Probe::Probe(const SseEvent& event, const AnswerDecoder& decoder, std::size_t ma
 
 std::optional<DecodedEvent> Probe::decode(std::string_view text) {
   ++cost_;
-  const ParsedJson parsed = parse_leniently(text, max_depth_);
-  if (!parsed.value.is_object() || parsed.was_repaired) return std::nullopt;
+  JsonTree tree;
+  const ParsedNode parsed = parse_leniently(text, max_depth_, tree);
+  if (parsed.error || parsed.was_repaired || !parsed.value->is_object()) return std::nullopt;
   try {
-    return decoder_->decode_alone(event_->name, parsed.value);
+    return decoder_->decode_alone(event_->name, *parsed.value);
   } catch (const Error&) {
     return std::nullopt;
   }

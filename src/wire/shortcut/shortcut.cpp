@@ -15,7 +15,7 @@ bool is_whole_in(std::string_view bytes, std::string_view data) {
 }  // namespace
 
 DecodedEvent* Shortcut::read(const SseEvent& event, std::string_view bytes) {
-  if (!can_fit(event)) return nullptr;
+  if (!can_fit(event) || !is_trying()) return nullptr;
   EventTemplate::Values values;
   const bool is_like_last = pattern_ && pattern_->fits(event, values);
   if (is_like_last) {
@@ -23,6 +23,7 @@ DecodedEvent* Shortcut::read(const SseEvent& event, std::string_view bytes) {
   } else {
     pattern_ = cache_->find(event, values, pattern_.get());
     if (!pattern_) return nullptr;
+    misses_ = 0;
     decoded_ = pattern_->decoded();
     last_.close_holes_of(pattern_->event_template());
   }

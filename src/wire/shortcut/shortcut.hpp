@@ -48,7 +48,9 @@ class Shortcut {
 
   /// Comes after `decoder` has made a chunk of such an event.
   void learn(const SseEvent& event, const AnswerDecoder& decoder) {
-    if (can_fit(event) && decoder.can_take()) cache_->learn(event, decoder, max_depth_);
+    if (!can_fit(event) || !decoder.can_take()) return;
+    if (is_trying()) cache_->learn(event, decoder, max_depth_);
+    ++misses_;
   }
 
  private:
@@ -56,12 +58,18 @@ class Shortcut {
     return event.is_ended && event.data.size() + event.name.size() < max_size_;
   }
 
+  /// Where events keep fitting nothing, it looks at only a few of them.
+  bool is_trying() const noexcept { return misses_ < patience || misses_ % patience == 0; }
+
+  static constexpr unsigned patience = 17;  // A prime, so that no cycle of events hides a pattern.
+
   PatternCache* cache_;
   std::size_t max_size_;
   std::size_t max_depth_;
   std::shared_ptr<const Pattern> pattern_;  // That of the last event.
   EventTemplate last_;                      // A recent event, with the pattern's holes.
   bool has_bytes_ = false;                  // Its text is the event as it was sent.
+  unsigned misses_ = 0;                     // In a row.
   DecodedEvent decoded_;
 };
 

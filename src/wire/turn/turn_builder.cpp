@@ -14,7 +14,7 @@ void throw_stray_arguments() {
   throw reply_error("the reply has arguments for a call that it has not started");
 }
 
-void TurnBuilder::identify(const json::value* answer) {
+void TurnBuilder::identify(const JsonNode* answer) {
   const auto label = [&](std::string_view name) {
     const std::string_view text = text_of(member(answer, name));
     hold(text.size());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cochat/chunk.hpp>
 #include <cochat/limits.hpp>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_node.hpp"
 #include "wire/dialect.hpp"
 
 namespace cochat::wire {
@@ -35,7 +35,7 @@ class TurnBuilder {
     return envelope_;
   }
   /// Takes the `id` and `model` of `answer`, unless they are known.
-  void identify(const json::value* answer);
+  void identify(const JsonNode* answer);
   /// Takes a report, which goes out with the first chunk and the last.
   void report(const std::optional<Usage>& usage);
 

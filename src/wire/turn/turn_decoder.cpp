@@ -10,7 +10,7 @@ namespace cochat::wire {
 
 namespace {
 
-std::string_view type_of_event(std::string_view name, const json::value& event) {
+std::string_view type_of_event(std::string_view name, const JsonNode& event) {
   const std::string_view type = text_of(member(&event, "type"));
   return type.empty() ? name : type;
 }
@@ -18,7 +18,7 @@ std::string_view type_of_event(std::string_view name, const json::value& event) 
 }  // namespace
 
 std::optional<DecodedEvent> TurnDecoder::decode_alone(std::string_view name,
-                                                      const json::value& event) const {
+                                                      const JsonNode& event) const {
   const std::string_view type = type_of_event(name, event);
   if (dialect_of_event(type) != &turn_.dialect()) return std::nullopt;
   return decode_piece({type, &event, member(&event, "delta")});
@@ -37,13 +37,9 @@ bool TurnDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out)
   if (is_unknown && !data.starts_with('{')) return false;
 
   ReplyJson parsed(event, turn_.limits(), memory());
-  json::value& value = parsed.value();
-  const json::value* delta = member(&value, "delta");
-  json::value unmended;
-  if (parsed.was_repaired()) {
-    if (delta != nullptr) delta = &(unmended = *delta);
-    replace_surrogates(value);
-  }
+  const JsonNode* delta = member(parsed.value(), "delta");
+  if (parsed.was_repaired()) parsed.mend();
+  const JsonNode& value = parsed.value();
   const std::string_view type = type_of_event(event.name, value);
   const Dialect* dialect = dialect_of_event(type);
   if (dialect == &turn_.dialect()) {
@@ -57,7 +53,7 @@ bool TurnDecoder::read_event(const SseEvent& event, std::vector<ChatChunk>& out)
   return is_finished_;
 }
 
-void TurnDecoder::read_body(const json::value& body, std::vector<ChatChunk>& out) {
+void TurnDecoder::read_body(const JsonNode& body, std::vector<ChatChunk>& out) {
   turn_.write_to(out);
   is_finished_ = read_whole(body);
 }
@@ -69,10 +65,10 @@ void TurnDecoder::finish(Ending ending, std::vector<ChatChunk>& out) {
   throw truncated_error("the reply ended before the answer was complete");
 }
 
-void reject_reply(const json::value& reply, const Dialect& dialect) {
+void reject_reply(const JsonNode& reply, const Dialect& dialect) {
   if (std::optional<Error> error = find_error(reply)) throw *error;
   throw reply_error("the reply is not in the dialect \"" + std::string(dialect.name) +
-                    "\": " + excerpt(to_json(reply)));
+                    "\": " + excerpt(json_of(reply)));
 }
 
 }  // namespace cochat::wire

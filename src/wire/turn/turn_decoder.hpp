@@ -1,8 +1,8 @@
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <string_view>
 
+#include "base/json_node.hpp"
 #include "wire/dialect.hpp"
 #include "wire/turn/turn_builder.hpp"
 
@@ -11,23 +11,23 @@ namespace cochat::wire {
 /// An event that is known by its type.
 struct TypedEvent {
   std::string_view type;
-  const json::value* value;  ///< Every string in it is valid UTF-8.
-  const json::value* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
+  const JsonNode* value;  ///< Every string in it is valid UTF-8.
+  const JsonNode* delta;  ///< Its member of that name as it came, for a `PieceJoiner`.
 };
 
 /// Throws the error in `reply`, or else says that it is not in `dialect`.
-[[noreturn]] void reject_reply(const json::value& reply, const Dialect& dialect);
+[[noreturn]] void reject_reply(const JsonNode& reply, const Dialect& dialect);
 
 /// The base of a decoder whose events have types: it picks out the dialect's own
 /// events, and throws errors and what belongs to another dialect.
 class TurnDecoder : public AnswerDecoder {
  public:
   std::optional<DecodedEvent> decode_alone(std::string_view name,
-                                           const json::value& event) const final;
+                                           const JsonNode& event) const final;
   bool can_take() const noexcept final { return pending_failure() == nullptr; }
   bool take(DecodedEvent& decoded, ChatChunk& first, std::vector<ChatChunk>& out) final;
   bool read_event(const SseEvent& event, std::vector<ChatChunk>& out) final;
-  void read_body(const json::value& body, std::vector<ChatChunk>& out) final;
+  void read_body(const JsonNode& body, std::vector<ChatChunk>& out) final;
   void finish(Ending ending, std::vector<ChatChunk>& out) final;
   std::size_t held_bytes() const noexcept final { return turn_.held_bytes(); }
 
@@ -37,7 +37,7 @@ class TurnDecoder : public AnswerDecoder {
 
   TurnBuilder& turn() noexcept { return turn_; }
 
-  [[noreturn]] void reject(const json::value& reply) const { reject_reply(reply, turn_.dialect()); }
+  [[noreturn]] void reject(const JsonNode& reply) const { reject_reply(reply, turn_.dialect()); }
 
  private:
   /// These decode and then apply an event that brings a piece of a text and nothing else. They
@@ -47,7 +47,7 @@ class TurnDecoder : public AnswerDecoder {
   /// Returns whether the event ends the answer, which it has then finished.
   virtual bool read(const TypedEvent& event) = 0;
   /// Returns whether the answer is complete, and finished.
-  virtual bool read_whole(const json::value& body) = 0;
+  virtual bool read_whole(const JsonNode& body) = 0;
   /// The same for a stream that ended properly with no event to say so.
   virtual bool finish_unmarked() { return false; }
 

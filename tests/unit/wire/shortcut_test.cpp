@@ -235,14 +235,13 @@ TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
 /// Counts how often it is asked to decode an event alone, and never can.
 class NeverAlone final : public wire::AnswerDecoder {
  public:
-  std::optional<wire::DecodedEvent> decode_alone(std::string_view,
-                                                 const json::value&) const override {
+  std::optional<wire::DecodedEvent> decode_alone(std::string_view, const JsonNode&) const override {
     ++asked;
     return std::nullopt;
   }
   bool take(wire::DecodedEvent&, ChatChunk&, std::vector<ChatChunk>&) override { return false; }
   bool read_event(const wire::SseEvent&, std::vector<ChatChunk>&) override { return false; }
-  void read_body(const json::value&, std::vector<ChatChunk>&) override {}
+  void read_body(const JsonNode&, std::vector<ChatChunk>&) override {}
   void finish(wire::Ending, std::vector<ChatChunk>&) override {}
 
   mutable int asked = 0;

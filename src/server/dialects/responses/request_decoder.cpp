@@ -3,6 +3,7 @@
 #include "server/dialects/request_reader.hpp"
 #include "server/dialects/responses/carried_items.hpp"
 #include "server/dialects/responses/served.hpp"
+#include "wire/responses/annotations.hpp"
 #include "wire/responses/dialect.hpp"
 #include "wire/turn/turn.hpp"
 

@@ -36,7 +36,7 @@ class EventDecoder final : public TurnDecoder {
     return event.type == "toy.end";
   }
 
-  bool read_whole(const json::value& body) override { return read({"toy.end", &body, nullptr}); }
+  bool read_whole(const JsonNode& body) override { return read({"toy.end", &body, nullptr}); }
 };
 
 std::unique_ptr<AnswerDecoder> make_decoder(const Limits& limits, const Expectation& expected) {
