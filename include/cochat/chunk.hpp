@@ -154,6 +154,7 @@ class ChoiceDelta {
 
   struct Rest;
   const Rest& rest() const noexcept;
+  Rest& edit_rest();
   bool has_other_output() const noexcept;
 
   std::shared_ptr<Rest> rest_;  // All but the text; copied on write.

@@ -90,8 +90,9 @@ class Accumulator {
   void merge(const ChatChunk& chunk);
 
   ChatCompletion completion_;
-  ChatChunk last_;             // What later chunks share with this one needs no merging again.
-  bool is_last_text_ = false;  // It is the very last, and only its text adds up.
+  ChatChunk last_;                 // What later chunks share with this one needs no merging again.
+  bool is_last_text_ = false;      // It is the very last, and only its text adds up.
+  std::uint64_t last_series_ = 0;  // If not 0, so does the mirror of that text.
   std::size_t bytes_ = 0;
   std::size_t max_bytes_ = Limits().answer_bytes;
 };

@@ -14,6 +14,8 @@
 namespace cochat {
 namespace {
 
+using detail::ChunkAccess;
+
 // What a chunk adds to an answer's memory, roughly.
 
 std::size_t weight(const std::vector<TokenLogprob>& tokens) {
@@ -160,13 +162,25 @@ void check_call_indexes(const ChoiceDelta& delta, const Choice* held) {
   }
 }
 
-/// Whether merging it again would add nothing but its text.
+/// Whether merging it again would add nothing but its text, and perhaps a mirror of that.
 bool only_text_adds_up(const ChatChunk& chunk) {
   if (chunk.choices().size() != 1 || chunk.usage()) return false;
   const ChoiceDelta& delta = chunk.choices().front();
   return delta.content().empty() != delta.reasoning().empty() && delta.refusal().empty() &&
          delta.tool_calls().empty() && delta.turn().items.empty() && delta.logprobs().empty() &&
-         delta.message_extra().empty();
+         (delta.message_extra().empty() || ChunkAccess::mirror_series(delta) != 0);
+}
+
+/// `held` has had an earlier delta of the same series merged last.
+[[gnu::noinline]] void append_mirror(json::object& held, const ChoiceDelta& delta) {
+  const auto value_in = [](json::object& object, std::string_view name) -> json::value& {
+    json::key_value_pair* each = object.begin();
+    while (!is_same_name(each->key(), name)) ++each;
+    return each->value();
+  };
+  const json::key_value_pair& piece = ChunkAccess::mirror(delta);
+  json::value& item = value_in(held, delta.message_extra().begin()->key()).get_array().back();
+  value_in(item.get_object(), piece.key()).get_string().append(piece.value().get_string());
 }
 
 }  // namespace
@@ -177,17 +191,24 @@ void Accumulator::add(const ChatChunk& chunk) {
 }
 
 bool Accumulator::add_if_like_last(const ChatChunk& chunk) {
-  if (!is_last_text_ || !detail::ChunkAccess::share_all_but_text(chunk, last_)) return false;
+  if (!is_last_text_ || !ChunkAccess::share_all_but_choice(chunk, last_)) return false;
   const ChoiceDelta& delta = chunk.choices().front();
   const ChoiceDelta& last = last_.choices().front();
+  const bool is_alike = last_series_ == 0 ? ChunkAccess::share_all_but_text(delta, last)
+                                          : ChunkAccess::mirror_series(delta) == last_series_;
   const bool is_reasoning = last.content().empty();
-  if (delta.index() != last.index() || delta.content().empty() != is_reasoning) return false;
+  if (!is_alike || delta.index() != last.index() || delta.content().empty() != is_reasoning)
+    return false;
   const std::string_view text = is_reasoning ? delta.reasoning() : delta.content();
-  if (text.size() > max_bytes_ - bytes_) return false;
+  const std::size_t size =
+      text.size() +
+      (last_series_ == 0 ? 0 : ChunkAccess::mirror(delta).value().get_string().size());
+  if (size > max_bytes_ - bytes_) return false;
   Message& message =
       std::ranges::lower_bound(completion_.choices, delta.index(), {}, &Choice::index)->message;
   (is_reasoning ? message.reasoning : message.content) += text;
-  bytes_ += text.size();
+  if (last_series_ != 0) append_mirror(message.extra, delta);
+  bytes_ += size;
   return true;
 }
 
@@ -231,6 +252,9 @@ void Accumulator::merge(const ChatChunk& chunk) {
   is_last_text_ = only_text_adds_up(chunk);
   if (is_last_text_) {
     last_ = chunk;
+    ChoiceDelta& delta = last_.edit_choices().front();
+    last_series_ = ChunkAccess::mirror_series(delta);
+    if (last_series_ != 0) delta = ChoiceDelta(delta.index()).set_content(delta.content());
   } else if (has_new_extra) {
     (last_ = chunk).set_choices({});
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cochat/chunk.hpp>
 
@@ -52,8 +53,21 @@ struct ChoiceDelta::Rest {
   json::object extra;
   json::object message_extra;
 
+  /// What `ChunkAccess::set_mirror()` notes, and any other change clears.
+  struct Mirror {
+    std::uint64_t series = 0;
+    std::size_t place = 0;
+    bool operator==(const Mirror&) const noexcept { return true; }
+  } mirror;
+
   bool operator==(const Rest&) const = default;
 };
+
+ChoiceDelta::Rest& ChoiceDelta::edit_rest() {
+  Rest& rest = writable(rest_);
+  rest.mirror.series = 0;
+  return rest;
+}
 
 const ChoiceDelta::Rest& ChoiceDelta::rest() const noexcept { return readable(rest_); }
 const Role& ChoiceDelta::role() const noexcept { return rest().role; }
@@ -92,10 +106,10 @@ ChoiceDelta& ChoiceDelta::set_index(int index) noexcept {
 ChoiceDelta& ChoiceDelta::set_content(std::string_view text) {
   if (text_is_reasoning_) {
     if (text.empty()) return *this;
-    writable(rest_).reasoning = text_.view();
+    edit_rest().reasoning = text_.view();
     text_is_reasoning_ = false;
   } else if (text.empty() && !rest().reasoning.empty()) {
-    text_.assign(std::exchange(writable(rest_).reasoning, {}));
+    text_.assign(std::exchange(edit_rest().reasoning, {}));
     text_is_reasoning_ = true;
     return *this;
   }
@@ -108,56 +122,56 @@ ChoiceDelta& ChoiceDelta::set_reasoning(std::string_view text) {
     text_.assign(text);
     text_is_reasoning_ = !text.empty();
   } else if (text != rest().reasoning) {
-    writable(rest_).reasoning = text;
+    edit_rest().reasoning = text;
   }
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_reasoning_member(std::string_view name) {
   if (name == reasoning_member()) return *this;
-  writable(rest_).reasoning_member = name == "reasoning_content" ? "" : name;
+  edit_rest().reasoning_member = name == "reasoning_content" ? "" : name;
   return *this;
 }
 
 // Setting nothing where there was nothing leaves a plain text delta without a `Rest`.
 
 ChoiceDelta& ChoiceDelta::set_role(Role role) {
-  if (rest_ || role != Role::none) writable(rest_).role = std::move(role);
+  if (rest_ || role != Role::none) edit_rest().role = std::move(role);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_refusal(std::string_view text) {
-  if (rest_ || !text.empty()) writable(rest_).refusal = text;
+  if (rest_ || !text.empty()) edit_rest().refusal = text;
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_tool_calls(std::vector<ToolCallDelta> calls) {
-  if (rest_ || !calls.empty()) writable(rest_).tool_calls = std::move(calls);
+  if (rest_ || !calls.empty()) edit_rest().tool_calls = std::move(calls);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_turn(Turn items) {
-  if (!items.items.empty() || !turn().items.empty()) writable(rest_).turn = std::move(items);
+  if (!items.items.empty() || !turn().items.empty()) edit_rest().turn = std::move(items);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_logprobs(Logprobs logprobs) {
-  if (rest_ || !logprobs.empty()) writable(rest_).logprobs = std::move(logprobs);
+  if (rest_ || !logprobs.empty()) edit_rest().logprobs = std::move(logprobs);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_finish_reason(FinishReason reason) {
-  if (rest_ || reason != FinishReason::none) writable(rest_).finish_reason = std::move(reason);
+  if (rest_ || reason != FinishReason::none) edit_rest().finish_reason = std::move(reason);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_extra(json::object members) {
-  if (rest_ || !members.empty()) writable(rest_).extra = std::move(members);
+  if (rest_ || !members.empty()) edit_rest().extra = std::move(members);
   return *this;
 }
 
 ChoiceDelta& ChoiceDelta::set_message_extra(json::object members) {
-  if (rest_ || !members.empty()) writable(rest_).message_extra = std::move(members);
+  if (rest_ || !members.empty()) edit_rest().message_extra = std::move(members);
   return *this;
 }
 
@@ -266,16 +280,39 @@ json::object& ChunkAccess::extra(ChatChunk& chunk) {
 }
 
 Usage& ChunkAccess::usage(ChatChunk& chunk) { return *writable(chunk.envelope_).usage; }
-json::object& ChunkAccess::extra(ChoiceDelta& choice) { return writable(choice.rest_).extra; }
+json::object& ChunkAccess::extra(ChoiceDelta& choice) { return choice.edit_rest().extra; }
 
 json::object& ChunkAccess::message_extra(ChoiceDelta& choice) {
-  return writable(choice.rest_).message_extra;
+  return choice.edit_rest().message_extra;
 }
 
-Logprobs& ChunkAccess::logprobs(ChoiceDelta& choice) { return writable(choice.rest_).logprobs; }
+namespace {
+
+auto& mirror_at(auto& members, std::size_t place) noexcept {
+  return members.begin()->value().get_array().front().get_object().begin()[place];
+}
+
+}  // namespace
+
+void ChunkAccess::set_mirror(ChoiceDelta& choice, std::size_t place, std::string_view text) {
+  static std::atomic<std::uint64_t> last_series = 0;
+  ChoiceDelta::Rest& rest = writable(choice.rest_);
+  mirror_at(rest.message_extra, place).value().get_string().assign(text.data(), text.size());
+  if (rest.mirror.series == 0) rest.mirror = {++last_series, place};
+}
+
+const json::key_value_pair& ChunkAccess::mirror(const ChoiceDelta& choice) noexcept {
+  return mirror_at(std::as_const(choice.rest_->message_extra), choice.rest_->mirror.place);
+}
+
+std::uint64_t ChunkAccess::mirror_series(const ChoiceDelta& choice) noexcept {
+  return choice.rest_ ? choice.rest_->mirror.series : 0;
+}
+
+Logprobs& ChunkAccess::logprobs(ChoiceDelta& choice) { return choice.edit_rest().logprobs; }
 
 std::vector<ToolCallDelta>& ChunkAccess::tool_calls(ChoiceDelta& choice) {
-  return writable(choice.rest_).tool_calls;
+  return choice.edit_rest().tool_calls;
 }
 
 }  // namespace detail

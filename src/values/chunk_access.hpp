@@ -14,9 +14,20 @@ struct cochat::detail::ChunkAccess {
   static Logprobs& logprobs(ChoiceDelta& choice);
   static std::vector<ToolCallDelta>& tool_calls(ChoiceDelta& choice);
 
-  /// Whether both have one choice, and share all but its index and its one text.
-  static bool share_all_but_text(const ChatChunk& a, const ChatChunk& b) noexcept {
-    return a.has_single_ && b.has_single_ && a.envelope_ == b.envelope_ &&
-           a.single_.rest_ == b.single_.rest_;
+  /// Sets the text at the `place` that `values::place_of_only_piece()` gives for `message_extra()`.
+  static void set_mirror(ChoiceDelta& choice, std::size_t place, std::string_view text);
+  /// The member that it set, if `mirror_series()` is not 0.
+  static const boost::json::key_value_pair& mirror(const ChoiceDelta& choice) noexcept;
+  /// Deltas with the same number, unless that is 0, differ only in that text, in their index and in
+  /// their one text.
+  static std::uint64_t mirror_series(const ChoiceDelta& choice) noexcept;
+
+  /// Whether both have one choice, and share all but that.
+  static bool share_all_but_choice(const ChatChunk& a, const ChatChunk& b) noexcept {
+    return a.has_single_ && b.has_single_ && a.envelope_ == b.envelope_;
+  }
+  /// Whether they share all but their index and their one text.
+  static bool share_all_but_text(const ChoiceDelta& a, const ChoiceDelta& b) noexcept {
+    return a.rest_ == b.rest_;
   }
 };

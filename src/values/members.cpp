@@ -53,6 +53,21 @@ void merge_member(json::value& held, std::string_view name, const json::value& l
 
 }  // namespace
 
+std::optional<std::size_t> place_of_only_piece(const json::object& members) {
+  if (members.size() != 1) return std::nullopt;
+  const std::span<const json::value> items = items_of(&members.begin()->value());
+  if (items.size() != 1 || !continues_item(items[0], members.begin()->key(), items[0]))
+    return std::nullopt;
+  std::optional<std::size_t> place;
+  const json::object& item = items[0].get_object();
+  for (const json::key_value_pair& each : item) {
+    const bool is_piece = each.value().is_string() && is_piece_of_text(each.key());
+    if (each.value().is_structured() || (is_piece && place)) return std::nullopt;
+    if (is_piece) place = &each - item.begin();
+  }
+  return place;
+}
+
 bool replaces(const json::value& held, std::string_view name, const json::value& later) {
   if (later.is_null() || later.is_array() || (later.is_object() && held.is_object())) return false;
   if (!later.is_string() || !held.is_string()) return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <optional>
 #include <string_view>
 
 #include "base/json_access.hpp"
@@ -12,6 +13,11 @@ void merge_members(json::object& held, const json::object& later);
 
 /// Whether that puts `later` in the place of `held`, the member `name`.
 bool replaces(const json::value& held, std::string_view name, const json::value& later);
+
+/// If `members` are one list of one item, and to merge them a second time would only append one
+/// text of that item, this gives the text's place among the item's members. OpenRouter mirrors each
+/// piece of reasoning so.
+std::optional<std::size_t> place_of_only_piece(const json::object& members);
 
 /// Of the members not modelled, those that providers want back: their signed thoughts, and
 /// what makes a call a custom one.

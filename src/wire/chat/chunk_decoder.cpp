@@ -263,6 +263,7 @@ void ChunkDecoder::note(ChoiceDelta& delta) {
   ChoiceState& state = choices_[delta.index()];
   state.has_output |= delta.has_output();
   for (const auto& each : delta.message_extra()) {
+    if (state.has_output) break;
     state.has_other_output |=
         is_one_of(each.key(), {"audio", "images", "content_parts", "function_call"});
   }

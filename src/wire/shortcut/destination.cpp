@@ -1,10 +1,12 @@
 #include "wire/shortcut/destination.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
 #include "base/json_access.hpp"
 #include "values/chunk_access.hpp"
+#include "values/members.hpp"
 #include "values/usage_report.hpp"
 
 namespace cochat::wire {
@@ -65,6 +67,11 @@ class DestinationFinder {
     check(Field::reasoning, choice.reasoning());
     search(Field::choice_extra, choice.extra());
     search(Field::message_extra, choice.message_extra());
+    if (const auto place = values::place_of_only_piece(choice.message_extra())) {
+      const auto step = static_cast<std::uint16_t>(*place);
+      std::ranges::replace(found_, Destination{Field::message_extra, {0, 0, step}},
+                           Destination{Field::mirror, {step}});
+    }
     const std::vector<TokenLogprob>& tokens = choice.logprobs().content;
     each(tokens.size(), [&](std::size_t i) {
       each(1 + tokens[i].top.size(),
@@ -190,6 +197,8 @@ void put(const ScalarValue& value, const Destination& destination, DecodedEvent&
       return assign(value_at(ChunkAccess::extra(choice()), destination.path), value);
     case Field::message_extra:
       return assign(value_at(ChunkAccess::message_extra(choice()), destination.path), value);
+    case Field::mirror:
+      return ChunkAccess::set_mirror(choice(), destination.path[0], value.text());
     case Field::token:
     case Field::logprob:
     case Field::bytes:

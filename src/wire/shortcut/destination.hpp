@@ -28,6 +28,7 @@ struct Destination {
     usage_extra,
     choice_extra,
     message_extra,
+    mirror,
     token_extra,
   };
 
