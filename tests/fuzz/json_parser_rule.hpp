@@ -33,6 +33,12 @@ inline std::string_view broken_json_rule(std::string_view text) {
   boost::system::error_code error;
   const json::value boosts = json::parse(text, error);
   ParsedJson ours = parse_leniently(text, json::parse_options().max_depth);
+  JsonTree tree;
+  const ParsedNode node = parse_leniently(text, json::parse_options().max_depth, tree);
+  if (node.error != ours.error || node.was_repaired != ours.was_repaired ||
+      (!node.error &&
+       (node.value->copy() != ours.value || !is_copy(JsonTree().add(ours.value), ours.value))))
+    return "a tree has what a value has";
   if (error == json::error::exponent_overflow) return "";
   if (!error != (!ours.error && !ours.was_repaired)) return "both take the same texts";
   if (!error) return is_alike(ours.value, boosts) ? "" : "both give the same value";

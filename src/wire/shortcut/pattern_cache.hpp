@@ -31,9 +31,11 @@ class PatternCache {
   }
 
   /// Adds a pattern for an event that fitted none, unless learning has cost too much of late.
-  void learn(const SseEvent& event, const AnswerDecoder& decoder, std::size_t max_depth) {
+  /// It stands for so many `misses`.
+  void learn(const SseEvent& event, const AnswerDecoder& decoder, std::size_t max_depth,
+             int misses = 1) {
     std::unique_lock lock(mutex_);
-    credit_ = std::min(credit_ + 1, max_credit);
+    credit_ = std::min(credit_ + misses, max_credit);
     if (credit_ <= 0) return;
     const std::vector<std::shared_ptr<const Pattern>> known = patterns_;
     lock.unlock();
@@ -68,7 +70,7 @@ class PatternCache {
   // Each event that fits nothing earns one credit, and each decode for learning takes many. So
   // where events never repeat, learning adds little to their cost.
   static constexpr int price = 32;
-  static constexpr int price_of_room = 16 * price;  // Few servers have so many kinds of event.
+  static constexpr int price_of_room = 4 * price;  // Few servers have so many kinds of event.
   static constexpr int max_credit = 512 * price;
 
   std::mutex mutex_;

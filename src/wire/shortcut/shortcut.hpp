@@ -49,7 +49,7 @@ class Shortcut {
   /// Comes after `decoder` has made a chunk of such an event.
   void learn(const SseEvent& event, const AnswerDecoder& decoder) {
     if (!can_fit(event) || !decoder.can_take()) return;
-    if (is_trying()) cache_->learn(event, decoder, max_depth_);
+    if (is_trying()) cache_->learn(event, decoder, max_depth_, misses_ < patience ? 1 : patience);
     ++misses_;
   }
 

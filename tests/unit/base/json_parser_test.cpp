@@ -8,6 +8,7 @@
 #include <cochat/json.hpp>
 #include <random>
 
+#include "base/json_access.hpp"
 #include "base/text.hpp"
 #include "fuzz/json_parser_rule.hpp"
 
@@ -91,9 +92,38 @@ TEST(JsonParser, ALongStringReadsAlikeWhereverItsEscapesFall) {
       const std::string run(size, 'a');
       const std::string text =
           std::string("\"").append(run).append(odd).append(run).append(odd) + '"';
+      ASSERT_EQ(fuzz::broken_json_rule(text), "");
       ASSERT_EQ(std::string_view(parsed(text).value.as_string()),
                 std::string(run).append(alone).append(run).append(alone));
     }
+  }
+}
+
+TEST(JsonTree, HoldsMoreThanItsFirstMemoryAndItsSource) {
+  std::string text = "[";
+  for (int i = 0; i < 3000; ++i) text += R"({"k\n":")" + std::string(i % 40, '\xFF') + "\"},";
+  EXPECT_EQ(fuzz::broken_json_rule(text + "0]"), "");
+}
+
+TEST(JsonTree, TheLastMemberOfANameCountsAndANullOneIsAbsent) {
+  JsonTree tree;
+  const JsonNode& object =
+      *parse_leniently(R"({"a":1,"b":1,"c":null,"":4,"a":2,"b":null,"\u0064":[3]})", 8, tree).value;
+  EXPECT_EQ(integer_of(member(object, "a")), 2);
+  EXPECT_EQ(integer_of(member(object, "")), 4);
+  for (const char* name : {"b", "c", "e"}) EXPECT_EQ(member(object, name), nullptr) << name;
+  EXPECT_NE(object.find("c"), nullptr);
+  EXPECT_EQ(member(member(object, "d"), ""), nullptr);
+  EXPECT_EQ(other_members(object, {""}), (json::object{{"a", 2}, {"d", json::array{3}}}));
+}
+
+TEST(IsSameName, SeesADifferenceInAnyByte) {
+  for (std::size_t size = 0; size < 30; ++size) {
+    const std::string name(size, 'a');
+    EXPECT_TRUE(is_same_name(name, std::string(name)));
+    EXPECT_FALSE(is_same_name(name, name + 'a'));
+    for (std::size_t at = 0; at < size; ++at)
+      EXPECT_FALSE(is_same_name(name, std::string(name).replace(at, 1, "b"))) << size << ' ' << at;
   }
 }
 

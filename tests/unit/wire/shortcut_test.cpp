@@ -232,6 +232,75 @@ TEST(Shortcut, ChunksThatShareAllButTheirTextAddUpAsAnyOthers) {
   EXPECT_EQ(in_parts.completion(), first);
 }
 
+/// Unlike `decode()`, it leaves each chunk just as the decoder made it.
+std::vector<ChatChunk> kept_chunks(std::string_view body) {
+  wire::PatternCache patterns;
+  wire::ReplyDecoder decoder(wire::chat::make_decoder(Limits(), {}), &patterns, Limits());
+  std::vector<ChatChunk> chunks;
+  for (ChatChunk chunk; decoder.next(body, chunk);) chunks.push_back(chunk);
+  return chunks;
+}
+
+TEST(Shortcut, MirroredReasoningAddsUpAsItDoesWithoutTheShortcut) {
+  const std::vector<std::string> deltas{
+      R"("reasoning":"@","reasoning_details":[{"type":"t","text":"@","format":null,"index":0}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"t","text":"@","signature":"","index":0}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"t","text":"@","index":#}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"t","id":"@","summary":"@","index":0}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"t","text":"@","summary":"s"}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"t","text":"@","more":[1]}])",
+      R"("reasoning":"@","reasoning_details":[{"type":"e","data":"@","index":0}])",
+      R"("reasoning":"@","thinking_blocks":[{"type":"t","thinking":"@"}])",
+      R"("reasoning":"@","thinking_blocks":[{"type":"t","thinking":"@","signature":"s"}])",
+      R"("content":"@","reasoning_details":[{"type":"t","text":"@","index":0}])",
+      R"("content":"@","annotations":[{"type":"t","text":"@"}])",
+      R"("reasoning":"@")"};
+  Delivery full;
+  full.patterns = nullptr;
+  for (const std::string& first : deltas) {
+    for (const std::string& second : deltas) {
+      std::string body;
+      for (int i = 0; i < 18; ++i) body += delta_event(filled(i / 6 == 1 ? second : first, i));
+      body += done_event;
+      Decoded quick;
+      quick.chunks = kept_chunks(body);
+      ASSERT_EQ(quick.answer(), decode(body, full).answer()) << body;
+    }
+  }
+}
+
+TEST(Shortcut, AMirrorCountsTowardTheLimitAndAnEditEndsItsSeries) {
+  std::string body;
+  for (int i = 0; i < 6; ++i)
+    body += delta_event(filled(R"("reasoning":"#","reasoning_details":[{"text":"#"}])", i));
+  std::vector<ChatChunk> chunks = kept_chunks(body);
+  chunks[5].edit_choices().front().set_refusal("no");
+  Accumulator answer;
+  for (int i = 0; i < 4; ++i) answer.add(chunks[i]);
+  const std::size_t before = answer.held_bytes();
+  answer.add(chunks[4]);
+  EXPECT_EQ(answer.held_bytes(), before + 2);
+  answer.add(chunks[5]);
+  const Message& message = answer.completion().choices.at(0).message;
+  EXPECT_EQ(message.refusal, "no");
+  EXPECT_EQ(message.extra.at("reasoning_details"), parse_json(R"([{"text":"012345"}])"));
+}
+
+TEST(Shortcut, LearnsAgainAfterManyEventsThatFitNothing) {
+  std::string body;
+  for (int i = 0; i < 500; ++i)
+    body += event(filled(R"({"x#":1,"choices":[{"delta":{"content":"a"}}]})", i));
+  const Delivery delivery;
+  decode(body, delivery);
+  for (int i = 0; i < 500; ++i) body += delta_event(filled(R"("content":"@")", i));
+  const Delivery later;
+  decode(body, later);
+  const std::string next = R"({"choices":[{"index":0,"delta":{"content":"new"}}]})";
+  wire::EventTemplate::Values values;
+  EXPECT_FALSE(delivery.patterns->find({"", next, ""}, values, nullptr));
+  EXPECT_TRUE(later.patterns->find({"", next, ""}, values, nullptr));
+}
+
 /// Counts how often it is asked to decode an event alone, and never can.
 class NeverAlone final : public wire::AnswerDecoder {
  public:
