@@ -23,6 +23,14 @@ bool is_one_of(std::string_view name, Names names) noexcept {
   return false;
 }
 
+void append_all(std::string& out, Names parts) {
+  std::size_t at = out.size();
+  std::size_t size = at;
+  for (const std::string_view part : parts) size += part.size();
+  out.resize(size);
+  for (const std::string_view part : parts) at += part.copy(out.data() + at, part.size());
+}
+
 std::string valid_utf8(std::string_view text) {
   std::string out;
   out.reserve(text.size());

@@ -79,6 +79,9 @@ using Names = std::initializer_list<std::string_view>;
 
 bool is_one_of(std::string_view name, Names names) noexcept;
 
+/// Appends each of `parts`, none of which may lie in `out`, in one step.
+void append_all(std::string& out, Names parts);
+
 inline bool contains_any(std::string_view text,
                          std::span<const std::string_view> phrases) noexcept {
   return std::ranges::any_of(phrases,

@@ -22,6 +22,8 @@ struct cochat::detail::ChunkAccess {
   /// their one text.
   static std::uint64_t mirror_series(const ChoiceDelta& choice) noexcept;
 
+  /// If so, it has nothing but its index and its one text.
+  static bool is_only_text(const ChoiceDelta& choice) noexcept { return !choice.rest_; }
   /// Whether both have one choice, and share all but that.
   static bool share_all_but_choice(const ChatChunk& a, const ChatChunk& b) noexcept {
     return a.has_single_ && b.has_single_ && a.envelope_ == b.envelope_;

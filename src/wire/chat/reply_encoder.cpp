@@ -2,6 +2,7 @@
 
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
+#include "values/chunk_access.hpp"
 #include "values/members.hpp"
 #include "wire/chat/members.hpp"
 #include "wire/reply/logprobs.hpp"
@@ -24,6 +25,15 @@ void add_choice_end(JsonWriter& choice, const Logprobs& logprobs, const FinishRe
     choice.add("finish_reason", reason.name());
   }
   choice.close();
+}
+
+/// Nearly all of a relay's chunks are such.
+void append_text_delta(std::string& out, const ChoiceDelta& choice) {
+  const bool is_content = !choice.content().empty();
+  append_all(out, {R"({"index":)", std::to_string(choice.index()),
+                   is_content ? R"(,"delta":{"content":)" : R"(,"delta":{"reasoning_content":)"});
+  append_json_string(out, is_content ? choice.content() : choice.reasoning());
+  out += R"(},"finish_reason":null})";
 }
 
 void append_call_delta(std::string& out, const ToolCallDelta& call) {
@@ -131,6 +141,8 @@ void append_usage(std::string& out, const Usage& usage) {
 }
 
 void append_choice_delta(std::string& out, const ChoiceDelta& choice) {
+  if (detail::ChunkAccess::is_only_text(choice) && choice.has_output())
+    return append_text_delta(out, choice);
   JsonWriter object(out, &choice.extra());
   object.add("index", choice.index());
   std::optional<json::object> mended;  // A stage may have added reasoning.

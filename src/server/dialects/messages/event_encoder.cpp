@@ -156,12 +156,13 @@ class MessageEncoder final : public TurnEncoder {
   template <class Value>
   void write_delta(const ServedItem& item, std::string_view type, std::string_view name,
                    const Value& value) const {
-    JsonWriter event = open_block_event("content_block_delta", item);
-    JsonWriter delta = event.open("delta");
-    delta.add("type", type);
-    delta.add(name, value);
-    delta.close();
-    close_event(event);
+    // Nearly every event is one of these, so what is known to need no escapes is written as text.
+    append_all(out(), {"event: content_block_delta\n"
+                       R"(data: {"type":"content_block_delta","index":)",
+                       std::to_string(item.index), R"(,"delta":{"type":")", type, R"(",")", name,
+                       R"(":)"});
+    append_json(out(), value);
+    out() += "}}\n\n";
   }
 
   void add_message(JsonWriter& message, const std::optional<Usage>& usage) const {

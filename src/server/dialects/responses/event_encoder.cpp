@@ -202,10 +202,20 @@ class ResponseEncoder final : public TurnEncoder {
   void write_piece(const ServedItem& item, std::string_view piece,
                    std::span<const TokenLogprob> logprobs) override {
     if (item.tool == ServedItem::tool_search) return;
-    JsonWriter event = open_inner(words_for(item).delta, item);
-    event.add("delta", piece);
-    if (item.kind == ServedItem::text) add_logprobs(event, logprobs);
-    close_event(event);
+    // Nearly every event is one of these, so what is known to need no escapes is written as text.
+    const ItemWords& words = words_for(item);
+    const bool is_in_call = item.kind == ServedItem::call;
+    append_all(out(), {"event: ", words.delta,
+                       "\n"
+                       R"(data: {"type":")",
+                       words.delta, R"(","sequence_number":)", std::to_string(event_count_++),
+                       R"(,"item_id":")", item_id_, R"(","output_index":)",
+                       std::to_string(item.index), is_in_call ? "" : R"(,")", words.part_index,
+                       is_in_call ? R"(,"delta":)" : R"(":0,"delta":)"});
+    append_json_string(out(), piece);
+    if (item.kind == ServedItem::text)
+      append_json_array(out() += R"(,"logprobs":)", logprobs, append_logprob);
+    out() += "}\n\n";
   }
 
   void write_annotation(const ServedItem& item, std::size_t index) override {
