@@ -22,6 +22,8 @@ if(PROJECT_IS_TOP_LEVEL)
   # Optimising, GCC inlines Asio's operator new for coroutine frames but not its operator delete.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options($<$<NOT:$<CONFIG:Debug>>:-Wno-mismatched-new-delete>)
+    # GCC first collects its garbage at twice this many KiB. That saves a few percent.
+    add_compile_options(--param=ggc-min-heapsize=500000)
   endif()
 endif()
 
@@ -38,4 +40,5 @@ if(COCHAT_BUILD_BENCH)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(docs/reference)
+  include(src/precompile.cmake)
 endif()

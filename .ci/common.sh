@@ -102,5 +102,8 @@ run_steps() {
   return $status
 }
 
+# Without this, ccache keeps nothing that uses the precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
+
 # Where tests/interop/install puts its programs.
 export COCHAT_PEERS=${COCHAT_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/cochat-peers}
