@@ -96,6 +96,18 @@ add_component(mcp)
 add_folders(mcp mcp mcp)
 target_link_libraries(cochat_mcp PUBLIC cochat_process)
 
+# What the REPL uses, as sources for a program to compile with its own.
+if(COCHAT_BUILD_EXAMPLES)
+  add_library(cochat_sources INTERFACE)
+  foreach(property SOURCES COMPILE_DEFINITIONS COMPILE_FEATURES INCLUDE_DIRECTORIES LINK_LIBRARIES)
+    foreach(component core server process mcp)
+      get_property(values TARGET cochat_${component} PROPERTY ${property})
+      list(FILTER values EXCLUDE REGEX "^cochat_")
+      set_property(TARGET cochat_sources APPEND PROPERTY INTERFACE_${property} ${values})
+    endforeach()
+  endforeach()
+endif()
+
 if(COCHAT_BUILD_COMMAND)
   add_subdirectory(cli)
 endif()

@@ -1,8 +1,30 @@
 find_path(READLINE_INCLUDE_DIR readline/readline.h REQUIRED DOC "Debian: libreadline-dev")
 find_library(READLINE_LIBRARY readline REQUIRED DOC "GNU Readline (Debian: libreadline-dev)")
 
-add_executable(repl main.cpp answer.cpp flags.cpp form.cpp line_reader.cpp mcp_tools.cpp
-                    session.cpp tools.cpp)
+set(sources main.cpp answer.cpp flags.cpp form.cpp line_reader.cpp mcp_tools.cpp session.cpp
+            tools.cpp)
+add_executable(repl ${sources})
 set_target_properties(repl PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(repl SYSTEM PRIVATE "${READLINE_INCLUDE_DIR}")
-target_link_libraries(repl PRIVATE cochat::cochat "${READLINE_LIBRARY}")
+target_link_libraries(repl PRIVATE cochat::mcp cochat::server "${READLINE_LIBRARY}")
+
+# The same program for examples/run, in the least time. It only waits for a person and a model, so it
+# is barely optimised, and GCC's -Og takes less time than its -O0. Every unit instantiates much the
+# same templates, so it has only two, which hold the library too.
+if(NOT TARGET cochat_sources)
+  return()
+endif()
+add_executable(quick_repl EXCLUDE_FROM_ALL ${sources})
+set_target_properties(quick_repl PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                            EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(quick_repl PRIVATE -w $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
+target_include_directories(quick_repl SYSTEM PRIVATE "${READLINE_INCLUDE_DIR}")
+target_link_libraries(quick_repl PRIVATE cochat_sources "${READLINE_LIBRARY}")
+
+get_target_property(library cochat_sources INTERFACE_SOURCES)
+set_source_files_properties(${sources} ${library} PROPERTIES UNITY_GROUP first)
+# Beside the rest of `wire`, a dialect's [[gnu::flatten]] would take a minute to inline it all.
+list(FILTER library EXCLUDE REGEX "/src/wire/(responses|messages|gemini)/")
+list(FILTER library INCLUDE REGEX
+     "/src/(base|values|wire|server/dialects|stages|tools|typed|cost|saved_chat|recording|mcp)/")
+set_source_files_properties(${library} PROPERTIES UNITY_GROUP second)
