@@ -96,7 +96,8 @@ add_component(mcp)
 add_folders(mcp mcp mcp)
 target_link_libraries(cochat_mcp PUBLIC cochat_process)
 
-# What the REPL uses, as sources for a program to compile with its own.
+# The part of the library that the REPL uses, as sources to compile with its own. If quick_repl
+# fails to link, it needs one of the unused files.
 if(COCHAT_BUILD_EXAMPLES)
   add_library(cochat_sources INTERFACE)
   foreach(property SOURCES COMPILE_DEFINITIONS COMPILE_FEATURES INCLUDE_DIRECTORIES LINK_LIBRARIES)
@@ -106,6 +107,13 @@ if(COCHAT_BUILD_EXAMPLES)
       set_property(TARGET cochat_sources APPEND PROPERTY INTERFACE_${property} ${values})
     endforeach()
   endforeach()
+  get_property(sources TARGET cochat_sources PROPERTY INTERFACE_SOURCES)
+  foreach(unused async/blocking_ backends/local/ cost/litellm_prices policy/balancer
+                 policy/circuit_breaker policy/health policy/rate_limit policy/route
+                 server/answer.cpp stages/ tools/to_chunks tools/trim typed/partial_json)
+    list(FILTER sources EXCLUDE REGEX "/src/${unused}")
+  endforeach()
+  set_property(TARGET cochat_sources PROPERTY INTERFACE_SOURCES ${sources})
 endif()
 
 if(COCHAT_BUILD_COMMAND)

@@ -26,5 +26,5 @@ set_source_files_properties(${sources} ${library} PROPERTIES UNITY_GROUP first)
 # Beside the rest of `wire`, a dialect's [[gnu::flatten]] would take a minute to inline it all.
 list(FILTER library EXCLUDE REGEX "/src/wire/(responses|messages|gemini)/")
 list(FILTER library INCLUDE REGEX
-     "/src/(base|values|wire|server/dialects|stages|tools|typed|cost|saved_chat|recording|mcp)/")
+     "/src/(base|values|wire|server/dialects|tools|typed|cost|saved_chat|recording|mcp)/")
 set_source_files_properties(${library} PROPERTIES UNITY_GROUP second)
