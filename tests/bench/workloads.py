@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from hops import hop_to
-from shapes import CHAT, TURNS
+from shapes import CHAT, IRREGULAR, SHAPES, TURNS
 
 from answers import MIB
 from harness import CLIENTS, PEERS, BenchError, Harness, Job, Run, measure
@@ -131,7 +131,7 @@ def paced(bench: Bench) -> None:
     bench.report.figures["1,000 paced streams, µs a chunk"] = costs
     bench.report.figures["1,000 paced streams, KiB a stream"] = memory
     bench.report.panels["Many streams, a chunk each 20 ms: chunks for each CPU second"] = costs
-    bench.median_ratio("1,000 paced streams, CPU", rounds, "floor", 1.5)
+    bench.median_ratio("1,000 paced streams, CPU", rounds, "floor", 1.3)
     bench.median_ratio("1,000 paced streams, CPU", rounds, "by_hand", 0.9)
     bench.report.limit("1,000 paced streams, KiB a stream", memory, 16)
 
@@ -158,12 +158,12 @@ def shapes(bench: Bench) -> None:
     for shape in ("reasoning", "tool", "vllm", "llama", "timings", "irregular"):
         sizes = BURST_CHUNKS | ({"cochat": 100_000} if shape == "irregular" else {})
         costs = bench.best_us(bench.jobs(CLIENTS, Job(shape, 500_000), count=sizes))
-        bench.report.figures[f"{CHAT[shape].label}, µs a chunk"] = costs
+        bench.report.figures[f"{SHAPES[shape].label}, µs a chunk"] = costs
 
 
 def shape_instructions(bench: Bench) -> None:
     """instructions for each event of every shape, in one long answer and in short ones"""
-    for name, shape in (CHAT | TURNS).items():
+    for name, shape in (CHAT | TURNS | IRREGULAR).items():
         starts = bench.jobs(("cochat", "by_hand"), Job(name))
         if bench.quick:
             bench.interleave(1, bench.jobs(list(starts), Job(name, count=50, calls=3)))
@@ -172,7 +172,7 @@ def shape_instructions(bench: Bench) -> None:
             each: bench.harness.count("instructions", each, job) for each, job in starts.items()
         }
         plans = {"a long answer": (Job(name, count=4_000), 0.35)}
-        if name in CHAT or name.startswith("gemini"):
+        if not name.startswith(("responses", "messages")):
             plans["answers of 175 tokens"] = (Job(name, count=175, calls=20), 0.45)
         for length, (job, limit) in plans.items():
             counts = {
@@ -180,8 +180,8 @@ def shape_instructions(bench: Bench) -> None:
                 for client, first in start.items()
             }
             bench.report.figures[f"{shape.label}, {length}, instructions"] = counts
-            if name != "irregular":
-                bench.report.ratio(f"{shape.label}, {length}", counts, "by_hand", limit)
+            most = 1 if name in IRREGULAR else limit
+            bench.report.ratio(f"{shape.label}, {length}", counts, "by_hand", most)
 
 
 def accumulator(bench: Bench) -> None:
@@ -194,8 +194,7 @@ def accumulator(bench: Bench) -> None:
         added = {client: merged[client] - plain[client] for client in plain}
         label = f"{CHAT[name].label}, instructions of an Accumulator"
         bench.report.figures[label] = added
-        if name != "mirrored":
-            bench.report.limit(label, added, 400)
+        bench.report.limit(label, added, 500 if name == "mirrored" else 400)
 
 
 def encoding(bench: Bench) -> None:
@@ -327,6 +326,7 @@ def size(bench: Bench) -> None:
     to_ms = Job().chunks / 1000
     bench.report.figures["A 3 MiB event, ms"] = {name: us * to_ms for name, us in small.items()}
     bench.report.figures["A 30 MiB event, ms"] = {name: us * to_ms for name, us in large.items()}
+    bench.report.ratio("A 3 MiB event, CPU", small, "by_hand", 0.8)
     growth = {name: large[name] / small[name] / 10 for name in small}
     bench.report.limit("3 to 30 MiB in an event, growth of CPU a byte", growth, 2)
 
@@ -388,8 +388,7 @@ def mcp(bench: Bench) -> None:
                     raise BenchError(f"{client} read {size} bytes for {name}")
                 values[client] = float(cpu_us)
         bench.report.figures[f"{name}, µs"] = summarise(statistics.median, rounds)
-        # Most of a large result's time is Boost.JSON's, which reads escaped text byte by byte.
-        bench.median_ratio(f"{name}, CPU", rounds, "node", 0.6 if result is text else 0.333)
+        bench.median_ratio(f"{name}, CPU", rounds, "node", 0.333)
 
 
 WORKLOADS = {
