@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -54,27 +54,6 @@ inline std::size_t plain_size(std::string_view text) noexcept {
   return at;
 }
 
-/// How many are valid UTF-8 beyond ASCII.
-inline std::size_t non_ascii_size(std::string_view text) noexcept {
-  std::size_t at = 0;
-  while (at < text.size() && (text[at] & 0x80) != 0) {
-    const Utf8Sequence sequence = first_sequence({text.data() + at, text.size() - at});
-    if (!sequence.is_valid) break;
-    at += sequence.size;
-  }
-  return at;
-}
-
-/// How many are either.
-inline std::size_t verbatim_size(std::string_view text) noexcept {
-  for (std::size_t at = 0;;) {
-    at += plain_size({text.data() + at, text.size() - at});
-    const std::size_t more = non_ascii_size({text.data() + at, text.size() - at});
-    if (more == 0) return at;
-    at += more;
-  }
-}
-
 /// Writes the text of a JSON string at `written`, with its escapes undone, for as long as it is
 /// strictly valid. It returns where it stopped: at the closing quote, at a mistake, or at what
 /// `end` cuts. It needs room for `end - at` bytes, and moves `written` past the text.
@@ -82,13 +61,25 @@ const char* unescape_json(const char* at, const char* end, char*& written) noexc
 
 inline constexpr std::size_t unicode_escape_size = 6;
 
+/// Writes the characters that start before `limit` as they stand in a JSON string, with U+FFFD for
+/// what is not UTF-8. The text goes on to `end`. It needs room for `unicode_escape_size` times
+/// `limit - at` bytes, moves `written` past the text, and returns where it stopped.
+const char* escape_json(const char* at, const char* limit, const char* end,
+                        char*& written) noexcept;
+
 /// The UTF-16 unit of the `\uXXXX` that `text` starts with, if it does.
 inline std::optional<char32_t> unicode_escape(std::string_view text) noexcept {
-  if (text.size() < unicode_escape_size || !text.starts_with("\\u")) return std::nullopt;
-  std::uint16_t unit = 0;
-  const char* end = &text[2] + 4;
-  if (std::from_chars(&text[2], end, unit, 16).ptr != end) return std::nullopt;
-  return unit;
+  static constexpr auto values = [] {
+    std::array<signed char, 256> all{};
+    all.fill(-1);
+    for (signed char i = 0; i < 16; ++i)
+      all["0123456789abcdef"[i]] = all["0123456789ABCDEF"[i]] = i;
+    return all;
+  }();
+  if (text.size() < unicode_escape_size || text[0] != '\\' || text[1] != 'u') return std::nullopt;
+  const auto digit = [&](std::size_t at) { return values[static_cast<unsigned char>(text[at])]; };
+  const int unit = digit(2) << 12 | digit(3) << 8 | digit(4) << 4 | digit(5);
+  return unit < 0 ? std::nullopt : std::optional<char32_t>(unit);
 }
 
 }  // namespace cochat::inline base

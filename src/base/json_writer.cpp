@@ -6,61 +6,88 @@
 #include <cmath>
 #include <cochat/json.hpp>
 
-#include "base/json_access.hpp"
 #include "base/json_string.hpp"
-#include "base/text.hpp"
 
 namespace cochat {
 inline namespace base {
 namespace {
 
-/// Writes what stands for the bytes that start `text`, which cannot stand for themselves, and
-/// removes them. It writes at most `unicode_escape_size` bytes.
-char* write_escape(std::string_view& text, char* out) {
-  static constexpr auto letters = [] {
-    std::array<char, 256> all{};
-    for (std::size_t i = 0; i < escaped_bytes.size(); ++i)
-      all[escaped_bytes[i]] = escape_letters[i];
-    return all;
-  }();
-  const auto byte = static_cast<unsigned char>(text.front());
-  if (byte >= 0x80) {
-    text.remove_prefix(first_sequence(text).size);
-    return std::ranges::copy(replacement_character, out).out;
-  }
-  text.remove_prefix(1);
-  *out++ = '\\';
-  if (letters[byte] != 0) {
-    *out++ = letters[byte];
-    return out;
-  }
-  constexpr std::string_view digits = "0123456789abcdef";
-  return std::ranges::copy(std::array{'u', '0', '0', digits[byte >> 4], digits[byte & 15]}, out)
-      .out;
+/// Appends a number, a boolean or null.
+void append_scalar(std::string& out, const json::value& value) {
+  if (value.is_null()) return append_json(out, nullptr);
+  if (value.is_bool()) return append_json(out, value.get_bool());
+  if (value.is_int64()) return append_json(out, value.get_int64());
+  if (value.is_uint64()) return append_json(out, value.get_uint64());
+  const std::size_t start = out.size();
+  append_json_number(out, value.get_double());
+  // A double stays a double when it is read again.
+  if (out.find_first_not_of("-0123456789", start) == std::string::npos) out += ".0";
 }
+
+/// Gathers the many short pieces of some JSON, and appends them to a text together.
+class PieceWriter {
+ public:
+  explicit PieceWriter(std::string& out) : out_(&out) { end_ = buffer_.data(); }
+
+  std::string& flush() {
+    const char* const end = std::exchange(end_, buffer_.data());
+    return out_->append(buffer_.data(), end - buffer_.data());
+  }
+
+  PieceWriter& add(char mark) {
+    if (end_ > buffer_.data() + enough) flush();
+    *end_++ = mark;
+    return *this;
+  }
+
+  PieceWriter& add(std::string_view text) {
+    add('"');
+    const char* const end = text.data() + text.size();
+    for (const char* at = text.data();; flush()) {
+      const std::ptrdiff_t most = (&buffer_.back() - end_) / std::ptrdiff_t{unicode_escape_size};
+      at = escape_json(at, at + std::min(end - at, most), end, end_);
+      if (at == end) return add('"');
+    }
+  }
+
+  PieceWriter& add_object(const json::object& members) {
+    add('{');
+    for (const json::key_value_pair& each : members) {
+      if (&each != members.begin()) add(',');
+      add(each.key()).add(':').add_value(each.value());
+    }
+    return add('}');
+  }
+
+  PieceWriter& add_value(const json::value& value) {
+    if (value.is_string()) return add(value.get_string());
+    if (value.is_object()) return add_object(value.get_object());
+    if (value.is_array()) return add_array(value.get_array());
+    append_scalar(flush(), value);
+    return *this;
+  }
+
+ private:
+  static constexpr std::size_t enough = 4096;
+
+  PieceWriter& add_array(const json::array& items) {
+    add('[');
+    for (const json::value& item : items) {
+      if (&item != items.begin()) add(',');
+      add_value(item);
+    }
+    return add(']');
+  }
+
+  std::string* out_;
+  std::array<char, 3 * enough> buffer_;  // Only what was written is read.
+  char* end_;
+};
 
 }  // namespace
 
-// Prose and code have an escape every few words, so short runs are gathered before they are
-// appended.
 void append_json_string(std::string& out, std::string_view text) {
-  constexpr std::size_t room = 1024;
-  std::array<char, room + unicode_escape_size + 1> buffer;  // Only what was written is read.
-  char* end = buffer.data();
-  *end++ = '"';
-  while (!text.empty()) {
-    const std::size_t size = verbatim_size(text);
-    if (end - buffer.data() + size > room) {
-      out.append(buffer.data(), end - buffer.data()).append(text, 0, size);
-      end = buffer.data();
-    } else {
-      end = std::copy_n(text.begin(), size, end);
-    }
-    text.remove_prefix(size);
-    if (!text.empty()) end = write_escape(text, end);
-  }
-  *end++ = '"';
-  out.append(buffer.data(), end - buffer.data());
+  PieceWriter(out).add(text).flush();
 }
 
 void append_json_number(std::string& out, double number) {
@@ -75,32 +102,11 @@ void append_json_number(std::string& out, double number) {
 }
 
 void append_json_object(std::string& out, const json::object& object) {
-  JsonWriter(out, &object).close();
+  PieceWriter(out).add_object(object).flush();
 }
 
 void append_json_value(std::string& out, const json::value& value) {
-  switch (value.kind()) {
-    case json::kind::object:
-      return append_json_object(out, value.get_object());
-    case json::kind::array:
-      return append_json_array(out, value.get_array(), append_json_value);
-    case json::kind::string:
-      return append_json_string(out, value.get_string());
-    case json::kind::int64:
-      return append_json(out, value.get_int64());
-    case json::kind::uint64:
-      return append_json(out, value.get_uint64());
-    case json::kind::bool_:
-      return append_json(out, value.get_bool());
-    case json::kind::null:
-      return append_json(out, nullptr);
-    case json::kind::double_: {
-      const std::size_t start = out.size();
-      append_json_number(out, value.get_double());
-      // A double stays a double when it is read again.
-      if (out.find_first_not_of("-0123456789", start) == std::string::npos) out += ".0";
-    }
-  }
+  PieceWriter(out).add_value(value).flush();
 }
 
 JsonWriter::JsonWriter(std::string& out, const json::object* extra)
@@ -138,9 +144,9 @@ void JsonWriter::close() {
 }
 
 void JsonWriter::write_key(std::string_view name) {
-  if (!std::exchange(is_empty_, false)) *out_ += ',';
-  append_json_string(*out_, name);
-  *out_ += ':';
+  PieceWriter pieces(*out_);
+  if (!std::exchange(is_empty_, false)) pieces.add(',');
+  pieces.add(name).add(':').flush();
 }
 
 }  // namespace base
