@@ -30,6 +30,24 @@ std::string nine_character_id(std::string_view id, std::size_t repeat) {
   return made;
 }
 
+bool has_form(std::string_view id, CallIdForm form) {
+  return !id.empty() && id.size() <= form.max_size &&
+         (!form.is_clean || std::ranges::all_of(id, is_name_letter));
+}
+
+bool have_form(std::span<const Message> messages, CallIdForm form) {
+  std::vector<std::string_view> ids;
+  for (const Message& message : messages) {
+    if (message.role == Role::tool && !has_form(message.tool_call_id, form)) return false;
+    for (const ToolCall& call : message.tool_calls) {
+      if (!has_form(call.id, form)) return false;
+      if (form.is_unique) ids.push_back(call.id);
+    }
+  }
+  std::ranges::sort(ids);
+  return std::ranges::adjacent_find(ids) == ids.end();
+}
+
 /// The calls that had one id.
 struct IdUses {
   std::vector<std::string> sent;
@@ -42,16 +60,13 @@ struct IdUses {
 void fit_call_ids(std::span<Message> messages, Api api, const RequestStyle& style,
                   CallIdForm form) {
   const CallIdDemand demand = style.changes.call_ids;
-  if (form.max_size == std::string::npos && !form.is_clean &&
-      demand != CallIdDemand::nine_characters)
-    return;
+  const bool takes_any = form.max_size == std::string::npos && !form.is_clean;
+  if (demand != CallIdDemand::nine_characters && (takes_any || have_form(messages, form))) return;
   std::map<std::string, IdUses> all;
   const detail::Source* as_it_came = nullptr;
   const auto fitted = [&](const std::string& id, std::size_t repeat) {
     if (demand == CallIdDemand::nine_characters) return nine_character_id(id, repeat);
-    const bool is_taken = !id.empty() && id.size() <= form.max_size &&
-                          (repeat == 0 || !form.is_unique) &&
-                          (!form.is_clean || std::ranges::all_of(id, is_name_letter));
+    const bool is_taken = has_form(id, form) && (repeat == 0 || !form.is_unique);
     return is_taken || as_it_came != nullptr ? id : substitute_call_id(id, form.max_size, repeat);
   };
   for (std::size_t i = 0; i < messages.size(); ++i) {

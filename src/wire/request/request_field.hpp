@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include "base/json_access.hpp"
 
@@ -17,13 +16,14 @@ namespace cochat::wire {
 /// as what it is not throws a refusal that names the place.
 class RequestField {
  public:
-  explicit RequestField(const json::value* value, std::string path = "")
-      : value_(value), path_(std::move(path)) {}
+  /// The root of a tree, which must not change while it is read. `name` must be a literal.
+  explicit RequestField(const json::value* value, std::string_view name = "")
+      : root_(value), root_name_(name), value_(value), nearest_(value) {}
 
   explicit operator bool() const noexcept { return value_ != nullptr; }
   const json::value* get() const noexcept { return value_; }
   bool is_text() const noexcept { return value_ != nullptr && value_->is_string(); }
-  [[noreturn]] void refuse(std::string_view expected) const { refuse_member(path_, expected); }
+  [[noreturn]] void refuse(std::string_view expected) const;
 
   /// It must be an object, if it is not empty.
   RequestField operator[](std::string_view name) const;
@@ -45,15 +45,22 @@ class RequestField {
   template <class Visit>
   void each(Visit visit) const {
     if (value_ != nullptr && !value_->is_array()) refuse("an array");
-    std::size_t index = 0;
-    for (const json::value& item : items_of(value_)) {
-      visit(RequestField(&item, path_ + '[' + std::to_string(index++) + ']'));
-    }
+    for (const json::value& item : items_of(value_)) visit(at(item));
   }
 
  private:
+  RequestField at(const json::value& inner) const {
+    RequestField field(root_, root_name_);
+    field.value_ = field.nearest_ = &inner;
+    return field;
+  }
+
+  // Only a refusal needs the path, and finds it by searching from the root.
+  const json::value* root_;
+  std::string_view root_name_;
   const json::value* value_;
-  std::string path_;
+  const json::value* nearest_;  // The value, or the last one on the way to an empty place.
+  std::string beyond_;          // The rest of that way, with a dot before each name.
 };
 
 }  // namespace cochat::wire

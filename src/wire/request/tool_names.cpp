@@ -24,6 +24,35 @@ std::string substitute_name(std::string name) {
   return name + '_' + hash;
 }
 
+bool starts_badly(std::string_view name, const Dialect& target) {
+  return !target.takes_leading_digit && name.substr(0, 1).find_first_of("0123456789-") == 0;
+}
+
+bool is_spelled_for(std::string_view name, const Dialect& target) {
+  return !starts_badly(name, target) && std::ranges::all_of(name, is_name_letter);
+}
+
+/// Calls `visit` with the names of the functions, of the chosen one, and of earlier calls.
+template <class Visit>
+void each_name(ChatRequest& request, Visit visit) {
+  for (ToolDefinition& tool : request.tools) visit(tool.name);
+  if (request.tool_choice) visit(request.tool_choice->name);
+  for (Message& message : request.messages) {
+    for (ToolCall& call : message.tool_calls) visit(call.name);
+  }
+}
+
+/// Whether all are plain functions whose names the target takes.
+bool all_fit(Translation& translation) {
+  const Dialect& target = translation.target();
+  bool all = true;
+  each_name(translation.request(), [&](const std::string& name) {
+    all = all && name.size() <= target.max_tool_name_size && is_spelled_for(name, target) &&
+          translation.kind_of_tool(name) == OwnTool::function;
+  });
+  return all;
+}
+
 }  // namespace
 
 std::string name_within(std::string_view space, std::string_view name) {
@@ -36,6 +65,7 @@ OwnTool split_name(const std::string& name) {
 }
 
 void fit_tool_names(Translation& translation) {
+  if (all_fit(translation)) return;
   ChatRequest& request = translation.request();
   const Dialect& target = translation.target();
   std::map<std::string, std::size_t> uses;
@@ -43,26 +73,19 @@ void fit_tool_names(Translation& translation) {
   const auto name_to_send = [&](const std::string& name) {
     const OwnTool tool = split_name(name);
     const std::string plain = plain_name(tool);
-    const bool starts_badly =
-        !target.takes_leading_digit && plain.find_first_of("0123456789-") == 0;
     const bool fits = tool.space.empty() ? plain.size() <= target.max_tool_name_size
                                          : plain.size() <= 64 && uses[plain] <= 1;
-    return fits && !starts_badly && std::ranges::all_of(plain, is_name_letter)
+    return fits && is_spelled_for(plain, target)
                ? plain
-               : substitute_name((starts_badly ? "_" : "") + name);
+               : substitute_name((starts_badly(plain, target) ? "_" : "") + name);
   };
   OwnTools& owns = translation.mends().tools;
-  const auto fit = [&](std::string& name) {
+  each_name(request, [&](std::string& name) {
     OwnTool own = split_name(name);
     own.kind = translation.kind_of_tool(name);
     name = name_to_send(name);
     owns.try_emplace(name, std::move(own));
-  };
-  for (ToolDefinition& tool : request.tools) fit(tool.name);
-  if (request.tool_choice) fit(request.tool_choice->name);
-  for (Message& message : request.messages) {
-    for (ToolCall& call : message.tool_calls) fit(call.name);
-  }
+  });
   std::erase_if(owns, [](const auto& each) { return each.second == OwnTool{each.first}; });
 }
 

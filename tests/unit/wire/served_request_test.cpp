@@ -6,6 +6,7 @@
 #include "support/errors.hpp"
 #include "support/serving.hpp"
 #include "turn_events.hpp"
+#include "wire/request/request_field.hpp"
 
 namespace cochat::test::served_request_tests {
 
@@ -116,6 +117,24 @@ TEST(ServedRequest, KeepsTheItemsBeforeARefusal) {
     {"type":"custom_tool_call_output","call_id":"c","output":"y"},
     {"type":"message","role":"assistant","content":[{"type":"refusal","refusal":"No"}]}]})";
   EXPECT_EQ(relayed("responses", "responses", body), parse_json(body));
+}
+
+TEST(RequestField, NamesItsPlaceWhetherOrNotAnythingIsThere) {
+  const json::value tree = parse_json(R"({"a":[{"b":1},{"b":1,"c":null}],"d":{"b":1}})");
+  const auto place_of = [](const wire::RequestField& field) {
+    return error_of([&] { field.required_text(); }).details().param;
+  };
+  const wire::RequestField root(&tree);
+  EXPECT_EQ(place_of(root), "");
+  EXPECT_EQ(place_of(root["d"]["b"]), "d.b");
+  EXPECT_EQ(place_of(root["x"]["y"]), "x.y");
+  EXPECT_EQ(place_of(wire::RequestField(&tree, "tree")["d"]["x"]), "tree.d.x");
+  EXPECT_EQ(place_of(wire::RequestField(nullptr, "nothing")), "nothing");
+  std::vector<std::string> places;
+  root["a"].each([&](const wire::RequestField& item) {
+    places.insert(places.end(), {place_of(item["b"]), place_of(item["c"]["e"])});
+  });
+  EXPECT_THAT(places, testing::ElementsAre("a[0].b", "a[0].c.e", "a[1].b", "a[1].c.e"));
 }
 
 TEST(ServedRequest, KnowsAFailedResultByItsStatus) {
