@@ -25,7 +25,8 @@ struct ToolDefinition {
   std::optional<boost::json::object> parameters;  ///< The JSON Schema of its arguments.
   std::optional<bool> strict;                     ///< Whether the server enforces the schema.
 
-  bool operator==(const ToolDefinition&) const = default;
+  /// Whether all members are equal. The order of a schema's members does not count.
+  bool operator==(const ToolDefinition& other) const;
 };
 
 /// Whether the model must call a tool, and which.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/json_arena.hpp"
 #include "base/json_parser.hpp"
 #include "base/text.hpp"
 #include "server/dialects/served_dialect.hpp"
@@ -13,10 +14,10 @@
 
 namespace cochat::server {
 
-json::value parse_body(std::string_view body, std::size_t depth) {
-  const json::storage_ptr storage = wire::JsonCharge::storage();
+json::value parse_body(std::string_view body, std::size_t depth, const json::storage_ptr& storage) {
   // JavaScript leaves half a surrogate pair where it cuts a string, and providers accept that.
-  ParsedJson parsed = parse_leniently(without_byte_order_mark(body), depth, storage, storage);
+  ParsedJson parsed =
+      parse_leniently(without_byte_order_mark(body), depth, storage, wire::JsonCharge::storage());
   if (parsed.error) {
     throw request_error(parsed.error == json::error::too_deep
                             ? "the request's JSON is nested more than " + std::to_string(depth) +
@@ -40,15 +41,17 @@ ServedRequest read_served(Api api, json::value body, Reservation& memory) {
   return served;
 }
 
-ServedRequest read_chat_call(Api api, std::string body, const ServerConfig& config,
+ServedRequest read_chat_call(Api api, InputBuffer body, const ServerConfig& config,
                              Reservation& memory) {
   std::optional<wire::JsonCharge> charge(memory.account());
-  json::value json = parse_body(body, config.limits.json_depth);
-  std::string().swap(body);
+  const auto arena = std::make_shared<JsonArena>(wire::JsonCharge::storage());
+  json::value json = parse_body(bytes_in(body), config.limits.json_depth, arena.get());
+  body = InputBuffer();
   // The request is made, and copied for its sources. An item may become a message and a source.
   memory.resize(bytes_per_call + 2 * weight_of(json, sizeof(Message) + sizeof(detail::Source)));
   ServedRequest call = read_served(api, std::move(json), memory);
   charge.reset();
+  arena->share();
   memory.resize(bytes_per_call + values::weight_of(call.chat));
   call.answer.times = config.times;
   const auto mapped = config.model_map.find(call.chat.model);

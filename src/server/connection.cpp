@@ -39,7 +39,7 @@ Connection::Connection(asio::ip::tcp::socket socket)
 }
 
 asio::awaitable<bool> Connection::wait_for_request(std::chrono::milliseconds time) {
-  if (!input_.empty()) co_return true;
+  if (input_.size() > 0) co_return true;
   set_deadline(after(Clock::now(), is_stopping_ ? last_request_time : time));
   is_idle_ = true;
   const boost::system::error_code error = co_await fill(head_read_bytes);
@@ -51,11 +51,11 @@ asio::awaitable<void> Connection::read(RequestParser& parser, Part part, Clock::
                                        Reservation& memory) {
   if (deadline != deadline_) set_deadline(deadline);
   while (!has_part(parser, part)) {
-    input_.erase(0, parser.put(input_));
+    input_.consume(parser.put(bytes_in(input_)));
     if (has_part(parser, part)) break;
     const std::size_t size = part == Part::head ? head_read_bytes : body_read_bytes;
     memory.resize(parser.size() + input_.size() + size);
-    const boost::system::error_code error = co_await fill(size);
+    const boost::system::error_code error = co_await fill(size, &parser);
     if (error && is_expired_) {
       throw refusal(408, ErrorKind::timeout, "the request did not arrive in time");
     }
@@ -104,15 +104,21 @@ void Connection::stop(Clock::time_point deadline) {
   wait_for_deadline();
 }
 
-asio::awaitable<boost::system::error_code> Connection::fill(std::size_t size) {
+asio::awaitable<boost::system::error_code> Connection::fill(std::size_t size,
+                                                            RequestParser* parser) {
   if (is_expired_) co_return asio::error::timed_out;
-  const std::size_t held = input_.size();
-  input_.resize(held + size);
-  const asio::mutable_buffer space(&input_[held], size);
+  asio::mutable_buffer space;
+  if (parser != nullptr && input_.size() == 0) space = parser->body_room(size);
+  const bool is_for_body = space.size() > 0;
+  if (!is_for_body) space = input_.prepare(size);
   boost::system::error_code error;
   const std::size_t got =
       co_await socket_.async_read_some(space, asio::redirect_error(asio::use_awaitable, error));
-  input_.resize(held + got);
+  if (is_for_body) {
+    parser->put({static_cast<const char*>(space.data()), got});
+  } else {
+    input_.commit(got);
+  }
   co_return error;
 }
 

@@ -53,7 +53,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::string& peer() const noexcept { return peer_; }
 
  private:
-  asio::awaitable<boost::system::error_code> fill(std::size_t size);
+  /// Reads up to `size` bytes into the body of `parser` if that has room, and else into `input_`.
+  asio::awaitable<boost::system::error_code> fill(std::size_t size,
+                                                  RequestParser* parser = nullptr);
   void set_deadline(Clock::time_point deadline);
   void wait_for_deadline();
   void check_deadlines();
@@ -62,7 +64,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   asio::steady_timer timer_;
   asio::cancellation_signal cancel_;
   std::string peer_;
-  std::string input_;  // Read, and not yet parsed.
+  InputBuffer input_;  // Read, and not yet parsed.
   Clock::time_point deadline_ = end_of_time;
   Clock::time_point cancel_at_ = end_of_time;
   bool is_expired_ = false;

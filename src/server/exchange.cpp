@@ -76,7 +76,7 @@ asio::awaitable<void> Exchange::reply_without_body() {
 asio::awaitable<void> Exchange::refuse(Error error) {
   settle(wire::status_of(error), Outcome::failed, error);
   memory->release();
-  std::string().swap(request().body);
+  request().body = InputBuffer();
   report();
   co_await send(error_response(wire::served_dialect(api), for_caller(error), caller(), headers),
                 "");

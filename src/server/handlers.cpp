@@ -127,8 +127,8 @@ asio::awaitable<AnswerResult> start_chat(Exchange& exchange) {
 wire::EmbedCall read_embed_call(Exchange& exchange) {
   const ServerConfig& config = exchange.config();
   const wire::JsonCharge charge(exchange.memory->account());
-  const json::value body = parse_body(exchange.request().body, config.limits.json_depth);
-  std::string().swap(exchange.request().body);
+  const json::value body = parse_body(bytes_in(exchange.request().body), config.limits.json_depth);
+  exchange.request().body = InputBuffer();
   exchange.memory->resize(bytes_per_call + weight_of(body) +
                           items_of(member(&body, "input")).size() * sizeof(std::string));
   wire::EmbedCall call = wire::decode_embed_call(body);

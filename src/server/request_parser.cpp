@@ -44,6 +44,16 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
     return used;
   }
 
+  asio::mutable_buffer body_room(std::size_t size) {
+    const std::size_t held = request.body.size();
+    if (length_ <= held) return {};
+    // A long body would be copied at each doubling, so its length is believed after an eighth.
+    if (length_ / 8 <= held + size) request.body.reserve(length_);
+    const asio::mutable_buffer room = request.body.prepare(std::min(size, length_ - held));
+    room_ = room.data();
+    return room;
+  }
+
   HttpRequest request;
   bool is_whole = false;  // Beast may be done with a request that was then refused.
   std::size_t head_bytes = 0;
@@ -95,10 +105,15 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
       throw refusal(415, ErrorKind::invalid_request, "a request's body cannot be compressed");
     }
     request.keep_alive = keep_alive();
+    length_ = static_cast<std::size_t>(content_length().value_or(0));
   }
 
   std::size_t on_body_impl(Text bytes, Code&) override {
-    request.body.append(bytes.data(), bytes.size());
+    if (bytes.data() != room_) {
+      std::ranges::copy(bytes, static_cast<char*>(request.body.prepare(bytes.size()).data()));
+    }
+    room_ = nullptr;
+    request.body.commit(bytes.size());
     return bytes.size();
   }
 
@@ -115,6 +130,8 @@ class RequestParser::Impl : public boost::beast::http::basic_parser<true> {
   void on_finish_impl(Code&) override {}
 
   const ServerLimits* limits_;
+  std::size_t length_ = 0;  // That of the body, if the head gives it.
+  const void* room_ = nullptr;
   bool has_chunk_ = false;
   bool is_compressed_ = false;
 };
@@ -123,12 +140,14 @@ RequestParser::RequestParser(const ServerLimits& limits) : impl_(std::make_uniqu
 RequestParser::~RequestParser() = default;
 
 std::size_t RequestParser::put(std::string_view bytes) { return impl_->feed(bytes); }
+asio::mutable_buffer RequestParser::body_room(std::size_t size) { return impl_->body_room(size); }
 bool RequestParser::has_head() const noexcept { return impl_->is_header_done(); }
 bool RequestParser::is_done() const noexcept { return impl_->is_whole; }
 HttpRequest& RequestParser::request() noexcept { return impl_->request; }
 
 std::size_t RequestParser::size() const noexcept {
-  return impl_->head_bytes + impl_->request.body.capacity();
+  const InputBuffer& body = impl_->request.body;
+  return impl_->head_bytes + std::min(body.capacity(), 2 * body.size());  // The rest is untouched.
 }
 
 }  // namespace cochat::server

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "server/input_buffer.hpp"
+
 namespace cochat::server {
 
 /// All that the server keeps of a request.
@@ -25,7 +27,7 @@ struct HttpRequest {
   std::string asked_headers;     ///< Those that a preflight asks for.
   std::vector<std::string> hosts;
   std::vector<std::string> origins;
-  std::string body;
+  InputBuffer body;
 };
 
 /// Parses one HTTP request from bytes as they come. It stops after the head, so that a request
@@ -39,6 +41,9 @@ class RequestParser {
 
   /// Returns how many bytes it used; give it the rest again, with more. Throws a refusal.
   std::size_t put(std::string_view bytes);
+  /// Up to `size` bytes of room at the end of the body, if that has a length and is not whole. What
+  /// is read there and then given to `put()` is not copied.
+  boost::asio::mutable_buffer body_room(std::size_t size);
   bool has_head() const noexcept;
   bool is_done() const noexcept;
   /// About how many bytes `request()` holds.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cochat/message.hpp>
+#include <string>
 #include <string_view>
+#include <utility>
 
 namespace cochat::values {
 
@@ -23,6 +25,10 @@ inline bool is_media(const ContentPart& part) noexcept {
 }  // namespace cochat::values
 
 struct cochat::detail::PartAccess {
+  /// A part of a modelled kind, which takes `data` without a copy.
+  static ContentPart make(boost::json::object attributes, std::string data) {
+    return {std::move(attributes), std::move(data)};
+  }
   /// To change without a copy of the data. The part's type and layout must stay.
   static boost::json::object& attributes(ContentPart& part) { return part.attributes_; }
 };

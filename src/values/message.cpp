@@ -4,6 +4,7 @@
 
 #include "base/base64.hpp"
 #include "base/json_access.hpp"
+#include "base/json_equality.hpp"
 #include "base/json_writer.hpp"
 #include "values/content_part.hpp"
 #include "values/source.hpp"
@@ -115,6 +116,12 @@ Message Message::tool(std::string tool_call_id, std::string result) {
   Message message(Role::tool, std::move(result));
   message.tool_call_id = std::move(tool_call_id);
   return message;
+}
+
+bool ToolDefinition::operator==(const ToolDefinition& other) const {
+  return name == other.name && description == other.description && strict == other.strict &&
+         (parameters && other.parameters ? are_equal(*parameters, *other.parameters)
+                                         : !parameters && !other.parameters);
 }
 
 ToolChoice ToolChoice::function(std::string name) {

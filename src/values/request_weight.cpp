@@ -1,7 +1,5 @@
 #include "values/request_weight.hpp"
 
-#include <utility>
-
 #include "values/source.hpp"
 
 namespace cochat::values {
@@ -21,12 +19,18 @@ std::size_t weight_of(const Message& message) noexcept {
   return bytes;
 }
 
-std::size_t weight_of_settings(const ChatRequest& request) noexcept {
-  std::size_t bytes = base::weight_of(request.extra) + 48 * request.logit_bias.size();
-  for (const ToolDefinition& tool : request.tools) {
+std::size_t weight_of(const std::vector<ToolDefinition>& tools, bool with_schemas) noexcept {
+  std::size_t bytes = 0;
+  for (const ToolDefinition& tool : tools) {
     bytes += sizeof tool + tool.name.size() + tool.description.size() +
-             (tool.parameters ? base::weight_of(*tool.parameters) : 0);
+             (tool.parameters && with_schemas ? base::weight_of(*tool.parameters) : 0);
   }
+  return bytes;
+}
+
+std::size_t weight_of_settings(const ChatRequest& request) noexcept {
+  std::size_t bytes = base::weight_of(request.extra) + 48 * request.logit_bias.size() +
+                      weight_of(request.tools, true);
   for (const std::string& text : request.stop) bytes += sizeof(std::string) + text.size();
   return bytes + (request.response_format ? base::weight_of(request.response_format->schema) : 0);
 }
@@ -34,9 +38,11 @@ std::size_t weight_of_settings(const ChatRequest& request) noexcept {
 }  // namespace
 
 std::size_t weight_of(const detail::Source& source) noexcept {
-  std::size_t bytes = sizeof source + weight_of_settings(source.as_read);
+  std::size_t bytes =
+      sizeof source + weight_of_settings(source.as_read) + weight_of(source.tools, !source.arena);
   for (const Message& message : source.as_read.messages) bytes += weight_of(message);
-  for (const boost::json::value& item : source.json) bytes += base::weight_of(item);
+  for (const boost::json::value& item : source.json)
+    bytes += source.arena ? sizeof item : base::weight_of(item);
   return bytes;
 }
 
@@ -49,13 +55,20 @@ std::size_t weight_of(const Turn& turn) noexcept {
 }
 
 std::size_t weight_of(const ChatRequest& request) noexcept {
-  const detail::Source* source = request.source.get();
-  std::size_t bytes = weight_of_settings(request) + (source != nullptr ? source->bytes : 0);
+  std::size_t bytes = weight_of_settings(request);
+  const detail::Source* last = nullptr;
+  const auto add = [&](const detail::Source* source) {
+    if (source == nullptr || source == last) return;
+    if (source->arena && (last == nullptr || last->arena != source->arena))
+      bytes += source->arena->size();
+    bytes += source->bytes;
+    last = source;
+  };
+  add(request.source.get());
   for (const Message& message : request.messages) {
     bytes += weight_of(message);
     for (const ContentPart& part : message.parts) bytes += part.data().size();
-    const detail::Source* last = std::exchange(source, message.source.get());
-    if (source != nullptr && source != last) bytes += source->bytes;
+    add(message.source.get());
   }
   return bytes;
 }

@@ -30,7 +30,7 @@ std::vector<std::string> parse(std::string_view bytes, std::size_t piece_size,
       if (!parser.has_head()) {
         put();
         fuzz::require(used <= limits.header_bytes, "the head is within its limit");
-        fuzz::require(parser.request().body.empty(), "the parser stops after the head");
+        fuzz::require(parser.request().body.size() == 0, "the parser stops after the head");
       }
       if (parser.has_head() && !parser.is_done()) put();
       fuzz::require(parser.request().body.size() <= limits.body_bytes, "the body is within its");
@@ -41,9 +41,10 @@ std::vector<std::string> parse(std::string_view bytes, std::size_t piece_size,
   if (!parser.is_done()) return {};
   const server::HttpRequest& request = parser.request();
   fuzz::require(parser.size() >= request.body.size(), "the body is counted");
-  std::vector<std::string> known{request.method, request.path,         request.authorization,
-                                 request.body,   request.api_key,      request.request_id,
-                                 request.betas,  request.asked_headers};
+  std::vector<std::string> known{request.method,        request.path,
+                                 request.authorization, std::string(server::bytes_in(request.body)),
+                                 request.api_key,       request.request_id,
+                                 request.betas,         request.asked_headers};
   for (const std::size_t number :
        {used, std::size_t{request.version}, request.hosts.size(), std::size_t{request.keep_alive},
         std::size_t{request.expects_continue}}) {

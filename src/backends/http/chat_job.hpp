@@ -12,7 +12,7 @@
 
 #include "backends/http/upstream.hpp"
 #include "base/callbacks.hpp"
-#include "values/request_weight.hpp"
+#include "values/kept_request.hpp"
 #include "wire/reply/mended_reply.hpp"
 #include "wire/reply/reply_decoder.hpp"
 
@@ -33,9 +33,8 @@ class ChatJob {
     if (request_->model.empty()) request_->model = upstream.config.model;
     changes_ = model_changes_ =
         upstream.adaptations.recall(policy::account_of(options), request_->model);
-    ChatRequest request = upstream.config.adapt ? ChatRequest(*request_)
-                                                : std::move(*std::exchange(request_, nullptr));
-    return take(encode(std::move(request), changes_));
+    if (upstream.config.adapt) kept_ = std::make_unique<values::KeptRequest>(*request_);
+    return take(encode(std::move(*std::exchange(request_, nullptr)), changes_));
   }
 
   /// Whether another request follows the one that was answered.
@@ -43,13 +42,13 @@ class ChatJob {
 
   /// If `refusal` asks for another spelling of `sent`, puts that in its place and says so.
   std::optional<AdaptInfo> adapt(const Error& refusal, transport::Request& sent) {
-    if (!request_) return std::nullopt;
+    if (!kept_) return std::nullopt;
     const Refusal said(refusal, sent.body, own_limit_);
     for (const AdaptRule* rule : rules_for(said)) {
       if (std::ranges::count(adapted_subjects_, rule->subject) > 0) continue;
       Adaptations next = changes_;
       rule->apply(next, said);
-      ChatExchange exchange = encode(ChatRequest(*request_), next);
+      ChatExchange exchange = encode(kept_->copy(), next);
       if (exchange.request.body == sent.body) {
         if (rule->subject == "dialect" && !exchange.why_not_moved.empty()) {
           refusals_.append(" (not sent to /responses, since ").append(exchange.why_not_moved) +=
@@ -77,15 +76,15 @@ class ChatJob {
   /// The server has accepted the request, so its spelling is remembered and no longer changes.
   void accept() {
     if (!refusals_.empty()) {
-      upstream_->adaptations.remember(policy::account_of(*options_), request_->model,
+      upstream_->adaptations.remember(policy::account_of(*options_), kept_->model(),
                                       model_changes_);
     }
     refusals_.clear();
-    request_.reset();
+    kept_.reset();
   }
 
   /// About how much the request takes while it is kept.
-  std::size_t held_bytes() const { return request_ ? values::weight_of(*request_) : 0; }
+  std::size_t held_bytes() const { return kept_ ? kept_->weight() : 0; }
 
   wire::MendedReply make_decoder(Upstream& upstream,
                                  const std::shared_ptr<MemoryAccount>& memory) const {
@@ -111,7 +110,8 @@ class ChatJob {
 
   Upstream* upstream_ = nullptr;
   const CallOptions* options_ = nullptr;
-  std::unique_ptr<ChatRequest> request_;  // Kept for as long as it may be spelled anew.
+  std::unique_ptr<ChatRequest> request_;       // Until it is first sent.
+  std::unique_ptr<values::KeptRequest> kept_;  // For as long as it may be spelled anew.
   wire::Operation operation_;
   const wire::Dialect* dialect_ = nullptr;
   wire::Expectation expected_;

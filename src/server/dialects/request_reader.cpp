@@ -17,16 +17,18 @@ AnswerForm read_answer_form(const json::value& wire) {
   return {std::string(body["model"].text()), body["stream"].flag().value_or(false)};
 }
 
-RequestReader::RequestReader(json::value body, Api api, Reservation& memory)
-    : body_(std::move(body)), api_(api), memory_(&memory) {
+RequestReader::RequestReader(json::value body, Api api, std::string_view list, Reservation& memory)
+    : body_(std::move(body)), api_(api), list_(list), memory_(&memory) {
   const RequestField top = this->body();
   top.object();
   request_.model = top["model"].text();
   request_.temperature = top["temperature"].number<double>();
   request_.top_p = top["top_p"].number<double>();
+  const auto items = items_of(top[list].get());
+  request_.messages.reserve(1 + std::ranges::count_if(items, &json::value::is_object));
 }
 
-void RequestReader::add(Message message) {
+void RequestReader::add(Message&& message) {
   end_turn();
   request_.messages.push_back(std::move(message));
   places_.push_back(place_);
@@ -36,6 +38,7 @@ Message& RequestReader::turn() {
   if (turn_) return *turn_;
   places_.push_back(place_);
   turn_.emplace(Role::assistant, "").turn.api = api_;
+  turn_->turn.items.reserve(2);  // Most turns are a text and a call.
   return *turn_;
 }
 
@@ -58,7 +61,7 @@ void RequestReader::add_text(std::string_view text, json::object members,
 
 void RequestReader::add_refusal(std::string_view text) { turn().refusal += text; }
 
-void RequestReader::add_call(ToolCall call, json::object members) {
+void RequestReader::add_call(ToolCall&& call, json::object members) {
   TurnItem& item = turn().turn.items.emplace_back();
   item.kind = TurnItem::Kind::call;
   item.id = call.id;
@@ -117,7 +120,8 @@ void RequestReader::take_wrapper(const json::value& contents) {
 
 void RequestReader::end_turn() {
   if (!turn_) return;
-  Message message = *std::exchange(turn_, std::nullopt);
+  Message& message = request_.messages.emplace_back(std::move(*turn_));
+  turn_.reset();
   const json::object call_extras = std::exchange(call_extras_, {});
   for (ToolCall& call : message.tool_calls) {
     const json::value* extra = call_extras.if_contains(call.id);
@@ -134,7 +138,6 @@ void RequestReader::end_turn() {
     is_bare = is_bare && item.native.size() == item.native.count("id");
   }
   if (is_bare) message.turn = Turn();
-  request_.messages.push_back(std::move(message));
 }
 
 void RequestReader::keep_others_of(std::string_view name, Names modelled) {
@@ -145,13 +148,13 @@ void RequestReader::keep_tool(const RequestField& tool) {
   array_in(request_.extra["tools"]).push_back(*tool.get());
 }
 
-ChatRequest RequestReader::finish(std::string_view list, Names modelled) {
+ChatRequest RequestReader::finish(Names modelled) {
   end_turn();
   for (const auto& [name, value] : body_.get_object()) {
-    const bool is_read = is_one_of(name, {list, "model", "stream", "temperature", "top_p"});
+    const bool is_read = is_one_of(name, {list_, "model", "stream", "temperature", "top_p"});
     if (!value.is_null() && !is_read && !is_one_of(name, modelled)) request_.extra[name] = value;
   }
-  keep_sources(request_, std::move(body_), api_, true, list, places_);
+  keep_sources(request_, std::move(body_), api_, true, list_, places_);
   return std::move(request_);
 }
 

@@ -20,8 +20,9 @@ AnswerForm read_answer_form(const json::value& wire);
 /// assistant's turn is given item by item, each with the members that came with it.
 class RequestReader {
  public:
-  /// Reads the model and the sampling. `memory` grows by what wrappers hold.
-  RequestReader(json::value body, Api api, Reservation& memory);
+  /// Reads the model and the sampling. `list` is the member for the conversation, and must be a
+  /// literal. `memory` grows by what wrappers hold.
+  RequestReader(json::value body, Api api, std::string_view list, Reservation& memory);
 
   /// It is valid until `finish()`.
   RequestField body() const { return RequestField(&body_); }
@@ -35,12 +36,12 @@ class RequestReader {
   void rewrite_turn();
 
   /// Ends the assistant's turn, if one has begun, and adds a message after it.
-  void add(Message message);
+  void add(Message&& message);
 
   /// `separator` parts it from the turn's earlier text.
   void add_text(std::string_view text, json::object members, std::string_view separator = "");
   void add_refusal(std::string_view text);
-  void add_call(ToolCall call, json::object members);
+  void add_call(ToolCall&& call, json::object members);
   /// `token` is its signature or encrypted content. If that is no wrapper, the item is carried if
   /// it `is_replayable`.
   void add_reasoning(std::string_view text, const RequestField& token, const RequestField& item,
@@ -56,8 +57,7 @@ class RequestReader {
   void keep_tool(const RequestField& tool);
 
   /// Keeps in `extra` the members of the body but the `modelled` ones, and the body as the sources.
-  /// `list` is the member for the conversation.
-  ChatRequest finish(std::string_view list, Names modelled);
+  ChatRequest finish(Names modelled);
 
  private:
   Message& turn();
@@ -67,6 +67,7 @@ class RequestReader {
 
   json::value body_;
   Api api_;
+  std::string_view list_;
   Reservation* memory_;
   ChatRequest request_;
   std::vector<MessagePlace> places_;  // One for each message, and for the turn.

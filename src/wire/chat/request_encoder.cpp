@@ -137,7 +137,7 @@ json::object stored_settings(ChatRequest& request) {
 
 json::object request_members(const ChatRequest& request) {
   ChatRequest copy = request;
-  json::object members = stored_settings(copy);
+  json::object members(stored_settings(copy), json::storage_ptr());
   std::string messages;
   append_messages(messages, request.messages);
   members.emplace("messages", parse_json(messages));

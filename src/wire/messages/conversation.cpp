@@ -1,4 +1,5 @@
 #include "base/json_access.hpp"
+#include "base/json_equality.hpp"
 #include "values/roles.hpp"
 #include "wire/messages/dialect.hpp"
 #include "wire/messages/request.hpp"
@@ -24,13 +25,18 @@ struct Run {
 
 class ConversationEncoder {
  public:
-  ConversationEncoder(const RequestStyle& style, Dropped& dropped)
-      : style_(&style), dropped_(&dropped) {}
+  ConversationEncoder(std::size_t messages, const RequestStyle& style, Dropped& dropped)
+      : style_(&style), dropped_(&dropped) {
+    runs_.reserve(messages);
+  }
 
   void add(const Message& message) {
     const bool is_assistant = message.role == Role::assistant;
     std::vector<BorrowedJson> blocks = is_assistant ? turn_blocks(message) : said_blocks(message);
-    if (message.role == Role::tool) blocks = {result_block(message, std::move(blocks))};
+    if (message.role == Role::tool) {
+      BorrowedJson result = result_block(message, std::exchange(blocks, {}));
+      blocks.push_back(std::move(result));
+    }
     json::object members = members_of(message);
     const bool has_only_role = members.size() == 1;
     if (blocks.empty() && has_only_role) return;
@@ -43,7 +49,8 @@ class ConversationEncoder {
       for (BorrowedJson& block : blocks) add_to_system(std::move(block));
       return;
     }
-    if (runs_.empty() || runs_.back().members != members) runs_.push_back({std::move(members)});
+    if (runs_.empty() || !are_equal(runs_.back().members, members))
+      runs_.push_back({std::move(members)});
     Run& run = runs_.back();
     std::ranges::move(blocks,
                       std::back_inserter(message.role == Role::tool ? run.results : run.blocks));
@@ -69,6 +76,7 @@ class ConversationEncoder {
       members["system"] = std::move(system_);
     }
     std::vector<BorrowedJson> messages;
+    messages.reserve(runs_.size());
     for (Run& run : runs_) {
       std::ranges::move(run.blocks, std::back_inserter(run.results));
       const std::string_view name = run.results.empty() ? "" : "content";
@@ -192,7 +200,7 @@ BorrowedJson with_input(json::object call, std::string_view arguments) {
 
 BorrowedJson with_conversation(json::object members, std::span<const Message> messages,
                                const RequestStyle& style, Dropped& dropped) {
-  ConversationEncoder conversation(style, dropped);
+  ConversationEncoder conversation(messages.size(), style, dropped);
   for (std::size_t i = 0; i < messages.size();) {
     const detail::Source* source = unchanged_source(messages, i, dialect.api);
     if (source != nullptr && conversation.add_as_it_came(*source)) {

@@ -152,7 +152,7 @@ EncodedRequest encode_request(ChatRequest& request, const RequestStyle& style,
       operation == Operation::count ? Caching::none : caching_for(request, style);
   EncodedRequest encoded{"", {.host = style.host}};
   fit_call_ids(request.messages, dialect.api, style, {.is_unique = true, .is_clean = true});
-  if ((own == nullptr || own->tools != request.tools) &&
+  if ((own == nullptr || request.source.get()->tools != request.tools) &&
       !fit_strict_tools(request, !style.changes.omits_strict))
     encoded.dropped.emplace_back("tools.strict");
   if (own == nullptr) {

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/json_access.hpp"
+#include "base/json_arena.hpp"
+#include "base/json_equality.hpp"
 #include "values/request_weight.hpp"
 
 namespace cochat::wire {
@@ -23,7 +25,7 @@ void apply_changes(json::object& written, const json::object& before, const json
     const json::value* old = before.if_contains(name);
     if (old == nullptr) {
       written[name] = value;
-    } else if (*old != value) {
+    } else if (!are_equal(*old, value)) {
       apply_changes(written[name], *old, value);
     }
   }
@@ -53,8 +55,8 @@ void apply_changes(json::array& written, const json::array& before, const json::
 }
 
 void apply_changes(json::value& written, const json::value& before, const json::value& after) {
-  if (before == after) return;
-  const bool are_alike = written != before && written.kind() == before.kind() &&
+  if (are_equal(before, after)) return;
+  const bool are_alike = !are_equal(written, before) && written.kind() == before.kind() &&
                          after.kind() == before.kind() &&
                          text_of(member(&before, "type")) == text_of(member(&after, "type"));
   if (are_alike && written.is_object()) {
@@ -66,11 +68,13 @@ void apply_changes(json::value& written, const json::value& before, const json::
   }
 }
 
-bool has_same_settings(ChatRequest& request, const ChatRequest& as_read) {
+bool has_same_settings(ChatRequest& request, const detail::Source& source) {
   std::vector<Message> messages = std::exchange(request.messages, {});
-  std::string model = std::exchange(request.model, as_read.model);
-  const bool is_same = request == as_read;
+  std::vector<ToolDefinition> tools = std::exchange(request.tools, {});
+  std::string model = std::exchange(request.model, source.as_read.model);
+  const bool is_same = request == source.as_read && tools == source.tools;
   request.messages = std::move(messages);
+  request.tools = std::move(tools);
   request.model = std::move(model);
   return is_same;
 }
@@ -79,11 +83,14 @@ bool has_same_settings(ChatRequest& request, const ChatRequest& as_read) {
 
 void keep_sources(ChatRequest& request, json::value body, Api api, bool is_served,
                   std::string_view list, std::span<const MessagePlace> places) {
+  const json::storage_ptr storage = body.storage();
+  const std::shared_ptr<const JsonArena> arena = JsonArena::of(storage);
   const auto make_source = [&](std::string_view member) {
     auto source = std::make_shared<detail::Source>();
     source->api = api;
     source->is_served = is_served;
     source->member = member;
+    source->arena = arena;
     return source;
   };
   json::object& members = body.get_object();
@@ -97,27 +104,27 @@ void keep_sources(ChatRequest& request, json::value body, Api api, bool is_serve
            places[end].index == place.index;
          ++end) {
       can_go = can_go && places[end].can_go_as_it_came;
-      source->as_read.messages.push_back(messages[end]);
-      messages[end].source = JsonSource(source);
     }
+    const std::span<Message> read = std::span(messages).subspan(first, end - first);
+    if (can_go) source->as_read.messages.assign(read.begin(), read.end());
+    for (Message& message : read) message.source = JsonSource(source);
     if (place.index) {
       json::array& items = members[list].get_array();
       const std::size_t next = end < places.size() ? places[end].index.value_or(0) : items.size();
+      source->json.reserve(next - std::min(taken, next));
       while (taken < next) source->json.push_back(std::move(items[taken++]));
     } else {
       source->json.push_back(std::move(members[place.member]));
       members.stable_erase(place.member);
     }
-    if (!can_go) {
-      source->json.clear();
-      source->as_read.messages.clear();
-    }
+    if (!can_go) source->json.clear();
     source->bytes = values::weight_of(*source);
   }
   for (const std::string_view name : {list, {"stream"}}) members.stable_erase(name);
   const auto source = make_source("");
   source->json.push_back(std::move(body));
-  source->as_read = request;
+  source->as_read = values::bare_settings_of(request);
+  source->tools = values::copy_of(request.tools, storage);
   source->bytes = values::weight_of(*source);
   request.source = JsonSource(source);
   request.messages = std::move(messages);
@@ -144,12 +151,14 @@ json::object settings_to_send(ChatRequest& request, Api api,
                               const std::function<json::object(ChatRequest&)>& encode) {
   const detail::Source* source = request.source.get();
   if (source == nullptr || source->api != api || source->body() == nullptr) return encode(request);
-  json::object written = source->body()->get_object();
-  if (has_same_settings(request, source->as_read)) {
+  // The copy lives only until it is written, and most of it is the many small parts of schemas.
+  json::object written(source->body()->get_object(), json::make_shared_resource<JsonArena>());
+  if (has_same_settings(request, *source)) {
     if (request.model != source->as_read.model) written["model"] = request.model;
     return written;
   }
   ChatRequest as_read = source->as_read;
+  as_read.tools = values::copy_of(source->tools);
   const json::object before = encode(as_read);
   apply_changes(written, before, encode(request));
   return written;

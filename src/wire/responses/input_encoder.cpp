@@ -66,11 +66,14 @@ void drop_unpaired_ids(std::vector<SentItem>& items) {
 class InputEncoder {
  public:
   explicit InputEncoder(std::span<const Message> messages) {
+    std::size_t count = messages.size();
     for (const Message& message : messages) {
+      count += message.tool_calls.size();
       for (const ToolCall& call : message.tool_calls) {
         if (call.extra.contains("custom")) custom_ids_.insert(call.id);
       }
     }
+    items_.reserve(count);
   }
 
   void add(const Message& message) {

@@ -13,6 +13,12 @@ namespace cochat::test::server_request_tests {
 
 using server::HttpRequest;
 
+ServedRequest read_call(Api api, std::string_view body, Reservation& memory) {
+  server::InputBuffer buffer;
+  buffer.commit(asio::buffer_copy(buffer.prepare(body.size()), asio::buffer(body)));
+  return server::read_chat_call(api, std::move(buffer), ServerConfig(), memory);
+}
+
 /// Feeds `bytes` in pieces of `step`, as a connection does.
 HttpRequest parse(std::string_view bytes, std::size_t step, const ServerLimits& limits = {}) {
   server::RequestParser parser(limits);
@@ -37,10 +43,32 @@ TEST(RequestParser, ReadsTheSameWhereverReadsEnd) {
       const HttpRequest request = parse(head + body, step);
       EXPECT_EQ(request.path, "/a");
       EXPECT_EQ(request.authorization, "Bearer k");
-      EXPECT_EQ(request.body, "abc");
+      EXPECT_EQ(server::bytes_in(request.body), "abc");
       EXPECT_TRUE(request.keep_alive);
     }
   }
+}
+
+TEST(RequestParser, GivesRoomInTheBodyThatGrowsWithWhatHasCome) {
+  const ServerLimits limits;
+  server::RequestParser parser(limits);
+  EXPECT_EQ(parser.body_room(1000).size(), 0U);
+  const std::size_t head = parser.put("POST / HTTP/1.1\r\nContent-Length: 99500\r\n\r\n");
+  std::string sent;
+  for (char letter = 'a'; !parser.is_done(); letter ^= 1) {
+    const asio::mutable_buffer room = parser.body_room(1000);
+    ASSERT_EQ(room.size(), std::min<std::size_t>(1000, 99'500 - sent.size()));
+    EXPECT_LE(parser.request().body.capacity(), 8 * (sent.size() + 1000));
+    const std::string piece(std::min<std::size_t>(room.size(), 700), letter);
+    asio::buffer_copy(room, asio::buffer(piece));
+    const char* const place = letter == 'a' ? static_cast<const char*>(room.data()) : piece.data();
+    ASSERT_EQ(parser.put({place, piece.size()}), piece.size());
+    sent += piece;
+    EXPECT_THAT(parser.size() - head,
+                testing::AllOf(testing::Ge(sent.size()), testing::Le(2 * sent.size())));
+  }
+  EXPECT_EQ(server::bytes_in(parser.request().body), sent);
+  EXPECT_EQ(parser.body_room(1000).size(), 0U);
 }
 
 TEST(RequestParser, LimitsTheHeadToTheByte) {
@@ -139,8 +167,7 @@ TEST(ChatCall, ChargesTheTreeOfABodyAndGivesItBack) {
   const auto budget = std::make_shared<server::MemoryBudget>(std::size_t{1} << 20);
   const auto read = [&](const std::string& member) {
     Reservation memory(budget);
-    server::read_chat_call(Api::chat_completions, R"({"messages":[],"x":)" + member + "}",
-                           ServerConfig(), memory);
+    read_call(Api::chat_completions, R"({"messages":[],"x":)" + member + "}", memory);
   };
   std::string zeros = "0";
   while (zeros.size() < 100'000) zeros += ",0";
@@ -152,14 +179,37 @@ TEST(ChatCall, ChargesTheTreeOfABodyAndGivesItBack) {
   EXPECT_EQ(budget->used(), 0U);
 }
 
+TEST(ChatCall, StaysChargedForJsonThatItHoldsAndDoesNotUse) {
+  Reservation memory(std::make_shared<server::MemoryBudget>(SIZE_MAX));
+  const std::string body = R"({"messages":[],"x":")" + std::string(500'000, 'x') + R"(","x":1})";
+  const ServedRequest call = read_call(Api::chat_completions, body, memory);
+  EXPECT_THAT(memory.size(), testing::AllOf(testing::Gt(500'000U), testing::Lt(600'000U)));
+}
+
+TEST(ChatCall, ChargesTheJsonOfAllItsMessagesOnce) {
+  Reservation memory(std::make_shared<server::MemoryBudget>(SIZE_MAX));
+  const json::value message{{"role", "user"}, {"content", std::string(10'000, 'x')}};
+  const std::string body = to_json(json::value{{"messages", json::array(100, message)}});
+  const ServedRequest call = read_call(Api::chat_completions, body, memory);
+  EXPECT_THAT(memory.size(), testing::AllOf(testing::Gt(3'000'000U), testing::Lt(3'600'000U)));
+}
+
+TEST(ChatCall, AMessageOutlivesItsRequestWithItsSource) {
+  Reservation memory;
+  const std::string written = R"({"content":"a text that is not short","role":"user","x":[{}]})";
+  const Message message =
+      read_call(Api::chat_completions, R"({"messages":[)" + written + "]}", memory)
+          .chat.messages.at(0);
+  EXPECT_EQ(to_json(message), written);
+}
+
 TEST(ChatCall, ReadsWhatRealCallersSend) {
   Reservation memory(std::make_shared<server::MemoryBudget>(SIZE_MAX));
   // JavaScript leaves half a surrogate pair where it cuts a string.
   const std::string body =
       "\xEF\xBB\xBF"
       R"({"messages":[{"role":"user","content":"a\ud83d"}]})";
-  const ServedRequest call =
-      server::read_chat_call(Api::chat_completions, body, ServerConfig(), memory);
+  const ServedRequest call = read_call(Api::chat_completions, body, memory);
   EXPECT_EQ(call.chat.messages.at(0).content, "a\xEF\xBF\xBD");
 }
 

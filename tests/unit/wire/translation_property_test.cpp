@@ -1,8 +1,10 @@
 #include "base/base64.hpp"
+#include "base/json_arena.hpp"
 #include "random_values.hpp"
 #include "support/errors.hpp"
 #include "support/serving.hpp"
 #include "turn_events.hpp"
+#include "values/kept_request.hpp"
 #include "wire/reply/answer_mender.hpp"
 
 namespace cochat::test::translation_property {
@@ -344,6 +346,76 @@ TEST(AnyConversation, CrossesEveryPairOfDialectsAndBackWholeOrIsRefusedByName) {
     for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed)
       refused += go_there_and_back(from, to, seed) ? 1 : 0;
     EXPECT_THAT(refused, testing::AllOf(testing::Gt(0), testing::Lt(10))) << from << " to " << to;
+  }
+}
+
+/// Every object that a program can reach in `request`.
+std::vector<const json::object*> objects_in(const ChatRequest& request) {
+  std::vector<const json::object*> objects{&request.extra};
+  for (const ToolDefinition& tool : request.tools) {
+    if (tool.parameters) objects.push_back(&*tool.parameters);
+  }
+  if (request.response_format) objects.push_back(&request.response_format->schema);
+  for (const Message& message : request.messages) {
+    objects.push_back(&message.extra);
+    for (const ContentPart& part : message.parts) objects.push_back(&part.attributes());
+    for (const ToolCall& call : message.tool_calls) objects.push_back(&call.extra);
+    for (const TurnItem& item : message.turn.items) objects.push_back(&item.native);
+  }
+  return objects;
+}
+
+/// What each dialect sends for `request`, or why it refuses.
+std::string sent_everywhere(const ChatRequest& request) {
+  std::string all;
+  for (const char* to : {"chat", "responses", "messages", "gemini"}) {
+    try {
+      all += dialect_named(to).encode(request, {}, wire::Operation::stream).body;
+    } catch (const Error& refusal) {
+      all += refusal.what();
+    }
+  }
+  return all;
+}
+
+void edit_at_random(ChatRequest& request, RandomValues& random) {
+  std::vector<Message>& messages = request.messages;
+  const auto any = [&] { return messages.begin() + random.below(messages.size()); };
+  if (random.chance()) any()->content += "edited";
+  if (random.chance()) any()->source = {};
+  if (random.chance()) messages.insert(any(), Message(*any()));
+  if (random.chance()) messages.insert(any(), Message::user("added"));
+  if (random.chance()) messages.erase(any());
+  if (random.chance() && !request.tools.empty())
+    request.tools.back().parameters.emplace()["title"] = "edited";
+  if (random.below(4) == 0) request.source = {};
+}
+
+TEST(AnyConversation, IsSentAlikeFromAnArenaAndAfterItWasKept) {
+  for (const char* from : {"chat", "responses", "messages"}) {
+    for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
+      const json::value body = RandomConversation(from, seed).body;
+      auto arena = std::make_shared<JsonArena>();
+      Reservation uncounted;
+      ChatRequest request =
+          served_named(from)->decode_request(json::value(body, arena.get()), uncounted);
+      const std::size_t arena_size = arena->size();
+      EXPECT_EQ(sent_everywhere(request), sent_everywhere(received_in(from, body)));
+
+      RandomValues random(seed);
+      edit_at_random(request, random);
+      const std::string sent = sent_everywhere(request);
+      const values::KeptRequest kept(request);
+      const ChatRequest copy = kept.copy();
+      EXPECT_EQ(copy, request);
+      EXPECT_EQ(sent_everywhere(copy), sent);
+      EXPECT_EQ(sent_everywhere(request), sent);
+      EXPECT_EQ(arena->size(), arena_size);
+      for (const ChatRequest* each : {&std::as_const(request), &copy}) {
+        for (const json::object* object : objects_in(*each))
+          EXPECT_EQ(object->storage().get(), json::storage_ptr().get());
+      }
+    }
   }
 }
 

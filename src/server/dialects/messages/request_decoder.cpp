@@ -3,6 +3,7 @@
 #include "base/base64.hpp"
 #include "server/dialects/messages/served.hpp"
 #include "server/dialects/request_reader.hpp"
+#include "values/content_part.hpp"
 #include "wire/messages/request.hpp"
 
 namespace cochat::wire::messages {
@@ -15,21 +16,21 @@ std::string url_of(const RequestField& source) {
   if (type == "text") return with_base64("data:text/plain;base64,", source["data"].required_text());
   if (type != "base64") return "";
   std::string url = "data:" + std::string(source["media_type"].required_text()) + ";base64,";
-  return url.append(source["data"].required_text());
+  url.append(source["data"].required_text());
+  return url;
 }
 
 ContentPart read_block(const RequestField& block) {
   const std::string_view type = block["type"].required_text();
   if (type == "text") block["text"].required_text();
-  const std::string url = type == "image" || type == "document" ? url_of(block["source"]) : "";
+  std::string url = type == "image" || type == "document" ? url_of(block["source"]) : "";
   if (url.empty()) return ContentPart(other_members(block.object(), {}));
   json::object part = other_members(block.object(), {"source", "title"});
   const std::string_view holder = type == "image" ? "image_url" : "file";
   part["type"] = holder;
   json::object& nested = part[holder].emplace_object();
-  nested[type == "image" ? "url" : "file_data"] = url;
   set_if(nested, "filename", block["title"].text());
-  return ContentPart(std::move(part));
+  return detail::PartAccess::make(std::move(part), std::move(url));
 }
 
 Message read_said(Role role, const RequestField& content) {
@@ -53,11 +54,11 @@ Message read_result(const RequestField& block) {
 }
 
 /// Adds the results in a user's blocks, and returns the rest.
-Message read_user_blocks(RequestReader& reader, const RequestField& content) {
-  Message rest(Role::user, "");
+std::vector<ContentPart> read_user_blocks(RequestReader& reader, const RequestField& content) {
+  std::vector<ContentPart> rest;
   content.each([&](const RequestField& block) {
     if (block["type"].text() == "tool_result") return reader.add(read_result(block));
-    rest.parts.push_back(read_block(block));
+    rest.push_back(read_block(block));
   });
   return rest;
 }
@@ -94,9 +95,13 @@ void read_turn(RequestReader& reader, const RequestField& message) {
     if (content.is_text()) return reader.add_text(content.text(), {});
     return content.each([&](const RequestField& block) { read_assistant_block(reader, block); });
   }
-  Message said = role == Role::user && !content.is_text() ? read_user_blocks(reader, content)
-                                                          : read_said(role, content);
-  said.extra = other_members(message.object(), {"role", "content"});
+  json::object others = other_members(message.object(), {"role", "content"});
+  const bool has_blocks = role == Role::user && !content.is_text();
+  std::vector<ContentPart> parts;
+  if (has_blocks) parts = read_user_blocks(reader, content);
+  if (has_blocks && parts.empty() && others.empty()) return;
+  Message said = has_blocks ? Message::user(std::move(parts)) : read_said(role, content);
+  said.extra = std::move(others);
   if (content.is_text() || !said.parts.empty() || !said.extra.empty()) reader.add(std::move(said));
 }
 
@@ -132,7 +137,7 @@ std::string_view effort_in(const RequestField& body) {
 }  // namespace
 
 ChatRequest decode_request(json::value wire, Reservation& memory) {
-  RequestReader reader(std::move(wire), Api::messages, memory);
+  RequestReader reader(std::move(wire), Api::messages, "messages", memory);
   const RequestField body = reader.body();
   reader.move_to("system");
   if (body["system"]) reader.add(read_said(Role::system, body["system"]));
@@ -156,8 +161,8 @@ ChatRequest decode_request(json::value wire, Reservation& memory) {
     request.response_format->strict.reset();  // OpenAI's rules for that are narrower.
   }
   reader.keep_others_of("output_config", {"effort", "format"});
-  return reader.finish("messages", {"system", "max_tokens", "stop_sequences", "tools",
-                                    "tool_choice", "thinking", "output_config"});
+  return reader.finish({"system", "max_tokens", "stop_sequences", "tools", "tool_choice",
+                        "thinking", "output_config"});
 }
 
 }  // namespace cochat::wire::messages

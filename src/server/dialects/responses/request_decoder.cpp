@@ -71,11 +71,13 @@ void read_output_message(RequestReader& reader, const RequestField& item) {
   const RequestField content = item["content"];
   if (content.is_text()) return reader.add_text(content.text(), std::move(members), blank_line);
   std::string text;
+  bool has_annotations = false;
   content.each([&](const RequestField& part) {
+    has_annotations = has_annotations || !items_of(member(part.get(), "annotations")).empty();
     if (part["type"].text() == "refusal") return reader.add_refusal(part["refusal"].text());
     text += part["text"].required_text();
   });
-  join_annotations(content.get(), members);
+  if (has_annotations) join_annotations(content.get(), members);
   reader.add_text(text, std::move(members), blank_line);
 }
 
@@ -180,7 +182,7 @@ AnswerForm decode_answer_form(const json::value& body) {
 
 ChatRequest decode_request(json::value wire, Reservation& memory) {
   restore_carried_items(wire, memory);
-  RequestReader reader(std::move(wire), Api::responses, memory);
+  RequestReader reader(std::move(wire), Api::responses, "input", memory);
   const RequestField body = reader.body();
   for (const char* name : {"previous_response_id", "conversation", "prompt"}) {
     if (body[name]) refuse_state(name);
@@ -217,8 +219,7 @@ ChatRequest decode_request(json::value wire, Reservation& memory) {
   reader.keep_others_of("reasoning", {"effort"});
   reader.keep_others_of("text", {"format"});
   if (const RequestField format = body["text"]["format"]) read_text_format(reader, format);
-  return reader.finish("input",
-                       {"instructions", "max_output_tokens", "parallel_tool_calls", "top_logprobs",
+  return reader.finish({"instructions", "max_output_tokens", "parallel_tool_calls", "top_logprobs",
                         "background", "tools", "tool_choice", "text", "reasoning"});
 }
 
