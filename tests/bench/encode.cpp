@@ -1,16 +1,21 @@
 // Turns a conversation of about 400 KB into JSON text, so that the instructions can be counted.
 //
 // usage: bench_encode cochat|serialize TIMES
+//        bench_encode parse TIMES FILE
 //
 // cochat starts from its own types, and copies them first as a call does. Boost.JSON's serialize
-// starts from a finished JSON value.
+// starts from a finished JSON value. With `parse`, Boost.JSON parses the file and serializes it.
 
 #include <array>
+#include <boost/json/monotonic_resource.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <cochat/json.hpp>
 #include <cochat/request.hpp>
+#include <fstream>
 #include <iostream>
 #include <random>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -67,11 +72,23 @@ cochat::ChatRequest make_conversation() {
   return request;
 }
 
+void parse_and_serialize(const char* path, int times) {
+  const std::string text = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+  for (; times > 0; --times) {
+    boost::json::monotonic_resource memory;
+    std::cout << boost::json::serialize(boost::json::parse(text, &memory)).size() << '\n';
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 4 && argv[1] == std::string_view("parse")) {
+    parse_and_serialize(argv[3], std::stoi(argv[2]));
+    return 0;
+  }
   if (argc != 3) {
-    std::cerr << "usage: bench_encode cochat|serialize TIMES\n";
+    std::cerr << "usage: bench_encode cochat|serialize TIMES, or parse TIMES FILE\n";
     return 2;
   }
   const cochat::ChatRequest request = make_conversation();

@@ -12,11 +12,10 @@ from pathlib import Path
 
 from bounds import bound_rows
 from hops import hop_to, wait_until
+from long_requests import SHAPE_OF, WRITERS, request_rows
 
 from harness import RELEASE_PROGRAMS, BenchError, Harness, Job
 from report import number, table
-
-SHAPE_OF = {"chat": "openai", "responses": "responses_text", "messages": "messages_text"}
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,9 @@ def pair_cpu_us(harness: Harness, name: str, caller: str, upstream: str, job: Jo
 def pair_rows(harness: Harness, job: Job, count: int) -> list[list[str]]:
     """Each pair of dialects, beside nginx as it passes the same server's events on unchanged."""
     rows = []
-    for upstream in SHAPE_OF:
+    for upstream in WRITERS:
         nginx: list[float] = []
-        relay: dict[str, list[float]] = {caller: [] for caller in SHAPE_OF}
+        relay: dict[str, list[float]] = {caller: [] for caller in WRITERS}
         for _ in range(count):
             nginx.append(pair_cpu_us(harness, "nginx", upstream, upstream, job))
             for caller, costs in relay.items():
@@ -162,12 +161,15 @@ def main() -> None:
     add(
         "--period", type=int, choices=(10, 20, 50, 100), help="ms a chunk (default: 50, and 20 too)"
     )
-    add("--only", choices=("chat", "pairs", "bounds"), help="one of the three tables")
+    add("--only", choices=("chat", "pairs", "bounds", "requests"), help="one of the four tables")
     add("--quick", action="store_true", help="check the bounds, and run the rest on small jobs")
     options = parser.parse_args()
     harness = Harness(options.programs)
     if options.only in (None, "bounds"):
         print(table(["Load", "Measured", "Bound"], bound_rows(harness)), flush=True)
+    if options.only in (None, "requests"):
+        head = ["Instructions / Boost.JSON's", "KiB", "Within a dialect", "Across dialects"]
+        print(table(head, request_rows(harness, options.quick)), flush=True)
     if options.quick:
         paced_rows(harness, Job(count=200, period_ms=10, streams=20), 1)
         stalled(harness, 10)
