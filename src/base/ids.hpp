@@ -13,7 +13,7 @@ inline constexpr std::string_view made_up_call_prefix = "call_cochat_";
 
 /// `prefix` and random hexadecimal digits.
 inline std::string made_up_id(std::string_view prefix) {
-  std::random_device entropy;
+  thread_local std::random_device entropy;  // To open one is slow in a virtual machine.
   std::string id(prefix);
   for (unsigned bits = 0, i = 0; i < made_up_digits; ++i, bits >>= 4) {
     if (i % 8 == 0) bits = entropy();
