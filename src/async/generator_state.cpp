@@ -3,6 +3,7 @@
 #include <boost/asio/post.hpp>
 #include <cochat/detail/generator_state.hpp>
 #include <cochat/error.hpp>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "async/serial.hpp"
 #include "async/watchdog.hpp"
+#include "base/footprint.hpp"
 
 namespace cochat::detail {
 
@@ -210,8 +212,25 @@ void GeneratorState::operation_started() {
   is_waiting_ = true;
 }
 
+void GeneratorState::note_footprint() const noexcept {
+  note_shared(this, 0);
+  note_members(frame_, reader_);
+  note_bytes(serial_.get(), sizeof *serial_);
+  const void* on_signal = nullptr;  // The signal is only the address of its handler.
+  std::memcpy(static_cast<void*>(&on_signal), static_cast<const void*>(&signal_), sizeof on_signal);
+  note_bytes(on_signal, 1);
+  note_bytes(watchdog_.get(), 2 * sizeof(Clock::time_point));
+  // Compilers put what a suspended coroutine needs at both ends of its frame.
+  constexpr std::size_t tail = 448;
+  note_bytes(frame_memory_.data(), 1);
+  note_bytes(std::to_address(frame_memory_.end()), 0, std::min(frame_memory_.size(), tail));
+  if (waiter_) note_bytes(waiter_.first_word(), 256);
+  note_frame(handle_.load(std::memory_order_relaxed));
+}
+
 void GeneratorState::operation_completed() {
   const std::lock_guard guard(*this);
+  if (Survey::current() != nullptr) note_footprint();
   is_waiting_ = false;
   if (is_running_) return;  // It completed inside its own initiation, and `run()` goes on.
   steps_ = 0;
@@ -309,6 +328,8 @@ void* allocate_frame(std::size_t size) {
 }
 
 std::span<const std::byte> newest_frame() noexcept { return frame_of_thread; }
+
+void note_frame(const void* variable) noexcept { note_bytes(variable, 320, 256); }
 
 void throw_aborted() { throw boost::system::system_error(asio::error::operation_aborted); }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 #include "base/memory.hpp"
 
 namespace cochat::inline base {
@@ -34,7 +35,10 @@ class BufferAccount final : public MemoryAccount {
   void give_back(std::size_t bytes) noexcept override { held_ -= bytes; }
 
   /// Tells what was given back.
-  void catch_up() { tell(held_); }
+  void catch_up() {
+    note_use(*this);
+    tell(held_);
+  }
 
  private:
   void tell(std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/footprint.hpp"
 #include "base/memory.hpp"
 #include "values/usage_report.hpp"
 
@@ -89,6 +90,7 @@ Observer CallRecorder::backend_observer(const std::shared_ptr<CallRecorder>& sel
 }
 
 void CallRecorder::see(const ChatChunk& chunk) {
+  note_members(has_output_, end_.id);
   if (!has_begun()) return follow_output(chunk);
   // Until there is output, a chunk may be of an attempt that another will replace.
   if (!has_output_) {

@@ -8,6 +8,7 @@
 
 #include "async/reader.hpp"
 #include "base/callbacks.hpp"
+#include "base/footprint.hpp"
 #include "policy/client_access.hpp"
 #include "policy/deadlines.hpp"
 
@@ -104,6 +105,7 @@ class RoutedCall {
 
   /// Stands in for the timer, which cannot end a call that never has to wait.
   void check_time() const {
+    note_use(deadlines_);
     if (is_late()) detail::throw_aborted();
   }
 

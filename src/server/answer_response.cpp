@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/footprint.hpp"
 #include "server/dialects/errors.hpp"
 
 namespace cochat::server {
@@ -69,6 +70,7 @@ void AnswerResponse::commit(int status, std::string head) {
 }
 
 std::string_view AnswerResponse::take() {
+  note_items(out_);
   if (status_ == 0 || (out_.size() == gap && head_.empty())) return {};
   const std::size_t start = is_chunked_ ? wrap_in_chunk() : gap;
   if (!head_.empty()) out_.insert(start, std::exchange(head_, {}));

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "async/reader.hpp"
+#include "base/footprint.hpp"
 #include "base/time.hpp"
 #include "client/call_recorder.hpp"
 #include "server/answer_response.hpp"
@@ -119,6 +120,9 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
 
   /// Returns whether the chunk is part of a burst, whose frames may share a write.
   bool take_chunk() {
+    note_shared(this, 0);
+    note_members(then_, response_);
+    note_members(chunks_, executor_);
     try {
       std::optional<ChatChunk> chunk = chunks_.take();
       if (!chunk) {

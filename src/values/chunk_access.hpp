@@ -2,6 +2,8 @@
 
 #include <cochat/chunk.hpp>
 
+#include "base/footprint.hpp"
+
 /// The parts of a chunk, to change in place. Each is copied first if another chunk shares it, so a
 /// decoder that keeps one chunk allocates nothing while the consumer drops each copy in time.
 struct cochat::detail::ChunkAccess {
@@ -21,6 +23,9 @@ struct cochat::detail::ChunkAccess {
   /// Deltas with the same number, unless that is 0, differ only in that text, in their index and in
   /// their one text.
   static std::uint64_t mirror_series(const ChoiceDelta& choice) noexcept;
+
+  /// Notes for a `Survey` what copying `chunk` uses besides the chunk itself.
+  static void note_copy(const ChatChunk& chunk) noexcept { note_shared(chunk.envelope_.get(), 24); }
 
   /// If so, it has nothing but its index and its one text.
   static bool is_only_text(const ChoiceDelta& choice) noexcept { return !choice.rest_; }

@@ -291,7 +291,7 @@ CHAT = {
     "top5": chat("The same with five alternatives", in_choice=logprobs(5)),
     "new_id": chat("A new id in each event", vllm, at_top=new_id),
     "timings": chat("llama.cpp's timings", llama, at_top=timings),
-    }
+}
 TURNS = {
     "responses_text": responses(
         "Responses: text", {"type": "message"}, "output_text", {"content_index": 0, "logprobs": []}

@@ -52,6 +52,7 @@ boost::asio::awaitable<std::optional<T>> pull(std::shared_ptr<GeneratorState> st
       co_return std::move(*static_cast<T*>(item));
     }
     co_await async_settle<T>(*state, GeneratorState::OnCancel::end_stream);
+    note_frame(&state);
   }
 }
 

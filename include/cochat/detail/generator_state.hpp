@@ -109,6 +109,8 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   bool is_in_frame(const void* handle) const noexcept;
   void add_new_source(GeneratorState& source);
   void cancel_sources() noexcept;
+
+  void note_footprint() const noexcept;
   void call_waiter();
   void run();
   void interrupt();
@@ -118,8 +120,11 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   void watch(Attachment& attachment);
   void wait_cancelled(boost::asio::cancellation_type type, OnCancel on_cancel);
 
+  // What each item uses comes first, up to `reader_`.
+
   std::coroutine_handle<> frame_;
   void* item_ = nullptr;  // Lives in the frame, which is suspended at its `co_yield`.
+
   unsigned steps_ = 0;
   std::atomic<bool> is_bound_ = false;
   bool does_waiter_need_lock_ = false;
@@ -132,12 +137,12 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   UniqueCallback waiter_;
   boost::asio::cancellation_signal signal_;
   boost::asio::any_io_executor executor_;
+  const GeneratorState* reader_ = nullptr;  // Who noted it since it was moved; only compared.
   std::exception_ptr error_;
   UniqueCallback on_cancel_;
   std::unique_ptr<Attachment> attachments_;
   std::span<const std::byte> frame_memory_;
   std::atomic<const void*> handle_ = nullptr;
-  const GeneratorState* reader_ = nullptr;  // Who noted it since it was moved; only compared.
   std::vector<std::weak_ptr<GeneratorState>> sources_;
   std::vector<std::shared_ptr<const void>> lent_;
   UniqueCallback on_end_;  // That of a stage which has ended but for this source.
@@ -174,6 +179,9 @@ class Resumer {
 /// Allocates a coroutine's frame. Its promise, which is made next, gets it from `newest_frame()`.
 void* allocate_frame(std::size_t size);
 std::span<const std::byte> newest_frame() noexcept;
+
+/// Says that each item uses the small coroutine frame in which `variable` lies.
+void note_frame(const void* variable) noexcept;
 
 /// Throws `operation_aborted` as a plain `system_error`.
 [[noreturn]] void throw_aborted();

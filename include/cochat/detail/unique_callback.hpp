@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -38,6 +39,13 @@ class UniqueCallback {
   explicit operator bool() const noexcept { return act_ != nullptr; }
   /// Calls the function. It is gone first, so the call may store another one here.
   void operator()() { std::exchange(act_, nullptr)(Action::call, storage_.data(), nullptr); }
+
+  /// The function's first word, which for a handler is the address of its state. It is only a hint.
+  const void* first_word() const noexcept {
+    const void* word = nullptr;
+    std::memcpy(static_cast<void*>(&word), storage_.data(), sizeof word);
+    return word;
+  }
 
  private:
   enum class Action { call, move, destroy };

@@ -10,6 +10,7 @@
 #include "backends/http/http_call.hpp"
 #include "backends/http/plain_jobs.hpp"
 #include "backends/http/secrets.hpp"
+#include "base/footprint.hpp"
 #include "values/server_calls.hpp"
 #include "values/usage_report.hpp"
 
@@ -142,6 +143,9 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
         while (true) {
           while (steps.next(*decoder, item)) co_yield std::move(item);
           if (decoder->is_complete()) break;
+          note_bytes(&self, sizeof self,
+                     sizeof(void*));  // With the place at which it is suspended.
+          note_use(item);
           co_await steps.async_wait();
           steps.waited();
         }

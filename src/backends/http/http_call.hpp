@@ -7,6 +7,7 @@
 
 #include "backends/http/upstream.hpp"
 #include "base/callbacks.hpp"
+#include "base/footprint.hpp"
 #include "policy/attempts.hpp"
 #include "policy/call_timer.hpp"
 #include "wire/reply/mended_reply.hpp"
@@ -73,6 +74,7 @@ class HttpCall {
   }
 
   auto async_wait() {
+    note_members(unread_, timer_);
     if (memory_) memory_->catch_up();
     timer_.begin_wait();
     if (pending_) limit_wait();

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/footprint.hpp"
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "values/finish_reasons.hpp"
@@ -37,6 +38,7 @@ void add_piece(std::vector<ToolCallDelta>& calls, ToolCallDelta piece) {
 }
 
 bool Normalizer::clean(ChoiceDelta& choice) {
+  note_items(choices_);
   const auto known = std::ranges::find(choices_, choice.index(),
                                        [](const ChoiceState& each) { return each.ending.index(); });
   const bool is_first = known == choices_.end();

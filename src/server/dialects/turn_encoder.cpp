@@ -3,6 +3,7 @@
 #include <cochat/limits.hpp>
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
 #include "server/dialects/wrapper.hpp"
@@ -239,6 +240,8 @@ void TurnEncoder::append(ServedItem& item, std::string_view piece,
     item.logprobs.insert(item.logprobs.end(), logprobs.begin(), logprobs.end());
   }
   if (item.is_started) write_piece(item, piece, logprobs);
+  note_use(*this, item);
+  note_bytes(item.said.data() + item.said.size(), 128);
 }
 
 void TurnEncoder::close_last() {

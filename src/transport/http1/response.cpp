@@ -7,6 +7,7 @@
 #include <boost/asio/post.hpp>
 
 #include "async/watchdog.hpp"
+#include "base/footprint.hpp"
 
 namespace cochat::transport::http1 {
 
@@ -20,6 +21,7 @@ Response::Response(Lease lease, ResponseParser parser, bool was_request_sent,
 }
 
 Response::~Response() {
+  slow_reader_.reset();
   if (!lease_.connection || !is_reusable_ || !has_ended() || failure()) return;
   if (connection().has_ended() || !connection().input().empty() || connection().has_backlog())
     return;
@@ -29,6 +31,7 @@ Response::~Response() {
 
 std::string_view Response::next_piece() {
   if (has_ended()) return {};
+  note_use(*this);
   try {
     const std::string_view piece = parser_.parse_body(connection().input());
     if (piece.empty() && (parser_.is_done() || connection().has_ended())) end_body();
@@ -67,7 +70,15 @@ void Response::wait(const asio::any_io_executor& executor, asio::cancellation_sl
   };
   if (memory_ && !memory_->resize(connection().buffer_bytes())) connection().read_little();
   if (connection().read_backlog()) return asio::post(executor, std::move(then));
+  if (is_read_in_crowd(executor)) return slow_reader_->read(executor, slot, std::move(then));
   connection().async_read(Handler{&connection(), executor, slot, std::move(then)});
+}
+
+bool Response::is_read_in_crowd(const asio::any_io_executor& executor) {
+  constexpr unsigned patience = 4;  // A short answer would not repay moving its socket.
+  if (!slow_reader_ && connection().is_slow() && ++slow_waits_ > patience)
+    slow_reader_ = std::make_unique<SlowReader>(connection(), executor);
+  return slow_reader_ && slow_reader_->takes_socket();
 }
 
 /// Returns whether the body has ended.
@@ -78,6 +89,7 @@ bool Response::skip_buffered() {
 }
 
 void Response::discard(const asio::any_io_executor& executor) {
+  slow_reader_.reset();
   if (skip_buffered() || !is_reusable_) return;
   memory_.reset();
   lease_.begin_draining();

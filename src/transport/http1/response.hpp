@@ -2,6 +2,7 @@
 
 #include "transport/http1/pool.hpp"
 #include "transport/http1/response_parser.hpp"
+#include "transport/net/slow_reader.hpp"
 #include "transport/response.hpp"
 
 namespace cochat::transport::http1 {
@@ -29,12 +30,15 @@ class Response final : public transport::Response {
   static asio::awaitable<void> drain(std::unique_ptr<Response> response);
 
   Connection& connection() noexcept { return *lease_.connection; }
+  bool is_read_in_crowd(const asio::any_io_executor& executor);
   bool skip_buffered();
   void end_body();
 
   Lease lease_;
   ResponseParser parser_;
   bool is_reusable_;
+  unsigned slow_waits_ = 0;
+  std::unique_ptr<SlowReader> slow_reader_;
   std::unique_ptr<SpareMemory> memory_;  // Null if nobody counts.
 };
 

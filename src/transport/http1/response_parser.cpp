@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 
 namespace cochat::transport::http1 {
 namespace {
@@ -155,6 +156,7 @@ bool ResponseParser::parse_head(ReadBuffer& input) {
 
 std::string_view ResponseParser::parse_body(ReadBuffer& input) {
   Beast& beast = *beast_;
+  note_use(beast);
   if (beast.mistake) throw bad_http(beast.mistake);
   if (input.empty() || beast.is_done()) return {};
   // Beast 1.81 fails an assertion if it sees part of an empty body's "0\r\n\r\n" twice.

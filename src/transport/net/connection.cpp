@@ -150,12 +150,23 @@ bool Connection::write_now(std::string_view bytes) {
 
 void Connection::move_to(const asio::any_io_executor& executor) {
   if (context_of(executor) == context_of(socket_.get_executor())) return;
-  error_code gone;
-  const asio::ip::tcp protocol = socket_.local_endpoint(gone).protocol();
-  Socket moved(executor);
-  (void)moved.assign(protocol, socket_.release(gone), gone);
-  (void)moved.non_blocking(true, gone);
-  socket_ = std::move(moved);  // After a failure, its next use finds it broken.
+  const int held = descriptor();
+  const asio::ip::tcp protocol = lend();
+  socket_ = Socket(executor);
+  take_back(protocol, held);
+}
+
+asio::ip::tcp Connection::lend() noexcept {
+  error_code ignored;
+  const asio::ip::tcp protocol = socket_.local_endpoint(ignored).protocol();
+  socket_.release(ignored);
+  return protocol;
+}
+
+void Connection::take_back(asio::ip::tcp protocol, int descriptor) noexcept {
+  error_code error;
+  if (socket_.assign(protocol, descriptor, error)) ::close(descriptor);
+  (void)socket_.non_blocking(true, error);
 }
 
 bool Connection::read_backlog() {

@@ -58,6 +58,13 @@ class Connection {
   /// pending.
   void move_to(const asio::any_io_executor& executor);
 
+  int descriptor() noexcept { return socket_.native_handle(); }
+  /// Takes the descriptor from Asio until `take_back()`, which needs the result. No operation may
+  /// be pending.
+  asio::ip::tcp lend() noexcept;
+  /// After a failure, the socket's next use finds it broken.
+  void take_back(asio::ip::tcp protocol, int descriptor) noexcept;
+
   /// A TLS record can hold more than a read asks for. This adds more of such a rest to `input()`,
   /// or returns false if there is none.
   bool read_backlog();
@@ -70,6 +77,8 @@ class Connection {
   auto async_read(Token&& token) {
     return socket_.async_read_some(prepare_read(), std::forward<Token>(token));
   }
+  /// Where that puts the bytes.
+  asio::mutable_buffer prepare_read();
   /// Adds to `input()`, or ends the connection. Throws only `operation_aborted`.
   void read_completed(const boost::system::error_code& error, std::size_t size);
   /// The three together, with a small read.
@@ -91,6 +100,7 @@ class Connection {
     if (read_size_ <= small_read_size) return 0;
     return tls_ ? 2 * read_size_ + 32768 : read_size_;
   }
+  bool is_slow() const noexcept { return read_size_ == min_read_size; }
   /// Keeps the next read, and so the buffers, small.
   void read_little() noexcept { read_size_ = std::min(read_size_, small_read_size); }
   /// Gives back the memory that a large reply took.
@@ -102,7 +112,6 @@ class Connection {
   static constexpr std::size_t small_read_size = 2 * min_read_size;
   static constexpr std::size_t max_read_size = 65536;
 
-  asio::mutable_buffer prepare_read();
   void decrypt();
   void adapt_read_size(std::size_t size, bool was_full) noexcept;
   asio::awaitable<bool> send(std::string_view first, std::string_view second);

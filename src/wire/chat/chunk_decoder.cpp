@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/json_tree.hpp"
 #include "base/memory.hpp"
@@ -132,6 +133,12 @@ std::optional<DecodedEvent> ChunkDecoder::decode_alone(const JsonNode& event) co
 
 void ChunkDecoder::take(DecodedEvent& decoded, ChatChunk& out) {
   ChatChunk& chunk = decoded.chunk;
+  if (Survey::current() != nullptr) {
+    note_bytes(this, 0, 32);  // The decoder that has it.
+    note_use(requested_, choices_, totals_.service_tier);
+    note_items(choices_);
+    detail::ChunkAccess::note_copy(chunk);
+  }
   note_tier(decoded.label);
   const bool has_choice = !chunk.choices().empty();
   if (has_choice) {

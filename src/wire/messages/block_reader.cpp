@@ -4,6 +4,7 @@
 #include <array>
 #include <cochat/json.hpp>
 
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
 #include "wire/reply/reply_json.hpp"
@@ -92,6 +93,8 @@ void BlockReader::add_piece(Index index, PieceKind kind, std::string_view piece)
   const auto found = open_.find(index.value_or(latest_));
   Block* block = found != open_.end() ? &found->second : open_for(index, kind, piece);
   if (block == nullptr || piece.empty()) return;
+  note_use(*this);
+  note_bytes(block, sizeof *block, 32);  // With its node.
   if (kind == PieceKind::input && (block->kind == Kind::text || block->kind == Kind::thinking))
     throw_stray_arguments();
   block->joined = kind;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 #include "base/text.hpp"
 #include "wire/errors/errors.hpp"
 #include "wire/reply/reply_json.hpp"
@@ -32,14 +33,15 @@ ReplyDecoder::ReplyDecoder(std::unique_ptr<AnswerDecoder> answer, PatternCache* 
                            const Limits& limits, const std::shared_ptr<MemoryAccount>& account)
     : held_(account),
       queued_(account),
-      events_(limits.event_bytes),
       answer_(std::move(answer)),
       shortcut_(patterns, limits),
+      events_(limits.event_bytes),
       limits_(limits) {
   answer_->charge_to(queued_);
 }
 
 bool ReplyDecoder::next(std::string_view& input, ChatChunk& out) {
+  note_members(state_, shortcut_);
   while (queue_.empty()) {
     if (state_ == State::failed) throw *failure_;
     if (input.empty() || state_ == State::complete) return false;

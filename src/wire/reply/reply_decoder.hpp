@@ -50,6 +50,7 @@ class ReplyDecoder {
   void fail(const Error& error);
   void charge_what_is_held();
 
+  // What each chunk uses comes first, up to `shortcut_`.
   State state_ = State::undecided;
   bool is_at_rest_ = false;  // That is `events_`.
 
@@ -57,9 +58,9 @@ class ReplyDecoder {
   std::size_t given_ = 0;  // How much of `queue_` is out.
   Reservation held_;
   Reservation queued_;
-  SseParser events_;
   std::unique_ptr<AnswerDecoder> answer_;
   Shortcut shortcut_;
+  SseParser events_;
   Limits limits_;
   std::size_t leading_bytes_ = 0;
   std::string body_;

@@ -2,6 +2,7 @@
 #include <cochat/json.hpp>
 #include <set>
 
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/json_tree.hpp"
 #include "values/finish_reasons.hpp"
@@ -108,6 +109,9 @@ class EventDecoder final : public TurnDecoder {
   void read_piece(const DecodedEvent& decoded) override {
     const TextSubject& subject = text_subjects[decoded.kind];
     Item& item = items_.find({subject.item, decoded.owner, "", decoded.indexes[0]});
+    note_bytes(this, 1);
+    note_use(item, reader_);
+    note_items(item.id, decoded.owner);
     if (item.kind == ItemKind::call && !item.call_index) item.is_custom = subject.whole == "input";
     reader_.add_piece(item, subject.text, decoded.indexes[1], decoded.piece.view(),
                       decoded.chunk.choices().front().logprobs());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/footprint.hpp"
+
 namespace cochat::wire {
 
 // Most of the time of a fast stream is spent here.
@@ -27,6 +29,7 @@ namespace cochat::wire {
 }
 
 void EventTemplate::fill(const Values& values, DecodedEvent& decoded) const {
+  note_items(text_, steps_);
   const ScalarValue* value = values.holes.data();
   for (const Step* step = steps_.data(); step->has_hole; ++step, ++value) {
     for (const Destination& destination : step->destinations) put(*value, destination, decoded);

@@ -1,6 +1,7 @@
 #include "wire/turn/turn_builder.hpp"
 
 #include "base/errors.hpp"
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/memory.hpp"
 #include "values/chunk_access.hpp"
@@ -44,6 +45,9 @@ void TurnBuilder::begin(ChatChunk& chunk) {
 }
 
 inline ChoiceDelta& TurnBuilder::add_like(const ChatChunk& model) {
+  note_members(out_, envelope_);
+  note_members(content_size_, has_begun_);
+  detail::ChunkAccess::note_copy(model);
   ChatChunk& chunk = first_ != nullptr ? *std::exchange(first_, nullptr) : queue_chunk();
   chunk = model;
   if (!has_begun_) begin(chunk);

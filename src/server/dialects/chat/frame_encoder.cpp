@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/json_writer.hpp"
 #include "base/memory.hpp"
@@ -135,6 +136,8 @@ class FrameEncoder final : public AnswerEncoder {
   }
 
   void open_frame(std::string& out) {
+    note_use(*this);
+    note_items(prefix_);
     if (!identity_) {
       identity_ =
           Identity::of(envelope_.id(), envelope_.created(), envelope_.model(), asked_model_);

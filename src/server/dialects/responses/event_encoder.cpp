@@ -1,6 +1,7 @@
 #include <array>
 #include <cochat/limits.hpp>
 
+#include "base/footprint.hpp"
 #include "base/json_access.hpp"
 #include "base/json_parser.hpp"
 #include "server/dialects/errors.hpp"
@@ -158,6 +159,8 @@ class ResponseEncoder final : public TurnEncoder {
     }
     const json::object members = other_members(item.members, {"id", "annotations"});
     const ItemWords& words = words_for(item);
+    note_members(item_id_, event_count_);
+    note_items(item_id_);
     JsonWriter object(out, &members);
     object.add("id", id.empty() ? id_of(item) : id);
     object.add("type", words.type);
