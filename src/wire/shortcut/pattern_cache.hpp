@@ -70,7 +70,7 @@ class PatternCache {
   // Each event that fits nothing earns one credit, and each decode for learning takes many. So
   // where events never repeat, learning adds little to their cost.
   static constexpr int price = 32;
-  static constexpr int price_of_room = 4 * price;  // Few servers have so many kinds of event.
+  static constexpr int price_of_room = 12 * price;  // Few servers have so many kinds of event.
   static constexpr int max_credit = 512 * price;
 
   std::mutex mutex_;

@@ -292,7 +292,7 @@ TEST(Shortcut, LearnsAgainAfterManyEventsThatFitNothing) {
     body += event(filled(R"({"x#":1,"choices":[{"delta":{"content":"a"}}]})", i));
   const Delivery delivery;
   decode(body, delivery);
-  for (int i = 0; i < 500; ++i) body += delta_event(filled(R"("content":"@")", i));
+  for (int i = 0; i < 1500; ++i) body += delta_event(filled(R"("content":"@")", i));
   const Delivery later;
   decode(body, later);
   const std::string next = R"({"choices":[{"index":0,"delta":{"content":"new"}}]})";
