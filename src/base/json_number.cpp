@@ -1,8 +1,9 @@
 #include "base/json_number.hpp"
 
-#include <boost/json/parse.hpp>
+#include <algorithm>
 #include <charconv>
 #include <limits>
+#include <string_view>
 
 #include "base/namespaces.hpp"
 
@@ -34,14 +35,25 @@ bool skip_fraction_and_exponent(const char*& at, const char* end) noexcept {
   return read_digits(at, end, ignored);
 }
 
+/// Infinity or zero, for a number that is out of range. `from_chars()` does not say which.
+double limit_of(std::string_view text) noexcept {
+  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
+  const auto point = static_cast<double>(std::min(digits.find('.'), digits.size()));
+  double exponent = 0;
+  for (const char c : text.substr(digits.size())) {
+    if (is_digit(c)) exponent = exponent * 10 + (c - '0');
+  }
+  if (text.find('-', digits.size()) != text.npos) exponent = -exponent;
+  const bool is_large = point + exponent > static_cast<double>(digits.find_first_of("123456789"));
+  const double size = is_large ? std::numeric_limits<double>::infinity() : 0;
+  return text.starts_with('-') ? -size : size;
+}
+
 [[gnu::noinline]] bool read_real(const char* start, const char* end, JsonNumber& number) {
   number.kind = json::kind::double_;
-  if (std::from_chars(start, end, number.real).ec == std::errc()) return true;
-  // That does not say whether the number is too large or too small. Boost gives infinity or zero.
-  boost::system::error_code error;
-  const json::value limit = json::parse(std::string_view(start, end), error);
-  if (limit.is_double()) number.real = limit.get_double();
-  return limit.is_double();
+  if (std::from_chars(start, end, number.real).ec != std::errc())
+    number.real = limit_of({start, end});
+  return true;
 }
 
 [[gnu::noinline]] bool read_long_integer(const char* start, const char* end, JsonNumber& number) {

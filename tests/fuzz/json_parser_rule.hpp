@@ -23,7 +23,8 @@ inline bool is_alike(const json::value& ours, const json::value& boosts) {
   }
   if (!ours.is_double()) return ours == boosts;
   const double size = std::abs(boosts.get_double());
-  return size < 1e-200 || size > 1e200 ||
+  // Boost reads 0e999 as NaN.
+  return std::isnan(size) || size < 1e-200 || size > 1e200 ||
          std::abs(ours.get_double() - boosts.get_double()) < size * 1e-12;
 }
 

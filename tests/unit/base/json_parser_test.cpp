@@ -63,6 +63,12 @@ TEST(JsonParser, NumbersKeepTheirKindAndValue) {
   EXPECT_EQ(parsed("1E2").value.as_double(), 100);
   EXPECT_EQ(parsed("-1e999").value.as_double(), -INFINITY);
   EXPECT_EQ(parsed("1e-999").value.as_double(), 0);
+  EXPECT_EQ(parsed("0e999").value.as_double(), 0);
+  const std::string zeros(400, '0');
+  EXPECT_EQ(parsed("0." + zeros + "1e+999").value.as_double(), INFINITY);
+  EXPECT_EQ(parsed("0." + zeros + "1e5").value.as_double(), 0);
+  EXPECT_EQ(parsed("1" + zeros + "e-5").value.as_double(), INFINITY);
+  EXPECT_EQ(parsed("1e-9" + zeros).value.as_double(), 0);
 }
 
 TEST(JsonParser, EveryDoubleComesBackExactly) {
