@@ -2,10 +2,12 @@
 
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <cochat/json.hpp>
 #include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/json_node.hpp"
@@ -85,10 +87,18 @@ inline json::value copy_of(const json::value& value) {
 }
 inline json::value copy_of(const JsonNode& value) { return value.copy(); }
 
+/// A string's text, or the JSON of any other value. Gateways that parse each token send a number, a
+/// boolean or an object for a text.
+std::string as_text(const AnyJson auto* value) {
+  return value == nullptr || value->is_string() ? std::string(text_of(value))
+                                                : to_json(copy_of(*value));
+}
+
 inline const json::object& object_of(const json::value& value) noexcept {
   return value.get_object();
 }
 inline const JsonNode& object_of(const JsonNode& value) noexcept { return value; }
+
 /// Puts the other members of the object `parent[name]`, if it has any, in `extra[name]`.
 void keep_nested(json::object& extra, const auto& parent, std::string_view name, Names modelled) {
   const auto* nested = member(parent, name);

@@ -4,6 +4,13 @@
 #include <cochat/json.hpp>
 
 namespace cochat::inline base {
+namespace {
+
+std::span<const JsonNode> members_in(const JsonNode& value) noexcept {
+  return value.is_object() ? value.get_object() : std::span<const JsonNode>();
+}
+
+}  // namespace
 
 const JsonNode* JsonNode::find(std::string_view name) const noexcept {
   if (!is_object()) return nullptr;
@@ -41,13 +48,13 @@ json::value JsonNode::copy(const json::storage_ptr& storage) const {
 std::string json_of(const JsonNode& value) { return to_json(value.copy()); }
 
 bool has_other_members(const JsonNode& object, Names modelled) noexcept {
-  return std::ranges::any_of(members_of(&object), [&](const JsonNode& each) {
+  return std::ranges::any_of(members_in(object), [&](const JsonNode& each) {
     return !each.is_null() && !is_one_of(each.key(), modelled);
   });
 }
 
 void add_other_members(json::object& others, const JsonNode& object, Names modelled) {
-  for (const JsonNode& each : members_of(&object)) {
+  for (const JsonNode& each : members_in(object)) {
     if (each.is_null()) {
       if (!others.empty()) others.erase(each.key());
     } else if (!is_one_of(each.key(), modelled)) {

@@ -39,16 +39,15 @@ class JsonNode {
 
   /// The member `name` of an object, even if it is null.
   const JsonNode* find(std::string_view name) const noexcept;
-  const JsonNode* find_unless_null(std::string_view name) const noexcept;
-  /// False if it is known without a search to have no member `name`, or only a null one. Decoders
-  /// ask for many more members than an event has.
-  bool may_have(std::string_view name) const noexcept { return (names_ & bit_of(name)) != 0; }
 
   /// A copy that outlives the tree.
   json::value copy(const json::storage_ptr& storage = {}) const;
 
  private:
   friend class JsonTree;
+  friend inline const JsonNode* member(const JsonNode& value, std::string_view name) noexcept;
+
+  const JsonNode* find_unless_null(std::string_view name) const noexcept;
 
   static constexpr std::uint32_t bit_of(std::string_view name) noexcept {
     return name.empty() ? 1 : std::uint32_t{1} << (name.size() + name.front()) % 32;
@@ -68,19 +67,14 @@ class JsonNode {
 };
 
 /// The member `name` of `value`. Null if that is no object, or the member is absent or null.
-/// Inlined, a name that is absent costs one test of a bit.
+/// Decoders ask for many more members than an event has, and most absent ones cost a test of a bit.
 [[gnu::always_inline]] inline const JsonNode* member(const JsonNode& value,
                                                      std::string_view name) noexcept {
-  return value.may_have(name) ? value.find_unless_null(name) : nullptr;
+  return (value.names_ & JsonNode::bit_of(name)) != 0 ? value.find_unless_null(name) : nullptr;
 }
 [[gnu::always_inline]] inline const JsonNode* member(const JsonNode* value,
                                                      std::string_view name) noexcept {
   return value != nullptr ? member(*value, name) : nullptr;
-}
-
-/// The members of an object, and none for anything else.
-inline std::span<const JsonNode> members_of(const JsonNode* value) noexcept {
-  return value != nullptr && value->is_object() ? value->get_object() : std::span<const JsonNode>();
 }
 
 /// `to_json()` of its copy.

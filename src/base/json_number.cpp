@@ -10,29 +10,25 @@
 namespace cochat::inline base {
 namespace {
 
-/// Moves `at` past one digit or more, and gives their value modulo 2 to the 64.
-bool read_digits(const char*& at, const char* end, std::uint64_t& sum) noexcept {
+/// Moves `at` past one digit or more.
+bool take_digits(const char*& at, const char* end, std::uint64_t& value) noexcept {
   const char* const start = at;
-  const char* next = start;
-  std::uint64_t value = 0;
-  for (; next != end && is_digit(*next); ++next) value = value * 10 + (*next - '0');
-  sum = value;
-  at = next;
-  return next != start;
+  at = read_digits(start, end, value);
+  return at != start;
 }
 
-bool skip_byte(const char*& at, const char* end, char one, char other) noexcept {
-  if (at == end || (*at != one && *at != other)) return false;
+bool take_byte(const char*& at, const char* end, char wanted) noexcept {
+  if (at == end || *at != wanted) return false;
   ++at;
   return true;
 }
 
-bool skip_fraction_and_exponent(const char*& at, const char* end) noexcept {
+bool take_fraction_and_exponent(const char*& at, const char* end) noexcept {
   std::uint64_t ignored = 0;
-  if (skip_byte(at, end, '.', '.') && !read_digits(at, end, ignored)) return false;
-  if (!skip_byte(at, end, 'e', 'E')) return true;
-  skip_byte(at, end, '+', '-');
-  return read_digits(at, end, ignored);
+  if (take_byte(at, end, '.') && !take_digits(at, end, ignored)) return false;
+  if (!take_byte(at, end, 'e') && !take_byte(at, end, 'E')) return true;
+  if (!take_byte(at, end, '+')) take_byte(at, end, '-');
+  return take_digits(at, end, ignored);
 }
 
 /// Infinity or zero, for a number that is out of range. `from_chars()` does not say which.
@@ -49,33 +45,34 @@ double limit_of(std::string_view text) noexcept {
   return text.starts_with('-') ? -size : size;
 }
 
-[[gnu::noinline]] bool read_real(const char* start, const char* end, JsonNumber& number) {
+[[gnu::noinline]] void read_real(const char* start, const char* end, JsonNumber& number) {
   number.kind = json::kind::double_;
   if (std::from_chars(start, end, number.real).ec != std::errc())
     number.real = limit_of({start, end});
-  return true;
 }
 
-[[gnu::noinline]] bool read_long_integer(const char* start, const char* end, JsonNumber& number) {
-  if (std::from_chars(start, end, number.integer).ec == std::errc()) return true;
+[[gnu::noinline]] void read_long_integer(const char* start, const char* end, JsonNumber& number) {
+  if (std::from_chars(start, end, number.integer).ec == std::errc()) return;
   number.kind = json::kind::uint64;
-  return std::from_chars(start, end, number.large).ec == std::errc() ||
-         read_real(start, end, number);
+  if (std::from_chars(start, end, number.large).ec != std::errc()) read_real(start, end, number);
 }
 
 }  // namespace
 
 [[gnu::flatten]] bool read_json_number(const char*& at, const char* end, JsonNumber& number) {
   const char* const start = at;
-  const bool is_negative = skip_byte(at, end, '-', '-');
+  const bool is_negative = take_byte(at, end, '-');
   std::uint64_t whole = 0;
-  if (!skip_byte(at, end, '0', '0') && !read_digits(at, end, whole)) return false;
-  if (at != end && (*at == '.' || *at == 'e' || *at == 'E'))
-    return skip_fraction_and_exponent(at, end) && read_real(start, at, number);
+  if (!take_byte(at, end, '0') && !take_digits(at, end, whole)) return false;
   number.kind = json::kind::int64;
-  if (at - start > std::numeric_limits<std::int64_t>::digits10)
-    return read_long_integer(start, at, number);
-  number.integer = static_cast<std::int64_t>(is_negative ? -whole : whole);
+  if (at != end && (*at == '.' || *at == 'e' || *at == 'E')) {
+    if (!take_fraction_and_exponent(at, end)) return false;
+    read_real(start, at, number);
+  } else if (at - start > std::numeric_limits<std::int64_t>::digits10) {
+    read_long_integer(start, at, number);
+  } else {
+    number.integer = static_cast<std::int64_t>(is_negative ? -whole : whole);
+  }
   return true;
 }
 

@@ -3,11 +3,18 @@
 #include <boost/json/value.hpp>
 #include <cstdint>
 
+#include "base/text.hpp"
+
 namespace cochat::inline base {
 
-constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
+/// Returns the end of the digits from `at` on, and gives their value modulo 2 to the 64.
+inline const char* read_digits(const char* at, const char* end, std::uint64_t& value) noexcept {
+  std::uint64_t sum = 0;
+  for (; at != end && is_digit(*at); ++at) sum = sum * 10 + (*at - '0');
+  value = sum;
+  return at;
+}
 
-/// A number of JSON. It has no constructor, so an array of them costs nothing.
 struct JsonNumber {
   /// The first of `int64`, `uint64` and `double_` that holds it. A fraction or an exponent makes it
   /// a `double_`, which is the nearest one.

@@ -152,12 +152,12 @@ class SecretSearch {
   }
 
   void hide(Run run, const SecretForm& form) {
-    const auto is_digit = [](char c) {
+    const auto is_base64 = [](char c) {
       return is_letter_or_digit(c) || std::string_view("+/-_").find(c) != std::string_view::npos;
     };
-    while (form.is_encoded && is_joined(run.begin) && is_digit(text_[run.begin - 1])) --run.begin;
+    while (form.is_encoded && is_joined(run.begin) && is_base64(text_[run.begin - 1])) --run.begin;
     while (form.is_encoded && is_joined(run.end) &&
-           (is_digit(text_[run.end]) || text_[run.end] == '='))
+           (is_base64(text_[run.end]) || text_[run.end] == '='))
       ++run.end;
     if (!run.ends_secret && gap_after(run.end) != text_.npos) run.end = gap_after(run.end);
     for (auto i = layer_.origin(run.begin).begin; i < layer_.origin(run.end - 1).end; ++i)

@@ -97,9 +97,10 @@ bool is_one_of_in_any_case(std::string_view name, Names names) noexcept;
 /// Whether `words` have one of `names`, and not as a part of a longer name.
 bool mentions(std::string_view words, Names names);
 
-/// For ASCII, in any locale.
+/// These are for ASCII, in any locale.
+constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
 constexpr bool is_letter_or_digit(char c) noexcept {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
 /// What keys, the ids of calls and the names of tools are made of.

@@ -107,7 +107,6 @@ def pair_rows(harness: Harness, job: Job, count: int) -> list[list[str]]:
                 [f"{caller} from {upstream}"]
                 + [number(statistics.median(values)) for values in (costs, nginx)]
                 + [f"{pick(ratios):.2f}" for pick in (statistics.median, min, max)]
-                + ["1.3" if caller == upstream == "chat" else "1.6"]
             )
     return rows
 
@@ -134,11 +133,11 @@ def paced_rows(harness: Harness, job: Job, count: int) -> list[list[str]]:
     figures = {
         "nginx, CPU µs a chunk": [each["nginx"].cpu_us for each in rounds],
         "relay, CPU µs a chunk": [each["relay"].cpu_us for each in rounds],
-        "relay / nginx (at most 1.3)": [
+        "relay / nginx (at most 1.2)": [
             each["relay"].cpu_us / max(each["nginx"].cpu_us, 1e-3) for each in rounds
         ],
         "nginx, added ms": [each["nginx"].late_ms - each["direct"].late_ms for each in rounds],
-        "relay, added ms (under 1)": [
+        "relay, added ms (at most twice that)": [
             each["relay"].late_ms - each["direct"].late_ms for each in rounds
         ],
     }
@@ -188,8 +187,8 @@ def main() -> None:
         print(table(["Chat from chat", "Median", "Least", "Most"], rows), flush=True)
     if options.only in (None, "pairs"):
         job = thousand_streams(options.period or 50)
-        head = [f"Each {job.period_ms} ms", "Relay, µs", "nginx, µs", "Ratio", "Least", "Most"]
-        print(table([*head, "Target"], pair_rows(harness, job, rounds)), end="")
+        head = [f"Each {job.period_ms} ms", "Relay, µs", "nginx, µs", "Ratio (at most 1.2)"]
+        print(table([*head, "Least", "Most"], pair_rows(harness, job, rounds)), end="")
 
 
 if __name__ == "__main__":

@@ -109,7 +109,6 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   bool is_in_frame(const void* handle) const noexcept;
   void add_new_source(GeneratorState& source);
   void cancel_sources() noexcept;
-
   void note_footprint() const noexcept;
   void call_waiter();
   void run();
@@ -121,10 +120,8 @@ class GeneratorState : public std::enable_shared_from_this<GeneratorState> {
   void wait_cancelled(boost::asio::cancellation_type type, OnCancel on_cancel);
 
   // What each item uses comes first, up to `reader_`.
-
   std::coroutine_handle<> frame_;
   void* item_ = nullptr;  // Lives in the frame, which is suspended at its `co_yield`.
-
   unsigned steps_ = 0;
   std::atomic<bool> is_bound_ = false;
   bool does_waiter_need_lock_ = false;

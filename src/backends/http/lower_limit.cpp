@@ -12,19 +12,17 @@ namespace {
 
 /// The whole numbers in `words` that are no part of a name.
 std::vector<std::int64_t> numbers_in(std::string words) {
-  const auto is_digit = [&](std::size_t at) {
-    return at < words.size() && words[at] >= '0' && words[at] <= '9';
-  };
+  const auto has_digit = [&](std::size_t at) { return at < words.size() && is_digit(words[at]); };
   const auto is_in_name = [&](std::size_t at) {
     return at < words.size() && is_name_letter(words[at]);
   };
   for (std::size_t at = 1; (at = words.find(',', at)) != words.npos; ++at) {
-    if (is_digit(at - 1) && words.find_first_not_of("0123456789", at + 1) == at + 4)
+    if (has_digit(at - 1) && words.find_first_not_of("0123456789", at + 1) == at + 4)
       words.erase(at, 1);
   }
   std::vector<std::int64_t> numbers;
   for (std::size_t at = 0; at < words.size(); ++at) {
-    if (!is_digit(at) || is_in_name(at - 1)) continue;
+    if (!has_digit(at) || is_in_name(at - 1)) continue;
     std::int64_t number = 0;
     const char* end = std::from_chars(&words[at], words.data() + words.size(), number).ptr;
     const std::string_view label =

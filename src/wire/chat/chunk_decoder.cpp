@@ -73,7 +73,6 @@ void ChunkDecoder::decode(const JsonNode& reply, Form form, std::vector<ChatChun
   if (is_ping && form != Form::whole && member(&reply, "choices") == nullptr) return;
   std::optional<Error> failure = find_error(reply);
   if (!reply.is_object()) throw failure ? *failure : not_a_completion(reply);
-
   const bool lists_choices = member(reply, "choices") != nullptr;
   if (form == Form::whole && !lists_choices && !failure) throw not_a_completion(reply);
 

@@ -29,14 +29,6 @@ inline constexpr std::string_view thinking_part = "thinking";
 /// The other member of a message in which cochat keeps that part's `signature`.
 inline constexpr std::string_view thinking_signature = "thinking_signature";
 
-/// Gateways that parse each token as JSON send a number, a boolean or an object for a text.
-inline std::string as_text(const json::value* value) {
-  return value == nullptr || value->is_string() ? std::string(text_of(value)) : to_json(*value);
-}
-inline std::string as_text(const JsonNode* value) {
-  return value == nullptr || value->is_string() ? std::string(text_of(value)) : json_of(*value);
-}
-
 struct Reasoning {
   std::string text;
   std::string_view member = reasoning_members[0];

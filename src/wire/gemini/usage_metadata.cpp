@@ -61,11 +61,7 @@ void UsageMetadata::take(const std::optional<Usage>& usage,
   for (const auto count : values::usage_counts) latest.*count = (*usage).*count;
   tool_prompt_ = tool_prompt.value_or(0);
   if (latest.service_tier != usage->service_tier) latest.service_tier = usage->service_tier;
-  if (usage->extra.empty()) {
-    latest.extra.clear();
-  } else if (latest.extra != usage->extra) {
-    latest.extra = usage->extra;
-  }
+  if (!latest.extra.empty() || !usage->extra.empty()) latest.extra = usage->extra;
 }
 
 std::optional<Usage> UsageMetadata::report() {

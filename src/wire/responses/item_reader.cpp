@@ -39,9 +39,7 @@ Logprobs logprobs_in(const JsonNode* list) {
 
 std::string arguments_in(const JsonNode& wire) {
   const JsonNode* arguments = member(&wire, "arguments");
-  if (arguments == nullptr) arguments = member(&wire, "input");
-  return arguments == nullptr || arguments->is_string() ? std::string(text_of(arguments))
-                                                        : json_of(*arguments);
+  return as_text(arguments != nullptr ? arguments : member(&wire, "input"));
 }
 
 std::uint64_t ItemReader::hash_of(std::string_view arguments) const try {

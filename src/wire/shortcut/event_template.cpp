@@ -24,7 +24,6 @@ namespace cochat::wire {
     if (next == nullptr || (next == at && !step.destinations.empty())) return 0;
     at = next;
   }
-
   return at - input.data();
 }
 
@@ -39,7 +38,6 @@ void EventTemplate::fill(const Values& values, DecodedEvent& decoded) const {
 void EventTemplate::plan_steps() {
   steps_.clear();
   steps_.reserve(std::ranges::count(holes_, true, &Hole::is_open) + 1);
-
   std::size_t at = 0;
   const auto step_to = [&](std::size_t end) {
     return Step{
@@ -51,7 +49,6 @@ void EventTemplate::plan_steps() {
     step.has_hole = true;
     step.type = hole.type;
     step.destinations = hole.destinations;
-
     at = hole.end;
   }
   steps_.push_back(step_to(text_.size()));
@@ -79,7 +76,6 @@ void EventTemplate::retrace(std::string_view text, const Values& values) {
   if (text.size() > text_.capacity())
     std::string(text.size() + 16, ' ').swap(text_);  // Not twice as much.
   text_ = text;
-
   const ScalarValue* value = values.holes.data();
   for (Hole& hole : holes_) {
     hole.begin = static_cast<std::uint16_t>(value->spelt - text.data());

@@ -68,7 +68,6 @@ class EventTemplate {
   void plan_steps();
 
   std::vector<Step> steps_;
-
   std::string text_;
   std::vector<Hole> holes_;
 };

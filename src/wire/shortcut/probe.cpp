@@ -68,7 +68,6 @@ std::optional<std::vector<Destination>> Probe::trace(const Scalar& scalar, std::
   char* room = scratch.data();
   ScalarValue own{};
   read_scalar(scalar.type, text.data() + scalar.begin, end_of(text), room, own);
-
   std::vector<Destination> destinations = destinations_of(wanted, *marked);
   for (const Destination& destination : destinations) put(own, destination, *marked);
   if (marked != decoded_) return std::nullopt;

@@ -39,8 +39,7 @@ inline const char* read_count(const char* const begin, const char* end,
                               std::int64_t& count) noexcept {
   constexpr std::ptrdiff_t max_digits = 14;
   std::uint64_t sum = 0;
-  const char* at = begin;
-  for (; at != end && is_digit(*at); ++at) sum = sum * 10 + (*at - '0');
+  const char* const at = read_digits(begin, end, sum);
   count = static_cast<std::int64_t>(sum);
   const std::ptrdiff_t size = at - begin;
   return size == 1 || (size > 1 && size <= max_digits && *begin != '0') ? at : nullptr;
