@@ -150,9 +150,10 @@ bool Connection::write_now(std::string_view bytes) {
 
 void Connection::move_to(const asio::any_io_executor& executor) {
   if (context_of(executor) == context_of(socket_.get_executor())) return;
+  Socket moved(executor);  // It may throw, so it comes first.
   const int held = descriptor();
   const asio::ip::tcp protocol = lend();
-  socket_ = Socket(executor);
+  socket_ = std::move(moved);
   take_back(protocol, held);
 }
 

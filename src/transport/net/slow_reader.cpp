@@ -85,6 +85,18 @@ class SlowReader::Crowd final : public asio::execution_context::service {
     }
   }
 
+  /// A child would otherwise change its parent's set.
+  void notify_fork(asio::execution_context::fork_event event) override {
+    const std::lock_guard lock(mutex_);
+    if (event != asio::execution_context::fork_child || !set_.is_open()) return;
+    set_.close();
+    open_set();
+    for (SlowReader* each : members_) {
+      if (!ready_set::add(set_.native_handle(), each->socket_, each))
+        throw boost::system::system_error(errno, boost::system::system_category(), "epoll");
+    }
+  }
+
   void open_set() {
     const int set = ready_set::open();
     boost::system::error_code error;

@@ -2,6 +2,7 @@
 
 #include "support/raw_listener.hpp"
 #include "support/routed.hpp"
+#include "transport/net/connection.hpp"
 
 // No caller's mistake takes an upstream away from the others.
 
@@ -154,7 +155,7 @@ class NoDescriptors {
   rlimit usual_{};
 };
 
-// The asan preset leaves this out, since UBSan needs descriptors of its own.
+// The asan preset leaves these two out, since UBSan needs descriptors of its own.
 TEST_F(Tenants, ALackOfDescriptorsIsNoFaultOfTheUpstream) {
   const RawListener listener;
   for (const std::string host : {"127.0.0.1", "localhost"}) {
@@ -170,6 +171,14 @@ TEST_F(Tenants, ALackOfDescriptorsIsNoFaultOfTheUpstream) {
   EXPECT_EQ(error.fault(), Fault::process);
   EXPECT_THAT(error.what(), testing::ContainsRegex("ulimit.*localhost.*ulimit"));
   EXPECT_TRUE(router->is_ready());
+}
+
+TEST_F(Tenants, ALackOfDescriptorsLeavesASocketWithItsConnection) {
+  transport::Connection connection({io, asio::ip::tcp::v4()});
+  asio::io_context unused;
+  const NoDescriptors shortage;
+  EXPECT_THROW(connection.move_to(unused.get_executor()), boost::system::system_error);
+  EXPECT_GE(connection.descriptor(), 0);
 }
 
 TEST_F(Tenants, AKeyCanGoToTwoHostsOnlyIfTheyAreDeclaredOneProvider) {

@@ -1,5 +1,8 @@
 // Answers that come a little at a time, in such numbers that they wait in a set of their own.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <boost/asio/strand.hpp>
 #include <boost/asio/write.hpp>
 #include <deque>
@@ -8,6 +11,7 @@
 #include <thread>
 
 #include "support/calls.hpp"
+#include "support/certificates.hpp"
 #include "transport/net/slow_reader.hpp"
 
 namespace cochat::test::crowds {
@@ -122,6 +126,24 @@ TEST_F(Crowd, GivesTheSocketBack) {
   EXPECT_EQ(links[0].input(), "ab");
 }
 
+TEST_F(Crowd, AForkedChildLeavesItsParentsSetAlone) {
+  start_read(links[0]);
+  io.notify_fork(asio::execution_context::fork_prepare);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    io.notify_fork(asio::execution_context::fork_child);
+    links[0].reader.reset();
+    ::_exit(0);
+  }
+  io.notify_fork(asio::execution_context::fork_parent);
+  int status = -1;
+  ASSERT_EQ(::waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  links[0].send("a");
+  io.run();
+  EXPECT_EQ(links[0].input(), "a");
+}
+
 TEST(CrowdedContext, DestroysTheHandlersOfThoseWhoWait) {
   std::weak_ptr<void> watched;
   {
@@ -176,9 +198,13 @@ class Lockstep {
     return results;
   }
 
+  std::stop_source stop;
+
  private:
   asio::awaitable<void> read(Client client, int stream, std::string& text) {
-    async_generator<ChatChunk> chunks = client.stream(question(std::to_string(stream)));
+    CallOptions options;
+    options.stop_token = stop.get_token();
+    async_generator<ChatChunk> chunks = client.stream(question(std::to_string(stream)), options);
     COCHAT_FOR_CO_AWAIT(const ChatChunk& chunk, chunks) {
       text += chunk.text();
       was_read_[stream].turn.release();
@@ -196,16 +222,36 @@ class Lockstep {
 const std::string all_pieces(Lockstep::pieces, 'x');
 
 TEST(SlowAnswers, ComeWholeOnSeveralThreadsAndLeaveTheirConnectionsUsable) {
+  const Certificates certificates;
+  ServerTls secure = certificates.server();
+  secure.ca_file = certificates.ca_file();
+  for (const ServerTls& tls : {ServerTls(), secure}) {
+    Lockstep steps;
+    const auto finish = [](Exchange& exchange) {
+      exchange.chunk(text_event("!", "stop") + done_event);
+      exchange.end();
+    };
+    const ScriptServer server(steps.script(finish), tls);
+    asio::io_context io;
+    const Client client(io.get_executor(), server.config());
+    EXPECT_THAT(steps.read_all(io, client, 3), testing::Each(all_pieces + '!'));
+    EXPECT_EQ(ask(io, client), "again");
+    EXPECT_EQ(server.connections(), Lockstep::streams);
+  }
+}
+
+TEST(SlowAnswers, CloseTheirConnectionsWhenStopped) {
   Lockstep steps;
-  const ScriptServer server(steps.script([](Exchange& exchange) {
-    exchange.chunk(text_event("!", "stop") + done_event);
-    exchange.end();
+  std::latch all_read(Lockstep::streams);
+  const ScriptServer server(steps.script([&](Exchange& exchange) {
+    all_read.arrive_and_wait();
+    steps.stop.request_stop();
+    exchange.wait_for_close();
   }));
   asio::io_context io;
   const Client client(io.get_executor(), server.config());
-  EXPECT_THAT(steps.read_all(io, client, 3), testing::Each(all_pieces + '!'));
-  EXPECT_EQ(ask(io, client), "again");
-  EXPECT_EQ(server.connections(), Lockstep::streams);
+  EXPECT_THAT(steps.read_all(io, client, 3), testing::Each(all_pieces + "cancelled"));
+  server.wait_for_closed(Lockstep::streams);
 }
 
 TEST(SlowAnswers, FailWhenTheServerHangsUp) {
