@@ -222,7 +222,7 @@ void GeneratorState::note_footprint() const noexcept {
   note_bytes(watchdog_.get(), 2 * sizeof(Clock::time_point));
   // Compilers put what a suspended coroutine needs at both ends of its frame.
   constexpr std::size_t tail = 448;
-  note_bytes(frame_memory_.data(), 1);
+  note_bytes(frame_memory_.data(), 5 * sizeof(void*));
   note_bytes(std::to_address(frame_memory_.end()), 0, std::min(frame_memory_.size(), tail));
   if (waiter_) note_bytes(waiter_.first_word(), 256);
   note_frame(handle_.load(std::memory_order_relaxed));

@@ -75,4 +75,9 @@ inline void note_shared(const void* object, std::size_t size) noexcept {
   note_bytes(object, size, 16);
 }
 
+/// The same for a coroutine's first variable, before which GCC keeps where it is suspended.
+void note_first_local(const auto& variable) noexcept {
+  note_bytes(&variable, sizeof variable, sizeof(void*));
+}
+
 }  // namespace cochat::inline base

@@ -291,6 +291,7 @@ async_generator<ChatChunk> routed_call(std::shared_ptr<Routing> routing, RoutedR
     winner->held = std::vector<ChatChunk>();
     COCHAT_FOR_CO_AWAIT(ChatChunk&& chunk, winner->chunks) {
       co_yield std::move(chunk);
+      note_first_local(self);
       call.check_time();
     }
     winner->lease.note_success();

@@ -20,6 +20,7 @@ void AnswerResponse::add(ChatChunk& chunk, bool has_output) {
   const std::size_t before = out_.size();
   try {
     encoder_->add(chunk, out_);
+    note_items(out_);
     charge();
   } catch (...) {
     out_.resize(before);
@@ -70,8 +71,7 @@ void AnswerResponse::commit(int status, std::string head) {
 }
 
 std::string_view AnswerResponse::take() {
-  note_items(out_);
-  if (status_ == 0 || (out_.size() == gap && head_.empty())) return {};
+  if (!has_unsent()) return {};
   const std::size_t start = is_chunked_ ? wrap_in_chunk() : gap;
   if (!head_.empty()) out_.insert(start, std::exchange(head_, {}));
   return std::string_view(out_).substr(start);

@@ -40,6 +40,7 @@ class AnswerResponse {
 
   /// Whether so much waits that it should go out before more is added.
   bool is_full() const noexcept { return out_.size() >= batch_bytes; }
+  bool has_unsent() const noexcept { return status_ != 0 && (out_.size() > gap || !head_.empty()); }
   bool is_stream() const noexcept { return is_stream_; }
   bool is_ended() const noexcept { return is_ended_; }
   /// 0 while the head is held.

@@ -96,7 +96,8 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   /// Goes on until it has to wait, and ends the writer if nothing is left to wait for.
   void advance() {
     while (!is_writing() && !is_abandoned_) {
-      const bool can_take = !response_.is_ended() && !is_pulling_ && pull();
+      const bool can_take = !response_.is_ended() && !is_pulling_;
+      if (can_take && !pull()) return flush_soon();
       if (can_take && take_chunk() && !response_.is_full()) continue;
       flush();
       if (!can_take) break;
@@ -111,14 +112,15 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
     chunks_.wait([weak = weak_from_this()] {
       if (const auto self = weak.lock()) {
         self->is_pulling_ = false;
+        self->last_read_at_.reset();
         self->advance();
       }
     });
-
     return false;
   }
 
-  /// Returns whether the chunk is part of a burst, whose frames may share a write.
+  /// Returns whether the chunk came with the read that ended a wait, or with that of the chunk
+  /// before it. The frames of one read share a write.
   bool take_chunk() {
     note_shared(this, 0);
     note_members(then_, response_);
@@ -136,7 +138,8 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
       response_.add(*chunk, recorder_.has_output());
       if (was_held) tighten_timer();
       const Clock::time_point read_at = chunk->received_at();
-      return std::exchange(last_read_at_, read_at) == read_at && read_at != Clock::time_point();
+      return std::exchange(last_read_at_, read_at).value_or(read_at) == read_at &&
+             read_at != Clock::time_point();
     } catch (...) {
       fail(Error::from(std::current_exception()));
       return false;
@@ -153,6 +156,15 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
     unsent_ = response_.take();
     if (!is_writing()) return;
     wrote(plain_descriptor_ < 0 ? 0 : send_now(plain_descriptor_, unsent_));
+  }
+
+  /// Lets other answers take their chunks first. With their writes in a row, the system's code and
+  /// ours displace each other from the caches less often.
+  void flush_soon() {
+    if (!response_.has_unsent()) return;
+    asio::post(executor_, [weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->advance();
+    });
   }
 
   void wrote(std::size_t size) {
@@ -248,7 +260,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   std::size_t chunk_count_ = 0;
   std::string_view unsent_;
   Clock::time_point last_write_at_ = Clock::now();
-  Clock::time_point last_read_at_;
+  std::optional<Clock::time_point> last_read_at_ = Clock::time_point();  // None after a wait.
   AnswerResponse response_;
   client::CallRecorder recorder_;
 

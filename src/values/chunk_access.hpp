@@ -25,7 +25,10 @@ struct cochat::detail::ChunkAccess {
   static std::uint64_t mirror_series(const ChoiceDelta& choice) noexcept;
 
   /// Notes for a `Survey` what copying `chunk` uses besides the chunk itself.
-  static void note_copy(const ChatChunk& chunk) noexcept { note_shared(chunk.envelope_.get(), 24); }
+  static void note_copy(const ChatChunk& chunk) noexcept {
+    note_shared(chunk.envelope_.get(), 24);
+    note_bytes(&chunk.usage() + 1, 0, 8);  // Whether it has any.
+  }
 
   /// If so, it has nothing but its index and its one text.
   static bool is_only_text(const ChoiceDelta& choice) noexcept { return !choice.rest_; }

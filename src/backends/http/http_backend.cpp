@@ -143,8 +143,7 @@ class HttpBackend final : public Backend, public std::enable_shared_from_this<Ht
         while (true) {
           while (steps.next(*decoder, item)) co_yield std::move(item);
           if (decoder->is_complete()) break;
-          note_bytes(&self, sizeof self,
-                     sizeof(void*));  // With the place at which it is suspended.
+          note_first_local(self);
           note_use(item);
           co_await steps.async_wait();
           steps.waited();

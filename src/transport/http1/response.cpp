@@ -32,6 +32,7 @@ Response::~Response() {
 std::string_view Response::next_piece() {
   if (has_ended()) return {};
   note_use(*this);
+  note_bytes(memory_.get(), sizeof *memory_);
   try {
     const std::string_view piece = parser_.parse_body(connection().input());
     if (piece.empty() && (parser_.is_done() || connection().has_ended())) end_body();

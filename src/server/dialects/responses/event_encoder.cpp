@@ -159,8 +159,6 @@ class ResponseEncoder final : public TurnEncoder {
     }
     const json::object members = other_members(item.members, {"id", "annotations"});
     const ItemWords& words = words_for(item);
-    note_members(item_id_, event_count_);
-    note_items(item_id_);
     JsonWriter object(out, &members);
     object.add("id", id.empty() ? id_of(item) : id);
     object.add("type", words.type);
@@ -205,6 +203,8 @@ class ResponseEncoder final : public TurnEncoder {
   void write_piece(const ServedItem& item, std::string_view piece,
                    std::span<const TokenLogprob> logprobs) override {
     if (item.tool == ServedItem::tool_search) return;
+    note_members(item_id_, event_count_);
+    note_items(item_id_);
     // Nearly every event is one of these, so what is known to need no escapes is written as text.
     const ItemWords& words = words_for(item);
     const bool is_in_call = item.kind == ServedItem::call;
