@@ -60,8 +60,8 @@ void note_use(const Objects&... objects) noexcept {
 /// The same for the members of one object from `first` to `last`.
 template <class Last>
 void note_members(const auto& first, const Last& last) noexcept {
-  note_bytes(&first, reinterpret_cast<std::uintptr_t>(&last + 1) -
-                         reinterpret_cast<std::uintptr_t>(&first));
+  note_bytes(static_cast<const void*>(&first), reinterpret_cast<std::uintptr_t>(&last + 1) -
+                                                   reinterpret_cast<std::uintptr_t>(&first));
 }
 
 /// The same for what strings or vectors hold.

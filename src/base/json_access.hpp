@@ -81,6 +81,9 @@ inline json::object other_members(const json::object& object, Names modelled) {
   }
   return others;
 }
+json::object other_members(const std::same_as<json::value> auto& object, Names modelled) {
+  return other_members(object.get_object(), modelled);
+}
 
 inline json::value copy_of(const json::value& value) {
   return json::value(value, json::storage_ptr());
@@ -94,16 +97,11 @@ std::string as_text(const AnyJson auto* value) {
                                                 : to_json(copy_of(*value));
 }
 
-inline const json::object& object_of(const json::value& value) noexcept {
-  return value.get_object();
-}
-inline const JsonNode& object_of(const JsonNode& value) noexcept { return value; }
-
 /// Puts the other members of the object `parent[name]`, if it has any, in `extra[name]`.
 void keep_nested(json::object& extra, const auto& parent, std::string_view name, Names modelled) {
   const auto* nested = member(parent, name);
   if (nested == nullptr || !nested->is_object()) return;
-  json::object others = other_members(object_of(*nested), modelled);
+  json::object others = other_members(*nested, modelled);
   if (!others.empty()) extra[name] = std::move(others);
 }
 

@@ -53,7 +53,10 @@ class JsonParser {
 
   /// Reads `mark`, which white space may come before.
   bool take(const char*& at, char mark) const noexcept {
-    if (byte_at(at) != mark && byte_at(at = skip_space(at)) != mark) return false;
+    if (byte_at(at) != mark) {
+      at = skip_space(at);
+      if (byte_at(at) != mark) return false;
+    }
     ++at;
     return true;
   }

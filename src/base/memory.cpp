@@ -10,13 +10,13 @@ namespace {
 /// What the allocator adds to a block, roughly.
 constexpr std::size_t block_overhead = 24;
 
-const json::value& value_of(const json::key_value_pair& member) noexcept { return member.value(); }
-const JsonNode& value_of(const JsonNode& member) noexcept { return member; }
+const json::value* value_of(const json::key_value_pair& member) noexcept { return &member.value(); }
+const JsonNode* value_of(const JsonNode& member) noexcept { return &member; }
 
 std::size_t weight_of_members(const auto& members, std::size_t per_item) noexcept {
   std::size_t bytes = 0;
   for (const auto& each : members)
-    bytes += 2 * block_overhead + each.key().size() + weight_of(value_of(each), per_item);
+    bytes += 2 * block_overhead + each.key().size() + weight_of(*value_of(each), per_item);
   return bytes;
 }
 

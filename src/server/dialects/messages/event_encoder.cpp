@@ -157,10 +157,10 @@ class MessageEncoder final : public TurnEncoder {
   void write_delta(const ServedItem& item, std::string_view type, std::string_view name,
                    const Value& value) const {
     // Nearly every event is one of these, so what is known to need no escapes is written as text.
-    append_all(out(), {"event: content_block_delta\n"
-                       R"(data: {"type":"content_block_delta","index":)",
-                       std::to_string(item.index), R"(,"delta":{"type":")", type, R"(",")", name,
-                       R"(":)"});
+    append_all(
+        out(),
+        {"event: content_block_delta\n", R"(data: {"type":"content_block_delta","index":)",
+         std::to_string(item.index), R"(,"delta":{"type":")", type, R"(",")", name, R"(":)"});
     append_json(out(), value);
     out() += "}}\n\n";
   }

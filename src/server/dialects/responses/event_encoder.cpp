@@ -208,12 +208,10 @@ class ResponseEncoder final : public TurnEncoder {
     // Nearly every event is one of these, so what is known to need no escapes is written as text.
     const ItemWords& words = words_for(item);
     const bool is_in_call = item.kind == ServedItem::call;
-    append_all(out(), {"event: ", words.delta,
-                       "\n"
-                       R"(data: {"type":")",
-                       words.delta, R"(","sequence_number":)", std::to_string(event_count_++),
-                       R"(,"item_id":")", item_id_, R"(","output_index":)",
-                       std::to_string(item.index), is_in_call ? "" : R"(,")", words.part_index,
+    append_all(out(), {"event: ", words.delta, "\ndata: {\"type\":\"", words.delta,
+                       R"(","sequence_number":)", std::to_string(event_count_++), R"(,"item_id":")",
+                       item_id_, R"(","output_index":)", std::to_string(item.index),
+                       is_in_call ? "" : R"(,")", words.part_index,
                        is_in_call ? R"(,"delta":)" : R"(":0,"delta":)"});
     append_json_string(out(), piece);
     if (item.kind == ServedItem::text)
