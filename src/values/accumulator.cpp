@@ -190,7 +190,7 @@ void Accumulator::add(const ChatChunk& chunk) {
   if (!add_if_like_last(chunk)) merge(chunk);
 }
 
-bool Accumulator::add_if_like_last(const ChatChunk& chunk) {
+[[gnu::flatten]] bool Accumulator::add_if_like_last(const ChatChunk& chunk) {
   if (!is_last_text_ || !ChunkAccess::share_all_but_choice(chunk, last_)) return false;
   const ChoiceDelta& delta = chunk.choices().front();
   const ChoiceDelta& last = last_.choices().front();
