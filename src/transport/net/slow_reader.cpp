@@ -21,6 +21,8 @@ struct InContext {
   static constexpr auto query(asio::execution::blocking_t) noexcept {
     return asio::execution::blocking_t::possibly;
   }
+  /// Has no body: Boost 1.82 and later ask for its type, but leave the posting to the reactor.
+  InContext require(asio::execution::blocking_t::never_t) const;
   template <class Function>
   void execute(Function function) const {
     function();
