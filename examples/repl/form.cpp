@@ -14,7 +14,7 @@ namespace {
 namespace json = boost::json;
 
 /// What is at a JSON pointer, or null.
-const json::value& at(const json::value& value, const std::string& pointer) {
+const json::value& at(const json::value& value, json::string_view pointer) {
   static const json::value none;
   boost::system::error_code missing;
   const json::value* found = value.find_pointer(pointer, missing);
