@@ -23,6 +23,7 @@ PROGRAMS = {"cli", "examples"}
 # From the ground up. A folder may use the public headers and the floors below its own.
 FLOORS = [
     {"include"},
+    {"platform"},
     {"base"},
     {"values", "async"},
     {"policy", *WIRE, *DIALECTS, *TRANSPORTS},
@@ -44,6 +45,7 @@ TABLES = {"src/wire/dialect.cpp": DIALECTS, "src/server/dialects/served_dialect.
 SKIPPED = (
     dict.fromkeys(FEATURES, {*WIRE, *DIALECTS, *TRANSPORTS})
     | dict.fromkeys(PROGRAMS, set(FLOOR_OF) - {"include"})
+    | {"cli": set(FLOOR_OF) - {"include", "platform"}}
     | dict.fromkeys(["server", *SERVED], TRANSPORTS)
     | dict.fromkeys(MCP, DIALECTS)
 )
@@ -59,21 +61,30 @@ LIBRARIES = {
         "src/backends/http/bedrock_key.cpp",
         "src/base/base64.cpp",
         "src/base/sha256.cpp",
+        "platform",
         "transport/net",
     },
-    "spawn.h": {"process"},
     "zlib.h": {"transport"},
     "nghttp2/": {"transport/http2"},
     "CLI/": {"cli"},
     "fmt/": {"cli"},
 }
+# Only `platform`, and the REPL's own copy of it, may know which system or compiler this is. Any other
+# header that ends in .h is the system's.
+NOT_THE_SYSTEMS = r"(?!openssl/|nghttp2/|fmt/|(zlib|csv|llama(-cpp)?)\.h)"
+PLATFORM_CODE = re.compile(
+    rf"#\s*include <{NOT_THE_SYSTEMS}[^>]+\.h>|\b(_WIN32|_MSC_VER|__(linux|APPLE|GLIBC)__)\b"
+    r"|__builtin_|__attribute__|vector_size|asio(::|/)(posix|windows)"
+)
+# On Windows these may go through the program's code page, which only the command can choose.
+CODE_PAGE_CODE = re.compile(r"\bgetenv\b|\.string\(\)|\b[io]?fstream\b|\bfopen\b")
 # The public headers that do not speak of chat. A transport may reach no other.
 CHATLESS = re.compile(r"include/cochat/(error|headers|limits|network|text|detail/\w+)\.hpp")
 
 
 def folder_of(path: str) -> str:
-    if path.startswith("src/cli/"):
-        return "cli"
+    if path.startswith(("src/cli/", "src/platform/")):
+        return path.split("/")[1]
     return dirname(path).removeprefix("src/") if path.startswith("src/") else path.split("/")[0]
 
 
@@ -107,6 +118,11 @@ def faults_of(path: str, sources: Sources) -> Iterator[str]:
         yield f"{path}: {folder} may not use detail"
     if folder not in {"async", "include"} and re.search(r"\bGenerator(State|Access)\b", code):
         yield f"{path}: {folder} may not name the generator's runtime"
+    if folder != "platform" and not path.startswith("examples/repl/terminal/"):
+        if found := PLATFORM_CODE.search(code):
+            yield f"{path}: {found[0]} belongs in src/platform"
+        if folder not in PROGRAMS and (found := CODE_PAGE_CODE.search(code)):
+            yield f"{path}: {found[0]} is not Unicode on Windows; see src/base/path.hpp"
     chains, seen = [[path]], {path}
     for chain in chains:
         for header in includes_of(chain[-1], sources):
@@ -140,6 +156,9 @@ def check_itself() -> None:
         "src/client/x.cpp": '#include "transport/a.hpp"',
         "src/cli/x.cpp": '#include "base/chatty.hpp"',
         "examples/x.cpp": "cochat::detail::UniqueCallback then;",
+        "src/batch/x.cpp": "#include <unistd.h>",
+        "src/base/x.cpp": "#ifdef _WIN32",
+        "src/mcp/x.cpp": "std::getenv(name);",
         "src/attic/x.cpp": "",
     }.items():
         faults = list(faults_of(path, headers | {path: text}))

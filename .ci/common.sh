@@ -6,7 +6,7 @@ declare -A packages=(
   [build]="g++ cmake ninja-build ca-certificates libboost1.81-dev libboost-json1.81-dev
            libboost-url1.81-dev libssl-dev zlib1g-dev libnghttp2-dev libcli11-dev libfmt-dev
            libcsv-dev libreadline-dev"
-  [tests]="libgtest-dev libgmock-dev libboost-context1.81-dev openssl"
+  [tests]="libgtest-dev libgmock-dev libboost-context1.81-dev"
   [bench]="libcurl4-openssl-dev nlohmann-json3-dev openssl python3 time valgrind"
   [peers]="nginx-light tinyproxy-bin"
   [namespaces]="iproute2 util-linux"
@@ -16,6 +16,12 @@ declare -A packages=(
   [reference]="doxygen doxygen-awesome-css python3"
   [package]="dpkg-dev file git pkg-config"
   [released]="libedit-dev"
+  [windows_compiler]="g++-mingw-w64-x86-64-posix"
+  [windows]="googletest libz-mingw-w64-dev lld-19 llvm-19 python3 wine wine64 xz-utils"
+  [libcxx_compiler]="clang-22"
+  [libcxx]="googletest libboost-context1.81-dev python3"
+  [aarch64_compiler]="g++-aarch64-linux-gnu"
+  [aarch64]="python3 qemu-user"
   [cache]="ccache"
 )
 

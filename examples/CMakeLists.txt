@@ -12,3 +12,13 @@ foreach(project ${projects})
   cmake_path(GET project PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+# On Windows, each takes its arguments as UTF-8.
+if(COMMAND use_utf8)
+  foreach(source ${programs} ${projects})
+    string(REGEX REPLACE ".*/([^/]+)(\\.cpp|/CMakeLists\\.txt)$" "\\1" name "${source}")
+    if(TARGET ${name})
+      use_utf8(${name})
+    endif()
+  endforeach()
+endif()

@@ -22,7 +22,6 @@
 #include <numeric>
 #include <random>
 #include <sstream>
-#include <syncstream>
 #include <thread>
 
 namespace asio = boost::asio;
@@ -88,7 +87,7 @@ cochat::CallOptions options_for(const std::string& name, const Tenant& tenant) {
       span["attempts"] = end.attempts;
       span["duration_ns"] = end.duration.count();
       if (end.error) span["error.type"] = to_string(end.error->kind());
-      std::osyncstream(std::cout) << boost::json::serialize(span) << '\n' << std::flush;
+      std::cout << boost::json::serialize(span) + '\n' << std::flush;  // One write, so one line.
     };
   };
   return options;

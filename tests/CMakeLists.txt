@@ -11,15 +11,24 @@ macro(drop_unbuildable sources)
   endif()
 endmacro()
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp support/${platform_folder}/*.cpp)
 list(FILTER support EXCLUDE REGEX "/main\\.cpp$")
+if(CMAKE_CROSSCOMPILING) # The real servers are this machine's programs.
+  list(FILTER support EXCLUDE REGEX "/peers\\.cpp$")
+endif()
 drop_unbuildable(support)
 add_library(test_support STATIC ${support})
 set_target_properties(test_support PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(test_support PUBLIC cochat::cochat GTest::gmock OpenSSL::SSL ZLIB::ZLIB)
+# Under QEMU a program cannot start another, so a script with that one's name stands between.
+set(program_dir "${PROJECT_BINARY_DIR}/bin")
+if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32)
+  set(program_dir "${PROJECT_BINARY_DIR}/emulated")
+  target_compile_definitions(test_support PUBLIC COCHAT_EMULATED)
+endif()
 target_compile_definitions(test_support PRIVATE COCHAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                                COCHAT_PROGRAM_DIR="${PROJECT_BINARY_DIR}/bin")
+                                                COCHAT_PROGRAM_DIR="${program_dir}")
 if(TARGET cochat::nghttp2)
   target_compile_definitions(test_support PUBLIC COCHAT_HTTP2)
   target_link_libraries(test_support PUBLIC cochat::nghttp2)
@@ -28,6 +37,7 @@ endif()
 # An MCP server that misbehaves on request, and the client for MCP's conformance suite.
 add_executable(mcp_server support/programs/mcp_server.cpp)
 target_link_libraries(mcp_server PRIVATE Boost::json)
+use_utf8(mcp_server)
 add_executable(mcp_driver interop/mcp/programs/driver.cpp)
 target_link_libraries(mcp_driver PRIVATE cochat::mcp)
 
@@ -45,7 +55,8 @@ function(add_tests kind name)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   list(REMOVE_ITEM unclaimed ${sources})
   set(unclaimed "${unclaimed}" PARENT_SCOPE)
-  if(COCHAT_ONLY_THREADED_TESTS AND NOT arg_THREADS)
+  if((COCHAT_ONLY_THREADED_TESTS AND NOT arg_THREADS)
+     OR (CMAKE_CROSSCOMPILING AND kind STREQUAL "interop"))
     return()
   endif()
 
@@ -57,6 +68,12 @@ function(add_tests kind name)
   list(JOIN arg_PROGRAMS " " programs)
   target_compile_definitions(${target} PRIVATE COCHAT_TEST_PROGRAMS="${programs}"
                                                COCHAT_TEST_THREADS=$<BOOL:${arg_THREADS}>)
+  if(program_dir MATCHES "/emulated$")
+    foreach(program ${arg_PROGRAMS})
+      file(GENERATE OUTPUT "${program_dir}/${program}" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+           CONTENT "#!/bin/sh\nexec '${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/${program}' \"$@\"\n")
+    endforeach()
+  endif()
   list(TRANSFORM arg_PROGRAMS REPLACE "^cochat$" cochat_command)
   add_dependencies(tests ${target})
   foreach(program ${arg_PROGRAMS})
@@ -91,15 +108,28 @@ add_tests(integration programs cli examples THREADS
 add_tests(interop peers backends transport policy tools server cli mcp THREADS
           PROGRAMS cochat coding_agent gguf mcp_driver mcp_folder)
 target_link_libraries(unit_async PRIVATE Boost::context) # For asio::yield_context.
+if(MINGW) # Its assembler takes only 10 MB of names of sections in one unit.
+  set_target_properties(unit_async unit_features PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
+  set_target_properties(integration_client PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
+endif()
+
+# tests/platforms/run builds and runs this beside the build for Windows.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_executable(on_wine EXCLUDE_FROM_ALL platforms/on_wine.cpp support/main.cpp
+                         integration/examples/pseudo_terminal.cpp)
+  target_link_libraries(on_wine PRIVATE test_support)
+  target_compile_definitions(on_wine PRIVATE COCHAT_TEST_PROGRAMS="" COCHAT_TEST_THREADS=1)
+endif()
 
 if(unclaimed)
   message(FATAL_ERROR "No add_tests() in tests/CMakeLists.txt names the folder of ${unclaimed}")
 endif()
 
 get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
 function(expect_diagnostic name pattern)
   add_test(NAME ${name}
-           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
+           COMMAND ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
                    -idirafter ${boost_headers} "${CMAKE_CURRENT_SOURCE_DIR}/compile/${name}.cpp")
   set_tests_properties(${name} PROPERTIES LABELS unit PASS_REGULAR_EXPRESSION "${pattern}")
 endfunction()

@@ -91,7 +91,9 @@ void write(const fs::path& file, const std::string& text) {
   const fs::path draft = file.parent_path() / (".edit" + std::to_string(std::random_device()()));
   std::ofstream out(draft, std::ios::binary);
   if (out && fs::exists(file)) fs::permissions(draft, fs::status(file).permissions());
-  if (!(out << text << std::flush)) {
+  out << text;
+  out.close();
+  if (!out) {
     fs::remove(draft);
     throw ToolError("the file could not be written");
   }

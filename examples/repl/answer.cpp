@@ -1,12 +1,12 @@
 #include "answer.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cochat/cost.hpp>
 #include <cochat/text.hpp>
 #include <cstdlib>
 #include <iostream>
+
+#include "terminal.hpp"
 
 namespace repl {
 namespace {
@@ -39,7 +39,8 @@ class Screen {
   }
 
   const char* no_colour_ = std::getenv("NO_COLOR");
-  bool has_colour_ = isatty(STDERR_FILENO) == 1 && (no_colour_ == nullptr || *no_colour_ == '\0');
+  bool has_colour_ =
+      terminal::is_terminal(stderr) && (no_colour_ == nullptr || *no_colour_ == '\0');
   std::ostream* open_line_ = nullptr;
 };
 

@@ -106,8 +106,9 @@ std::string bounds_of(const json::value& field) {
 
 double size_of(const json::value& value) {
   if (value.is_array()) return static_cast<double>(value.get_array().size());
+  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
   if (value.is_string())
-    return static_cast<double>(std::mbstowcs(nullptr, value.get_string().c_str(), 0));
+    return static_cast<double>(std::ranges::count_if(value.get_string(), starts_character));
   return value.is_number() ? value.to_number<double>() : 0;
 }
 

@@ -4,9 +4,11 @@
 #include <sstream>
 #include <string>
 
+#include "terminal.hpp"
+
 namespace repl {
 
-/// Reads what the user enters: with GNU Readline on a terminal, and plainly from a pipe.
+/// Reads what the user enters: with editing on a terminal, and plainly from a pipe.
 class LineReader {
  public:
   LineReader();
@@ -25,11 +27,8 @@ class LineReader {
   /// The answer in lower case, or empty if any of it was pasted.
   std::string choose(const char* prompt);
 
-  /// For a program that is about to end by a signal.
-  static void restore_terminal();
-
  private:
-  std::optional<std::string> piped_line();
+  terminal::Line piped_line();
 
   bool is_terminal_;
   std::istringstream converted_;  // All of the input, if it came as UTF-16.

@@ -4,7 +4,6 @@
 
 #include <boost/asio/io_context.hpp>
 #include <chrono>
-#include <clocale>
 #include <cochat/budget.hpp>
 #include <cochat/dry_run.hpp>
 #include <cochat/recording.hpp>
@@ -49,8 +48,6 @@ cochat::Server start_mock(boost::asio::io_context& io, bool is_watched) {
 }
 
 int chat(const repl::Flags& flags) {
-  setenv("LC_ALL", "C.UTF-8", 1);  // All text is UTF-8, and Readline goes by this variable.
-  std::setlocale(LC_CTYPE, "");
   boost::asio::io_context io;
   repl::LineReader input;
   cochat::ClientConfig config = cochat::ClientConfig::from_env();

@@ -44,18 +44,14 @@ McpTools::McpTools(const Flags& flags, const cochat::ClientConfig& config, LineR
       allowed_(flags.allowed_tools),
       endings_(thread_, SIGTERM),
       servers_(make_servers(thread_.get_executor(), flags, config, input)) {
-  // On this thread it would interrupt a read of piped input, which then looks like its end.
-  sigset_t ending;
-  sigemptyset(&ending);
-  sigaddset(&ending, SIGTERM);
-  if (!input.is_terminal()) pthread_sigmask(SIG_BLOCK, &ending, nullptr);
+  if (!input.is_terminal()) terminal::keep_from_this_thread(SIGTERM);
   // They go on starting if Ctrl-C ends the wait for them.
   asio::co_spawn(thread_, servers_.list(), asio::detached);
   endings_.async_wait([this](const boost::system::error_code& error, int number) {
     if (error) return;
     std::signal(number, SIG_DFL);
     asio::co_spawn(thread_, servers_.close(), [number](const std::exception_ptr&) {
-      LineReader::restore_terminal();
+      terminal::restore();
       std::raise(number);
     });
   });

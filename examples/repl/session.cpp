@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/nowide/convert.hpp>
 #include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cochat/saved_chat.hpp>
 #include <cochat/text.hpp>
 #include <csignal>
-#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
 
+#include "terminal.hpp"
 #include "tools.hpp"
 
 namespace repl {
@@ -52,7 +53,7 @@ std::string trimmed(const std::string& text) {
 
 /// There is no shell to expand "~/".
 std::string expanded(const std::string& path) {
-  const char* home = std::getenv("HOME");
+  const char* home = terminal::home();
   return path.starts_with("~/") && home != nullptr ? home + path.substr(1) : path;
 }
 
@@ -260,7 +261,8 @@ void Session::command(const std::string& name, const std::string& argument) {
 void Session::handle(const std::string& entry) {
   try {
     // Zero bytes are a sign of UTF-16 that has no mark.
-    if (entry.find('\0') != entry.npos || std::mbstowcs(nullptr, entry.c_str(), 0) == entry.npos) {
+    if (entry.find('\0') != entry.npos ||
+        boost::nowide::narrow(boost::nowide::widen(entry)) != entry) {
       throw std::runtime_error("not UTF-8: \"" + cochat::printable(entry.substr(0, 60)) +
                                "\". Convert the input, as with iconv -f WINDOWS-1252 -t UTF-8");
     }

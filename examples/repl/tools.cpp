@@ -87,10 +87,9 @@ std::string calculate(const Calculation& calculation) {
 
 std::string tell_time() {
   const std::time_t now = std::time(nullptr);
-  std::tm local{};
   std::array<char, 64> text{};
   return {text.data(),
-          std::strftime(text.data(), text.size(), "%A %F %T %z", localtime_r(&now, &local))};
+          std::strftime(text.data(), text.size(), "%A %Y-%m-%d %H:%M:%S %z", std::localtime(&now))};
 }
 
 struct Countdown {

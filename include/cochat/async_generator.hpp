@@ -203,8 +203,7 @@ struct GeneratorAccess {
 /// cannot hold a comma.
 /// @ingroup streams
 /// @hideinitializer
-#define COCHAT_FOR_CO_AWAIT(declaration, ...) \
-  COCHAT_DETAIL_FOR(__COUNTER__, declaration, __VA_ARGS__)
+#define COCHAT_FOR_CO_AWAIT(declaration, ...) COCHAT_DETAIL_FOR(__LINE__, declaration, __VA_ARGS__)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot stand in parentheses.
 #define COCHAT_DETAIL_FOR(id, declaration, ...) COCHAT_DETAIL_LOOP(id, declaration, __VA_ARGS__)

@@ -21,7 +21,7 @@ struct ServerConfig {
   std::string command;            ///< A path, or a name in the child's `PATH`. There is no shell.
   std::vector<std::string> args;  ///< The program's arguments.
   /// Its variables. Of this process's it gets only `HOME`, `LANG`, `LOGNAME`, `PATH`, `SHELL`,
-  /// `TERM`, `TMPDIR` and `USER`.
+  /// `TERM`, `TMPDIR` and `USER`, or on Windows those that serve the same purposes there.
   std::map<std::string, std::string> env;
   std::string cwd;  ///< Its working folder. If it is empty, that is this process's.
 

@@ -13,7 +13,7 @@ struct TlsConfig {
   TlsConfig() = default;
 
   std::string ca_file;  ///< PEM certificates to trust. By default, the system's store is used.
-  /// Folders of more certificates to trust, in OpenSSL's hashed layout, with colons between them.
+  /// Folders of more certificates to trust, in OpenSSL's hashed layout, separated as in `PATH`.
   std::string ca_directory;
   std::string certificate_file;  ///< A PEM client certificate, with its chain.
   std::string key_file;          ///< Its unencrypted PEM key, unless `certificate_file` holds it.

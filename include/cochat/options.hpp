@@ -23,7 +23,7 @@ struct Timeouts {
   Timeouts() = default;
 
   /// A value that turns a timeout off.
-  static constexpr std::chrono::milliseconds never = std::chrono::milliseconds::max();
+  static constexpr std::chrono::milliseconds never = (std::chrono::milliseconds::max)();
 
   /// The time to get a connection. It covers the wait for the pool, the look-up, TCP, the proxy and
   /// TLS. The default is 10 s.

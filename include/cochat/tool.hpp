@@ -91,8 +91,8 @@ class Tool {
 
   ToolDefinition definition_;
   detail::ToolHandler handler_;
-  std::chrono::milliseconds timeout_ = std::chrono::milliseconds::max();
-  std::chrono::milliseconds idle_timeout_ = std::chrono::milliseconds::max();
+  std::chrono::milliseconds timeout_ = (std::chrono::milliseconds::max)();
+  std::chrono::milliseconds idle_timeout_ = (std::chrono::milliseconds::max)();
   bool is_exclusive_ = false;
 };
 

@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "platform/processor.hpp"
+
 namespace cochat::inline base {
 namespace {
 
@@ -18,7 +20,7 @@ constexpr std::uintptr_t end_of_run(std::uintptr_t run) {
 void prefetch_lines(std::uintptr_t start, std::uintptr_t end) noexcept {
   for (std::uintptr_t line = start; line != end; line += line_size) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it.
-    __builtin_prefetch(reinterpret_cast<const void*>(line));
+    platform::prefetch(reinterpret_cast<const void*>(line));
     std::atomic_signal_fence(std::memory_order_seq_cst);  // GCC drops a loop that only prefetches.
   }
 }

@@ -1,25 +1,26 @@
 #include "base/json_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/json/parser.hpp>
-#include <boost/locale/utf.hpp>
-#include <cerrno>
+#include <boost/nowide/utf/utf.hpp>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/text.hpp>
-#include <fstream>
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
+#include "platform/file.hpp"
 
 namespace cochat {
 namespace {
 
 /// `bytes` start with their mark. A unit that is half a character becomes U+FFFD.
 std::string from_utf16(std::string_view bytes) {
-  namespace utf = boost::locale::utf;
+  namespace utf = boost::nowide::utf;
   const std::size_t high = bytes[0] == '\xFE' ? 0 : 1;
   std::u16string units;
   for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
@@ -75,9 +76,15 @@ std::string decode_text(std::string_view bytes) {
 }
 
 std::string base::bytes_of_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category());
-  return {std::istreambuf_iterator<char>(file), {}};
+  const platform::OwnFile file(platform::open_file(path_of(path), platform::Opening::read, false));
+  if (file.get() == platform::no_file) throw std::system_error(platform::last_error());
+  std::string bytes;
+  for (std::array<char, 16384> block{};;) {
+    const std::optional<std::size_t> size = platform::read_file(file.get(), block, std::nullopt);
+    if (!size) throw std::system_error(platform::last_error());
+    if (*size == 0) return bytes;
+    bytes.append(block.data(), *size);
+  }
 }
 
 json::value parse_json(std::string_view text) { return parse_saved(text, line_and_column_after); }

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/locale/utf.hpp>
+#include <boost/nowide/utf/utf.hpp>
 #include <utility>
+
+#include "platform/processor.hpp"
 
 namespace cochat::inline base {
 namespace {
 
-using SixteenBytes [[gnu::vector_size(16)]] = signed char;
-using TwoWords [[gnu::vector_size(16)]] = Word;
+using platform::SixteenBytes;
+using platform::TwoWords;
 
 /// Copies the one or two `Part`s of text that `size` bytes are, if all of them are plain.
 template <class Part>
@@ -85,7 +87,7 @@ bool read_unicode_escape(const char*& at, const char* end, char*& out) noexcept 
     code = join_surrogates(*code, low);
   }
   at += unicode_escape_size;
-  out = boost::locale::utf::utf_traits<char>::encode(*code, out);
+  out = boost::nowide::utf::utf_traits<char>::encode(*code, out);
   return true;
 }
 

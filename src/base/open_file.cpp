@@ -1,72 +1,48 @@
 #include "base/open_file.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cochat/error.hpp>
-#include <cstdio>
-#include <cstdlib>
-#include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "base/errors.hpp"
+#include "base/path.hpp"
 
 namespace cochat::inline base {
 namespace {
 
-struct stat status_of(const OpenFile& file) {
-  struct stat status{};
-  file.check(::fstat(file.descriptor(), &status) == 0, "read");
-  return status;
-}
-
-int create_private(std::string& name, bool is_random) {
-  if (is_random) return ::mkostemp(name.data(), O_CLOEXEC);
+platform::FileHandle create_anew(const std::filesystem::path& name) {
   std::filesystem::remove(name);
-  return ::open(name.c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  return platform::open_file(name, Opening::create, true);
 }
 
 }  // namespace
 
-OpenFile::OpenFile(std::string path, int flags, unsigned mode)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
-  if (descriptor_ >= 0) return;
-  const std::string cause = std::generic_category().message(errno);
-  throw request_error("cannot open " + path_ + ": " + cause);
+OpenFile::OpenFile(std::string path, Opening opening, bool is_private)
+    : path_(std::move(path)), file_(platform::open_file(path_of(path_), opening, is_private)) {
+  if (handle() != platform::no_file) return;
+  const std::error_code cause = platform::last_error();
+  throw request_error("cannot open " + path_ + ": " + cause.message());
 }
 
-OpenFile::OpenFile(int descriptor, std::string path)
-    : path_(std::move(path)), descriptor_(descriptor) {
-  check(descriptor >= 0, "write");
+OpenFile::OpenFile(platform::FileHandle handle, std::string path)
+    : path_(std::move(path)), file_(handle) {
+  check(handle != platform::no_file, "write");
 }
 
-OpenFile& OpenFile::operator=(OpenFile&& other) noexcept {
-  std::swap(path_, other.path_);
-  std::swap(descriptor_, other.descriptor_);
-  return *this;
+platform::FileStatus OpenFile::status() const {
+  const std::optional<platform::FileStatus> status = platform::status_of(handle());
+  check(status.has_value(), "read");
+  return *status;
 }
-
-OpenFile::~OpenFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-}
-
-bool OpenFile::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
-
-std::uint64_t OpenFile::size() const { return status_of(*this).st_size; }
 
 bool OpenFile::is_at(const std::string& path) const {
-  const struct stat own = status_of(*this);
-  struct stat named{};
-  return ::stat(path.c_str(), &named) == 0 && named.st_ino == own.st_ino &&
-         named.st_dev == own.st_dev;
+  const std::optional<platform::FileStatus> named = platform::status_at(path_of(path));
+  return named && named->identity == status().identity;
 }
 
 std::array<std::int64_t, 3> OpenFile::version() const {
-  const struct stat status = status_of(*this);
-  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  const platform::FileStatus now = status();
+  return {static_cast<std::int64_t>(now.size), now.written_at[0], now.written_at[1]};
 }
 
 void OpenFile::end_line() const {
@@ -75,48 +51,53 @@ void OpenFile::end_line() const {
     write("\n");
 }
 
-std::size_t OpenFile::read(std::uint64_t offset, std::size_t count, std::string& out) const {
+std::size_t OpenFile::read(std::optional<std::uint64_t> offset, std::size_t count,
+                           std::string& out) const {
   const std::size_t before = out.size();
   out.resize(before + count);
-  const ssize_t got = ::pread(descriptor_, out.data() + before, count, static_cast<off_t>(offset));
-  check(got >= 0, "read");
-  out.resize(before + got);
-  return got;
+  const auto got = platform::read_file(handle(), std::span(out).subspan(before), offset);
+  check(got.has_value(), "read");
+  out.resize(before + *got);
+  return *got;
 }
 
 void OpenFile::write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    check(count >= 0 || errno == EINTR, "write");
-    if (count > 0) bytes.remove_prefix(count);
-  }
+  check(platform::append_to(handle(), bytes), "write");
 }
 
-void OpenFile::sync() const { check(::fsync(descriptor_) == 0, "write"); }
-
-bool OpenFile::try_lock() const {
-  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-}
+void OpenFile::sync() const { check(platform::sync_file(handle()), "write"); }
 
 void OpenFile::check(bool succeeded, std::string_view action) const {
   if (succeeded) return;
-  const int code = errno;
-  throw std::system_error(code, std::generic_category(),
-                          "cannot " + std::string(action) + " " + path_);
+  const std::error_code cause = platform::last_error();
+  throw std::system_error(cause, "cannot " + std::string(action) + " " + path_);
 }
 
 ReplacementFile::ReplacementFile(const std::string& path, const std::string& suffix)
-    : target_(std::filesystem::weakly_canonical(path)),
-      name_(target_ + (suffix.empty() ? ".XXXXXX" : suffix)),
-      file_(create_private(name_, suffix.empty()), path) {}
+    : target_(platform::final_path(path_of(path))),
+      name_(path_of(path_text(target_) + (suffix.empty() ? platform::random_suffix() : suffix))),
+      file_(create_anew(name_), path) {}
 
 ReplacementFile::~ReplacementFile() {
-  if (file_.descriptor() >= 0) ::unlink(name_.c_str());
+  std::error_code ignored;
+  if (file_.handle() != platform::no_file) std::filesystem::remove(name_, ignored);
 }
 
 OpenFile ReplacementFile::commit() {
-  file_.check(std::rename(name_.c_str(), target_.c_str()) == 0, "write");
+  file_.check(platform::replace_file(name_, target_), "write");
   return std::move(file_);
+}
+
+OpenFile ReplacementFile::commit_over(OpenFile& old) {
+  if (platform::replaces_open_files) return commit();
+  old.close();  // Whoever opens it now makes the rename fail.
+  try {
+    return commit();
+  } catch (const std::system_error&) {
+    old = OpenFile(platform::open_file(target_, Opening::append, false), old.path());
+    if (!old.try_lock()) old.close();
+    throw;
+  }
 }
 
 }  // namespace cochat::inline base

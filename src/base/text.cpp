@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 
-#include <boost/locale/utf.hpp>
+#include <boost/nowide/utf/utf.hpp>
 #include <cochat/text.hpp>
 #include <iterator>
 
@@ -13,7 +13,7 @@ char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 
 }  // namespace
 
 void append_code_point(std::string& out, char32_t code) {
-  boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
+  boost::nowide::utf::utf_traits<char>::encode(code, std::back_inserter(out));
 }
 
 bool is_one_of(std::string_view name, Names names) noexcept {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
@@ -41,11 +42,16 @@ std::optional<std::chrono::sys_seconds> parse_date(std::string_view text) {
 }
 
 std::string format_date(std::chrono::sys_seconds time) {
-  const auto seconds = std::clamp<std::time_t>(time.time_since_epoch().count(), 0, 253402300799);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
+  using namespace std::chrono;
+  time = std::clamp(time, sys_seconds(), sys_seconds(seconds(253402300799)));
+  const sys_days day = floor<days>(time);
+  const year_month_day date(day);
+  const int second = static_cast<int>((time - day).count());
+  std::array<char, 64> text{};
+  std::snprintf(text.data(), text.size(), "%d-%02u-%02uT%02d:%02d:%02dZ", int{date.year()},
+                unsigned{date.month()}, unsigned{date.day()}, second / 3600, second / 60 % 60,
+                second % 60);
+  return text.data();
 }
 
 }  // namespace cochat::inline base

@@ -1,12 +1,7 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cochat/batch_file.hpp>
 #include <cochat/text.hpp>
 #include <cochat/typed.hpp>
-#include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <optional>
@@ -16,6 +11,7 @@
 
 #include "base/errors.hpp"
 #include "base/json_file.hpp"
+#include "base/path.hpp"
 #include "batch/batch_output.hpp"
 #include "batch/line_reader.hpp"
 #include "batch/request_line.hpp"
@@ -25,25 +21,19 @@ namespace batching {
 namespace {
 
 OpenFile empty_copy_of(const std::string& path) {
-  std::string name = std::filesystem::temp_directory_path() / "cochat-XXXXXX";
-  OpenFile copy(::mkostemp(name.data(), O_CLOEXEC), "a temporary copy of " + path);
-  copy.check(::unlink(name.c_str()) == 0, "make");
-  return copy;
+  return {platform::open_scratch(), "a temporary copy of " + path};
 }
 
 /// Opens a file that can be read at any offset. That takes a temporary copy of a pipe.
 OpenFile open_seekable(const std::string& path) {
-  OpenFile file(path, O_RDONLY);
+  OpenFile file(path, Opening::read);
   if (file.is_regular()) return file;
-  if (std::filesystem::is_directory(path)) {
+  if (std::error_code unknown; is_directory(path_of(path), unknown)) {
     throw request_error("cannot open " + path + ": Is a directory");
   }
   OpenFile copy = empty_copy_of(path);
-  std::string block(OpenFile::block_size, '\0');
-  while (const ssize_t count = ::read(file.descriptor(), block.data(), block.size())) {
-    file.check(count > 0 || errno == EINTR, "read");
-    if (count > 0) copy.write(std::string_view(block).substr(0, count));
-  }
+  for (std::string block; file.read(std::nullopt, OpenFile::block_size, block) > 0; block.clear())
+    copy.write(block);
   return copy;
 }
 

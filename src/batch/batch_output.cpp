@@ -1,8 +1,5 @@
 #include "batch/batch_output.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cochat/json.hpp>
 #include <filesystem>
 #include <functional>
@@ -10,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 #include "batch/line_reader.hpp"
 #include "batch/output_rewrite.hpp"
 #include "batch/request_line.hpp"
@@ -22,10 +20,6 @@ constexpr std::size_t max_reported_lines = 5;
 [[noreturn]] void refuse_output(const OpenFile& output, const std::string& why) {
   throw request_error(output.path() + ": " + why +
                       "; name another output file, or remove this one");
-}
-
-bool cut_at(const OpenFile& file, std::uint64_t size) {
-  return ::ftruncate(file.descriptor(), static_cast<off_t>(size)) == 0;
 }
 
 }  // namespace
@@ -74,8 +68,8 @@ void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults)
 }
 
 void BatchOutput::open_file(const std::string& path) {
-  file_.emplace(path, O_RDWR | O_CREAT | O_APPEND);
-  path_ = std::filesystem::absolute(path);
+  file_.emplace(path, Opening::append);
+  path_ = path_text(absolute(path_of(path)));
   if (!file_->is_regular()) {
     throw request_error(path + ": the output must be a regular file");
   }
@@ -111,7 +105,7 @@ void BatchOutput::resume(BatchInput& input, const RequestDefaults& defaults) {
     earlier_.find_heirs(input, defaults);
     place_unmatched(input.is_partial(), has_match);
   }
-  if (torn_at) file_->check(cut_at(*file_, *torn_at), "mend");
+  if (torn_at) file_->check(platform::cut_file(file_->handle(), *torn_at), "mend");
   file_->end_line();
 }
 
@@ -167,7 +161,7 @@ void BatchOutput::append(const BatchResult& result, std::string_view custom_id) 
   try {
     file_->write(line);
   } catch (const std::system_error&) {
-    cut_at(*file_, offset);  // If this fails too, the next run mends the line.
+    platform::cut_file(file_->handle(), offset);  // If this fails too, the next run mends the line.
     throw;
   }
   record(result.index(), result.error() == nullptr);
@@ -176,7 +170,7 @@ void BatchOutput::append(const BatchResult& result, std::string_view custom_id) 
 
 void BatchOutput::keep_spares() {
   while (spares_.size() < OutputRewrite::descriptors) {
-    spares_.emplace_back(::fcntl(file_->descriptor(), F_DUPFD_CLOEXEC, 0), file_->path());
+    spares_.emplace_back(platform::duplicate(file_->handle()), file_->path());
   }
 }
 

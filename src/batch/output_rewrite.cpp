@@ -1,11 +1,9 @@
 #include "batch/output_rewrite.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <system_error>
 
+#include "base/path.hpp"
 #include "batch/line_reader.hpp"
 
 namespace cochat::batching {
@@ -17,13 +15,7 @@ std::system_error output_is_busy(const std::string& why) {
 
 /// A failure to open is one to write here, and not a mistake in the arguments.
 OpenFile open_to_append(const std::string& path) {
-  constexpr int flags = O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-  return {::open(path.c_str(), flags, 0666), path};
-}
-
-void copy_permissions(const OpenFile& from, const OpenFile& to) {
-  struct stat status{};
-  if (::fstat(from.descriptor(), &status) == 0) ::fchmod(to.descriptor(), status.st_mode & 07777);
+  return {platform::open_file(path_of(path), Opening::append, false), path};
 }
 
 std::optional<ResultLine> result_in(std::string_view text) {
@@ -60,10 +52,10 @@ std::optional<OpenFile> OutputRewrite::try_to_replace() {
   }
   ReplacementFile replacement(path_, ".cochat-tmp");
   const OpenFile& sorted = replacement.file();
-  const OpenFile& named = other_ ? *other_ : output_;
+  OpenFile& named = other_ ? *other_ : output_;
   const auto version = named.version();
   sorted.try_lock();
-  copy_permissions(named.size() > 0 ? named : output_, sorted);
+  platform::copy_permissions((named.size() > 0 ? named : output_).handle(), sorted.handle());
   std::ranges::fill(lines_, LineSpan());
   foreign_lines_ = 0;
   sort_lines(named);
@@ -80,7 +72,7 @@ std::optional<OpenFile> OutputRewrite::try_to_replace() {
   sorted.sync();
   if (aside_) aside_->sync();
   if (named.version() != version || !named.is_at(path_)) return std::nullopt;
-  return replacement.commit();
+  return replacement.commit_over(named);
 }
 
 void OutputRewrite::sort_lines(const OpenFile& file) {
@@ -118,8 +110,10 @@ std::string OutputRewrite::renamed(const std::string& line) const {
 
 void OutputRewrite::set_aside(std::string_view line) {
   if (!aside_) {
-    aside_ = open_to_append(aside_path(path_));
-    if (aside_->size() == 0) copy_permissions(output_, *aside_);
+    OpenFile aside = open_to_append(aside_path(path_));
+    if (!aside.is_regular()) throw output_is_busy(aside.path());
+    aside_ = std::move(aside);
+    if (aside_->size() == 0) platform::copy_permissions(output_.handle(), aside_->handle());
     aside_->end_line();
   }
   aside_->write(std::string(line) + '\n');

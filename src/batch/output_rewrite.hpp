@@ -23,7 +23,7 @@ class OutputRewrite {
   /// How many files it opens at most.
   static constexpr std::size_t descriptors = 3;
 
-  OutputRewrite(const OpenFile& output, std::string path, std::size_t requests, IndexOf index_of)
+  OutputRewrite(OpenFile& output, std::string path, std::size_t requests, IndexOf index_of)
       : output_(output), path_(std::move(path)), lines_(requests), index_of_(std::move(index_of)) {}
 
   static std::string aside_path(const std::string& path) { return path + ".aside"; }
@@ -55,7 +55,7 @@ class OutputRewrite {
   std::string renamed(const std::string& line) const;
   void set_aside(std::string_view line);
 
-  const OpenFile& output_;
+  OpenFile& output_;
   std::string path_;
   std::vector<LineSpan> lines_;
   IndexOf index_of_;

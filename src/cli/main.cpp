@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cochat/error.hpp>
 #include <exception>
 #include <sstream>
@@ -9,17 +6,10 @@
 #include "cli/common/command.hpp"
 #include "cli/common/input.hpp"
 #include "cli/common/terminal.hpp"
+#include "platform/console.hpp"
 
 namespace cochat::cli {
 namespace {
-
-/// Keeps a file or socket from getting the number of a standard stream that is closed, and so its
-/// messages. Using that stream still fails.
-void reserve_standard_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
-  }
-}
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Talks to any OpenAI-compatible chat server.", "cochat");
@@ -51,7 +41,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace cochat::cli;
-  reserve_standard_streams();
+  cochat::platform::prepare_standard_streams();
   try {
     const int status = dispatch(argc, argv);
     return was_output_cut() ? interrupted : status;

@@ -6,7 +6,7 @@
 #include "base/errors.hpp"
 #include "base/redaction.hpp"
 #include "base/text.hpp"
-#include "process/child.hpp"
+#include "process/start.hpp"
 
 namespace cochat {
 namespace {
@@ -14,9 +14,10 @@ namespace {
 constexpr std::size_t max_output_size = 65536;
 
 /// Appends what `pipe` has now, until `text` is too long.
-void take_available(process::Child::Pipe& pipe, std::string& text) {
+void take_available(asio::readable_pipe& pipe, std::string& text) {
   std::array<char, 4096> buffer{};
-  for (boost::system::error_code error; !error && text.size() <= max_output_size;)
+  for (boost::system::error_code error;
+       !error && text.size() <= max_output_size && platform::has_bytes(pipe);)
     text.append(buffer.data(), pipe.read_some(asio::buffer(buffer), error));
 }
 
@@ -33,10 +34,9 @@ Error command_failure(const std::string& cause, const std::string& complaint = "
 /// It polls, since what the command leaves running may keep its pipes open.
 asio::awaitable<std::string> run_key_command(std::string line) {
   const asio::any_io_executor executor = co_await asio::this_coro::executor;
-  process::Child child(executor, {"/bin/sh", {"-c", std::move(line)}, process::own_environment()});
-  child.input.close();
-  child.output.non_blocking(true);
-  child.errors.non_blocking(true);
+  const std::unique_ptr<platform::Child> child =
+      process::start(executor, platform::in_shell(std::move(line)));
+  child->input.close();
   std::string output;
   std::string complaint;
   for (bool has_ended = false; !has_ended;) {
@@ -46,14 +46,14 @@ asio::awaitable<std::string> run_key_command(std::string line) {
       throw with_detail(Error::from(std::current_exception()), &ErrorDetails::body,
                         shown(complaint, output));
     }
-    has_ended = child.ending().has_value();
-    take_available(child.output, output);
-    take_available(child.errors, complaint);
+    has_ended = child->ending().has_value();
+    take_available(child->output, output);
+    take_available(child->errors, complaint);
     if (std::max(output.size(), complaint.size()) > max_output_size)
       throw command_failure("printed over 64 KiB");
   }
-  if (child.has_failed())
-    throw command_failure(child.ending().value_or(""), shown(complaint, output));
+  if (child->has_failed())
+    throw command_failure(child->ending().value_or(""), shown(complaint, output));
   const std::string_view token = trimmed(without_byte_order_mark(output));
   if (token.empty()) throw command_failure("printed nothing", shown(complaint, output));
   if (token.find_first_of(" \t\r\n\"") != token.npos)

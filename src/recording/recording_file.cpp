@@ -1,7 +1,5 @@
 #include "recording/recording_file.hpp"
 
-#include <fcntl.h>
-
 #include <cochat/json.hpp>
 #include <cochat/text.hpp>
 
@@ -62,7 +60,7 @@ Recording read_recording(const std::string& path, const std::string& failure) {
 }
 
 RecordingFile::RecordingFile(const std::string& path, int max_retries) try
-    : file_(path, O_RDWR | O_APPEND | O_CREAT, 0600) {
+    : file_(path, Opening::append, true) {
   if (std::string start; file_.is_regular() && file_.read(0, 2, start) > 0) {
     read_recording(path, "cannot add to ");
     if (is_marked_utf16(start)) throw request_error("cannot add to " + path + ": save it as UTF-8");

@@ -9,6 +9,7 @@
 #include "base/json_access.hpp"
 #include "base/json_file.hpp"
 #include "base/open_file.hpp"
+#include "base/path.hpp"
 
 namespace cochat {
 namespace saving {
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 
 json::value read_json(const fs::path& path) {
   if (fs::exists(path) && !fs::is_regular_file(path)) throw std::runtime_error("not a file");
-  return parse_json(bytes_of_file(path.string()));
+  return parse_json(bytes_of_file(path_text(path)));
 }
 
 bool is_saved_chat(const json::value& file) {
@@ -68,7 +69,7 @@ bool may_replace(const fs::path& path) {
 }  // namespace saving
 
 void save_chat(const std::string& path, const ChatRequest& chat) {
-  if (!saving::may_replace(path)) {
+  if (!saving::may_replace(path_of(path))) {
     throw request_error(path + " exists and is not a saved chat; choose another name");
   }
   std::string text = R"({"format": "cochat.chat", "version": 1, "model": )" +
@@ -84,7 +85,7 @@ void save_chat(const std::string& path, const ChatRequest& chat) {
 
 ChatRequest load_chat(const std::string& path) {
   try {
-    return saving::chat_in(saving::read_json(path));
+    return saving::chat_in(saving::read_json(path_of(path)));
   } catch (const std::runtime_error& error) {
     throw request_error("cannot load " + path + ": " + error.what());
   }

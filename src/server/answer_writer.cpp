@@ -1,9 +1,5 @@
 #include "server/answer_writer.hpp"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -13,26 +9,12 @@
 #include "base/footprint.hpp"
 #include "base/time.hpp"
 #include "client/call_recorder.hpp"
+#include "platform/socket.hpp"
 #include "server/answer_response.hpp"
-#include "server/connection.hpp"
 #include "server/error_reply.hpp"
 #include "server/hang_up_watch.hpp"
 
 namespace cochat::server {
-namespace {
-
-/// Makes writes go out at once, and keeps the kernel from queueing megabytes for a slow reader.
-void tune_for_streaming(int descriptor) noexcept {
-  const auto set = [descriptor](int option, int value) {
-    ::setsockopt(descriptor, IPPROTO_TCP, option, &value, sizeof value);
-  };
-  set(TCP_NODELAY, 1);
-#ifdef TCP_NOTSENT_LOWAT
-  set(TCP_NOTSENT_LOWAT, 32 << 10);
-#endif
-}
-
-}  // namespace
 
 /// Moves one answer from its generator to its caller. It waits for four things at once (a chunk,
 /// a write, a hang-up, a deadline), so it is made of handlers, not of a coroutine. The timer is
@@ -43,7 +25,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   AnswerWriter(const asio::any_io_executor& executor, std::unique_ptr<detail::AnswerSocket> socket,
                Caller caller, async_generator<ChatChunk> chunks, AnswerOptions options,
                std::shared_ptr<MemoryBudget> budget, AnswerResult& result)
-      : plain_descriptor_(socket->is_plain ? socket->descriptor : -1),
+      : plain_descriptor_(socket->is_plain ? socket->descriptor : platform::no_socket),
         response_(options, caller, std::move(budget)),
         recorder_(std::move(options.observer)),
         chunks_(std::move(chunks), executor),
@@ -81,7 +63,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
       });
     }
 
-    tune_for_streaming(socket_->descriptor);
+    platform::tune_for_streaming(socket_->descriptor);
     wait_until(next_deadline());
     hang_up_ = HangUpWatch::start(*socket_, executor_, [weak = weak_from_this()] {
       // A caller may close as soon as it has read the end, before that write's handler has run.
@@ -155,7 +137,9 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   void flush() {
     unsent_ = response_.take();
     if (!is_writing()) return;
-    wrote(plain_descriptor_ < 0 ? 0 : send_now(plain_descriptor_, unsent_));
+    wrote(plain_descriptor_ == platform::no_socket
+              ? 0
+              : platform::send_now(plain_descriptor_, unsent_));
   }
 
   /// Lets other answers take their chunks first. With their writes in a row, the system's code and
@@ -221,7 +205,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   void interrupt() {
     if (!then_ || is_abandoned_) return;
     keep_alive_ = false;
-    if (is_writing() || plain_descriptor_ < 0) return abandon();
+    if (is_writing() || plain_descriptor_ == platform::no_socket) return abandon();
     if (!response_.is_ended()) {
       fail(Error(ErrorKind::cancelled, "the server stopped before the answer was complete"));
       flush();
@@ -254,7 +238,7 @@ class AnswerWriter : public std::enable_shared_from_this<AnswerWriter> {
   // Empty after the end. It owns the frame that hooks may refer to, so it is destroyed last.
   detail::UniqueCallback then_;
 
-  int plain_descriptor_;
+  platform::SocketHandle plain_descriptor_;
   bool is_pulling_ = false;
   bool is_abandoned_ = false;
   std::size_t chunk_count_ = 0;

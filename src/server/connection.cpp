@@ -1,7 +1,5 @@
 #include "server/connection.hpp"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/asio/redirect_error.hpp>
@@ -26,11 +24,6 @@ bool has_part(const RequestParser& parser, Connection::Part part) {
 }
 
 }  // namespace
-
-std::size_t send_now(int descriptor, std::string_view bytes) noexcept {
-  const ssize_t sent = ::send(descriptor, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-  return sent < 0 ? 0 : static_cast<std::size_t>(sent);
-}
 
 Connection::Connection(asio::ip::tcp::socket socket)
     : socket_(std::move(socket)), timer_(socket_.get_executor()) {
@@ -79,7 +72,8 @@ asio::awaitable<void> Connection::write(std::string_view head, std::string_view 
 }
 
 void Connection::write_now(std::string_view bytes) noexcept {
-  send_now(socket_.native_handle(), bytes);
+  boost::system::error_code error;
+  if (!socket_.non_blocking(true, error)) socket_.write_some(asio::buffer(bytes), error);
 }
 
 asio::awaitable<void> Connection::linger() {

@@ -17,10 +17,6 @@
 
 namespace cochat::server {
 
-/// Sends what the socket takes without waiting. An error counts as nothing sent: the
-/// asynchronous write that follows reports it.
-std::size_t send_now(int descriptor, std::string_view bytes) noexcept;
-
 /// A caller's socket, with the deadline of what is being done on it. One coroutine uses it. A
 /// socket's failure is thrown as a plain `system_error`.
 class Connection : public std::enable_shared_from_this<Connection> {

@@ -10,6 +10,7 @@
 
 #include "async/serial.hpp"
 #include "base/errors.hpp"
+#include "platform/socket.hpp"
 #include "server/access.hpp"
 #include "server/worker.hpp"
 
@@ -50,6 +51,16 @@ std::string text_of(const asio::ip::tcp::endpoint& endpoint) {
   return text.str();
 }
 
+platform::Listener listen_on(const asio::any_io_executor& executor,
+                             const asio::ip::tcp::endpoint& endpoint) try {
+  return {executor, endpoint};
+} catch (const boost::system::system_error& failure) {
+  ErrorDetails details;
+  details.cause = failure.code();
+  throw Error(ErrorKind::connection,
+              "cannot listen on " + text_of(endpoint) + ": " + details.cause.message(), details);
+}
+
 }  // namespace
 }  // namespace server
 
@@ -61,21 +72,10 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
         callers_(std::make_shared<server::Callers>(service_->config.key, service_->config.callers,
                                                    nullptr)),
         context_(async::with_new_lock(executor)),
-        acceptor_(context_.executor),
+        listener_(server::listen_on(context_.executor, server::endpoint_of(service_->config))),
         pause_(context_.executor) {
-    const asio::ip::tcp::endpoint endpoint = server::endpoint_of(service_->config);
-    try {
-      acceptor_ = asio::ip::tcp::acceptor(context_.executor, endpoint);
-      acceptor_.non_blocking(true);
-    } catch (const boost::system::system_error& failure) {
-      ErrorDetails details;
-      details.cause = failure.code();
-      throw Error(ErrorKind::connection,
-                  "cannot listen on " + server::text_of(endpoint) + ": " + details.cause.message(),
-                  details);
-    }
-    port = acceptor_.local_endpoint().port();
-    url = "http://" + server::text_of(acceptor_.local_endpoint()) + "/v1";
+    port = listener_.acceptor.local_endpoint().port();
+    url = "http://" + server::text_of(listener_.acceptor.local_endpoint()) + "/v1";
   }
   /// For the destructor of the `Server`, which a running handler may make this outlive.
   void shut_down() {
@@ -103,12 +103,12 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
 
   void wait_for_callers() {
     const std::lock_guard lock(*context_.lock);
-    acceptor_.async_wait(asio::socket_base::wait_read, on_ready());
+    listener_.async_wait(on_ready());
   }
 
   void stop(std::chrono::milliseconds grace) {
     const std::lock_guard lock(*context_.lock);
-    if (acceptor_.is_open()) accept_waiting();  // Closing would reset these.
+    if (listener_.acceptor.is_open()) accept_waiting();  // Closing would reset these.
     close(grace);
   }
 
@@ -119,7 +119,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
   std::function<void(boost::system::error_code)> on_ready() {
     return [weak = weak_from_this()](boost::system::error_code) {
       const auto self = weak.lock();
-      if (!self || !self->acceptor_.is_open()) return;
+      if (!self || !self->listener_.acceptor.is_open()) return;
       if (self->accept_waiting()) return self->wait_for_callers();
       self->pause_.expires_after(std::chrono::milliseconds(50));
       self->pause_.async_wait(self->on_ready());
@@ -133,7 +133,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
       server::Worker& worker = *workers_[accepted_ % workers_.size()];
       asio::ip::tcp::socket socket(worker.executor());
       boost::system::error_code error;
-      acceptor_.accept(socket, error);  // NOLINT(*-unused-return-value)
+      listener_.acceptor.accept(socket, error);  // NOLINT(*-unused-return-value)
       if (error == asio::error::connection_aborted) continue;
       if (error) return error == asio::error::would_block;
       ++accepted_;
@@ -144,8 +144,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
 
   void close(std::chrono::milliseconds grace) {
     const std::lock_guard lock(*context_.lock);
-    boost::system::error_code ignored;
-    acceptor_.close(ignored);  // NOLINT(*-unused-return-value)
+    listener_.close();
     const Clock::time_point deadline = after(Clock::now(), grace);
     for (const auto& worker : workers_) worker->stop(deadline);
   }
@@ -156,7 +155,7 @@ class Server::Impl : public std::enable_shared_from_this<Impl> {
   std::vector<std::shared_ptr<server::Worker>> workers_;
   std::size_t accepted_ = 0;
   async::SerialContext context_;
-  asio::ip::tcp::acceptor acceptor_;
+  platform::Listener listener_;
   asio::steady_timer pause_;
 };
 

@@ -24,7 +24,7 @@ constexpr std::array dialects{
 
 template <class Test>
 const Dialect* find_dialect(Test test) {
-  const auto* found =
+  const auto found =
       std::ranges::find_if(dialects, [&](const Dialect* each) { return test(*each); });
   return found != dialects.end() ? *found : nullptr;
 }

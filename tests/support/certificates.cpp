@@ -1,21 +1,60 @@
 #include "support/certificates.hpp"
 
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+#include <cstdio>
+#include <random>
 #include <stdexcept>
 
-#include "support/process.hpp"
-
 namespace cochat::test {
-namespace {
 
-void make_certificate(const std::string& subject, const std::string& certificate_file,
-                      const std::string& key_file, const std::vector<std::string>& flags) {
-  std::vector<std::string> command{"openssl", "req", "-x509", "-config", "/dev/null", "-days", "2"};
-  command.insert(command.end(), {"-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"});
-  command.insert(command.end(), {"-subj", subject, "-out", certificate_file, "-keyout", key_file});
-  command.insert(command.end(), flags.begin(), flags.end());
-  const Finished made = run_program(command);
-  if (made.status != 0) throw std::runtime_error("openssl made no certificate: " + made.err);
-}
+/// A new key and its certificate, which `issuer` signs, or else the key itself.
+struct Certificates::Signed {
+  Signed(const std::string& name, const Signed* issuer, const char* extension,
+         const std::string& value, int days) {
+    if (issuer == nullptr) issuer = this;
+    X509* made = certificate.get();
+    constexpr long day = 86400;
+    X509_set_version(made, X509_VERSION_3);
+    ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), std::random_device()());
+    X509_gmtime_adj(X509_getm_notBefore(made), -2 * day);
+    X509_gmtime_adj(X509_getm_notAfter(made), days * day);
+    const std::unique_ptr<X509_NAME, decltype(&X509_NAME_free)> subject(X509_NAME_new(),
+                                                                        X509_NAME_free);
+    X509_NAME_add_entry_by_txt(subject.get(), "CN", MBSTRING_UTF8,
+                               reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
+    X509_set_subject_name(made, subject.get());
+    X509_set_issuer_name(made, X509_get_subject_name(issuer->certificate.get()));
+    X509_set_pubkey(made, key.get());
+    X509V3_CTX context{};
+    X509V3_set_ctx(&context, issuer->certificate.get(), made, nullptr, nullptr, 0);
+    for (const auto& [kind, text] : {std::pair(extension, value.c_str()),
+                                     {"subjectKeyIdentifier", "hash"},
+                                     {"authorityKeyIdentifier", "keyid:always"}}) {
+      X509_EXTENSION* added = X509V3_EXT_conf(nullptr, &context, kind, text);
+      if (added == nullptr) throw std::runtime_error(std::string("bad extension: ") + text);
+      X509_add_ext(made, added, -1);
+      X509_EXTENSION_free(added);
+    }
+    X509_sign(made, issuer->key.get(), EVP_sha256());
+  }
+
+  void save(const std::string& certificate_file, const std::string& key_file) const {
+    using File = std::unique_ptr<BIO, decltype(&BIO_free)>;
+    PEM_write_bio_X509(File(BIO_new_file(certificate_file.c_str(), "wb"), BIO_free).get(),
+                       certificate.get());
+    PEM_write_bio_PrivateKey(File(BIO_new_file(key_file.c_str(), "wb"), BIO_free).get(), key.get(),
+                             nullptr, nullptr, 0, nullptr, nullptr);
+  }
+
+  std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key{
+      EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
+  std::unique_ptr<X509, decltype(&X509_free)> certificate{X509_new(), X509_free};
+};
+
+namespace {
 
 bool is_ip_address(const std::string& name) {
   return name.find(':') != std::string::npos ||
@@ -24,9 +63,17 @@ bool is_ip_address(const std::string& name) {
 
 }  // namespace
 
-Certificates::Certificates() {
-  make_certificate("/CN=cochat test CA", ca_file(), folder_.path("ca.key"),
-                   {"-addext", "basicConstraints=critical,CA:TRUE"});
+Certificates::Certificates()
+    : ca_(std::make_shared<Signed>("cochat test CA", nullptr, "basicConstraints",
+                                   "critical,CA:TRUE", 2)) {
+  ca_->save(ca_file(), folder_.path("ca.key"));
+}
+
+std::string Certificates::hashed_name() const {
+  std::array<char, 32> name{};
+  std::snprintf(name.data(), name.size(), "%08lx.0",
+                X509_subject_name_hash(ca_->certificate.get()));
+  return name.data();
 }
 
 ServerTls Certificates::server(const std::vector<std::string>& names) const {
@@ -34,7 +81,11 @@ ServerTls Certificates::server(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     list.append(list.empty() ? "" : ",").append(is_ip_address(name) ? "IP:" : "DNS:").append(name);
   }
-  return issue("subjectAltName=" + list);
+  return issue("subjectAltName", list);
+}
+
+ServerTls Certificates::expired_server() const {
+  return issue("subjectAltName", "IP:127.0.0.1", -1);
 }
 
 ServerTls Certificates::http2_server() const {
@@ -45,7 +96,7 @@ ServerTls Certificates::http2_server() const {
 }
 
 TlsConfig Certificates::client() const {
-  const ServerTls files = issue("extendedKeyUsage=clientAuth");
+  const ServerTls files = issue("extendedKeyUsage", "clientAuth");
   TlsConfig config;
   config.ca_file = ca_file();
   config.certificate_file = files.certificate_file;
@@ -53,13 +104,13 @@ TlsConfig Certificates::client() const {
   return config;
 }
 
-ServerTls Certificates::issue(const std::string& extension) const {
+ServerTls Certificates::issue(const char* extension, const std::string& value, int days) const {
   const std::string number = std::to_string(++issued_);
   ServerTls files;
   files.certificate_file = folder_.path(number + ".pem");
   files.key_file = folder_.path(number + ".key");
-  make_certificate("/CN=cochat test " + number, files.certificate_file, files.key_file,
-                   {"-CA", ca_file(), "-CAkey", folder_.path("ca.key"), "-addext", extension});
+  Signed("cochat test " + number, ca_.get(), extension, value, days)
+      .save(files.certificate_file, files.key_file);
   return files;
 }
 

@@ -1,16 +1,17 @@
 #include "support/files.hpp"
 
-#include <cerrno>
-#include <cstdlib>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <system_error>
 
+#include "support/system.hpp"
+
 namespace cochat::test {
 
-std::filesystem::path source_path(std::string_view relative) {
-  return std::filesystem::path(COCHAT_SOURCE_DIR) / relative;
+std::string source_path(std::string_view relative) {
+  return (std::filesystem::absolute(COCHAT_SOURCE_DIR) / relative).generic_string();
 }
 
 std::string program_path(std::string_view name) {
@@ -18,7 +19,8 @@ std::string program_path(std::string_view name) {
       std::string::npos) {
     throw std::logic_error("add " + std::string(name) + " to PROGRAMS in tests/CMakeLists.txt");
   }
-  return std::filesystem::path(COCHAT_PROGRAM_DIR) / name;
+  return (std::filesystem::absolute(COCHAT_PROGRAM_DIR) / name).generic_string() +
+         (is_windows ? ".exe" : "");
 }
 
 std::string read_file(const std::filesystem::path& path) {
@@ -30,9 +32,11 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 TempDir::TempDir() {
-  std::string name = std::filesystem::temp_directory_path() / "cochat-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-  path_ = name;
+  do {
+    path_ = std::filesystem::temp_directory_path() /
+            ("cochat-" + std::to_string(std::random_device()()));
+  } while (!std::filesystem::create_directory(path_));
+  std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
 }
 
 TempDir::~TempDir() {
@@ -41,7 +45,7 @@ TempDir::~TempDir() {
 }
 
 std::string TempDir::write(std::string_view name, std::string_view bytes) const {
-  std::ofstream(path(name), std::ios::binary) << bytes;
+  std::ofstream(path_ / name, std::ios::binary) << bytes;
   return path(name);
 }
 

@@ -7,7 +7,7 @@
 namespace cochat::test {
 
 /// A file of the checkout, from its path there.
-std::filesystem::path source_path(std::string_view relative);
+std::string source_path(std::string_view relative);
 /// The `PROGRAMS` of this test program in tests/CMakeLists.txt, with spaces between them.
 std::string_view declared_programs();
 
@@ -25,7 +25,7 @@ class TempDir {
   ~TempDir();
 
   /// The path of `name` in the folder.
-  std::string path(std::string_view name = "") const { return path_ / name; }
+  std::string path(std::string_view name = "") const { return (path_ / name).generic_string(); }
   /// Writes a file, and returns its path.
   std::string write(std::string_view name, std::string_view bytes) const;
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <poll.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cochat/json.hpp>
 #include <cochat/mcp.hpp>
 #include <optional>
@@ -12,6 +8,7 @@
 
 #include "support/files.hpp"
 #include "support/scripted.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test {
 
@@ -29,15 +26,6 @@ inline std::string write_mcp_file(const TempDir& folder, const boost::json::arra
   file["mcpServers"].emplace_object()["s"] = {{"command", program_path("mcp_server")},
                                               {"args", traits}};
   return folder.write("mcp.json", to_json(file));
-}
-
-/// Waits until a process that need not be a child has ended, or gives false after a minute.
-inline bool has_died(std::int64_t process) {
-  pollfd handle{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN, 0};
-  if (handle.fd < 0) return errno == ESRCH;
-  const bool has_ended = poll(&handle, 1, 60'000) == 1;
-  close(handle.fd);
-  return has_ended;
 }
 
 /// MCP servers whose tools are called directly, or by a scripted model.

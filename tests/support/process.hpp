@@ -1,17 +1,23 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "platform/environment.hpp"
+#include "support/system.hpp"
+
 namespace cochat::test {
 
 /// Variables to set for a child. An empty value removes one.
 using Environment = std::map<std::string, std::string>;
+
+/// This process's variables with those changes.
+platform::Environment changed_environment(const Environment& changes);
 
 /// How a program ended, and what it wrote.
 struct Finished {
@@ -31,23 +37,26 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  pid_t id() const { return id_; }
+  std::int64_t id() const { return id_; }
   /// Waits until standard output or error holds `text`, and returns all of that stream so far.
   /// Throws if the program ends first.
   std::string wait_for_out(std::string_view text) { return wait_for(result_.out, text); }
   std::string wait_for_err(std::string_view text) { return wait_for(result_.err, text); }
+  /// On Windows, SIGINT is Ctrl-C and SIGTERM is Ctrl-Break.
   void signal(int number) const;
   /// Gives it `input` and then the end of input, and waits for it to end.
   Finished finish(std::string_view input = "");
 
  private:
   std::string wait_for(const std::string& stream, std::string_view text);
+  /// Moves some bytes each way. False once both outputs have ended.
   bool transfer();
 
-  pid_t id_ = 0;
-  int in_ = -1;
-  int out_ = -1;
-  int err_ = -1;
+  std::int64_t id_ = 0;
+  std::shared_ptr<void> handle_;  // On Windows.
+  std::intptr_t in_ = -1;
+  std::intptr_t out_ = -1;
+  std::intptr_t err_ = -1;
   std::optional<std::string_view> input_;
   Finished result_;
 };

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <poll.h>
-
 #include <array>
 #include <boost/asio/ip/tcp.hpp>
 #include <string>
 
 #include "calls.hpp"
+#include "sockets.hpp"
 
 namespace cochat::test {
 
@@ -29,8 +28,7 @@ class RawListener {
   /// Fills the queue of the port, so that the next attempt to connect hangs.
   void clog() {
     filler_.connect(acceptor_.local_endpoint());
-    pollfd queued{acceptor_.native_handle(), POLLIN, 0};
-    ::poll(&queued, 1, -1);
+    is_readable(acceptor_.native_handle(), -1);
   }
 
   /// Runs `client` until it has connected and sent something.
@@ -51,9 +49,9 @@ class RawListener {
   }
 
  private:
-  static void run_until_readable(asio::io_context& client, int descriptor) {
+  static void run_until_readable(asio::io_context& client, std::intptr_t socket) {
     client.restart();
-    for (pollfd ready{descriptor, POLLIN, 0}; ::poll(&ready, 1, 0) == 0;) client.run_one_for(1ms);
+    while (!is_readable(socket, 0)) client.run_one_for(1ms);
   }
 
   asio::io_context io_;

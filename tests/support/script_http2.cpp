@@ -2,8 +2,6 @@
 
 #include <nghttp2/nghttp2.h>
 #include <openssl/ssl.h>
-#include <poll.h>
-#include <sys/socket.h>
 
 #include <array>
 #include <chrono>
@@ -16,6 +14,8 @@
 #include <mutex>
 #include <string>
 #include <vector>
+
+#include "support/sockets.hpp"
 
 namespace cochat::test {
 namespace {
@@ -46,8 +46,7 @@ class Http2Connection {
     while (true) {
       flush();
       lock.unlock();
-      pollfd readable{socket_, POLLIN, 0};
-      ::poll(&readable, 1, -1);
+      is_readable(socket_, -1);
       scripts_.remove_if([](const std::future<void>& script) {
         return script.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
       });
@@ -104,7 +103,7 @@ class Http2Connection {
       owner->flush();
     }
 
-    void hang_up() override { shutdown(owner->socket_, SHUT_RDWR); }
+    void hang_up() override { end_both_ways(owner->socket_); }
 
     void wait_for_close() override {
       std::unique_lock lock(owner->mutex_);

@@ -1,21 +1,19 @@
 #include "support/script_server.hpp"
 
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
 #include <openssl/ssl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
 
 #include "support/script_http2.hpp"
+#include "support/sockets.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test {
 
@@ -24,8 +22,7 @@ class ScriptConnection {
  public:
   ScriptConnection(int socket, SSL_CTX* context)
       : socket_(socket), tls_(context != nullptr ? SSL_new(context) : nullptr, SSL_free) {
-    const int on = 1;
-    setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
     if (!tls_) return;
     SSL_set_fd(tls_.get(), socket_);
     if (SSL_accept(tls_.get()) != 1) throw ClientGone();
@@ -43,9 +40,9 @@ class ScriptConnection {
 
   void write(std::string_view bytes) {
     while (!bytes.empty()) {
-      const ssize_t size = tls_
-                               ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))
-                               : ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      const int most = static_cast<int>(bytes.size());
+      const auto size =
+          tls_ ? SSL_write(tls_.get(), bytes.data(), most) : ::send(socket_, bytes.data(), most, 0);
       if (size <= 0) throw ClientGone();
       bytes.remove_prefix(size);
     }
@@ -53,8 +50,8 @@ class ScriptConnection {
 
   bool read_more() {
     std::array<char, 16384> buffer{};
-    const ssize_t size = tls_ ? SSL_read(tls_.get(), buffer.data(), buffer.size())
-                              : recv(socket_, buffer.data(), buffer.size(), 0);
+    const auto size = tls_ ? SSL_read(tls_.get(), buffer.data(), sizeof buffer)
+                           : recv(socket_, buffer.data(), sizeof buffer, 0);
     if (size > 0) unread_.append(buffer.data(), size);
     return size > 0;
   }
@@ -73,10 +70,7 @@ class ScriptConnection {
     return request;
   }
 
-  void reset_on_close() const {
-    const linger abort{1, 0};
-    setsockopt(socket_, SOL_SOCKET, SO_LINGER, &abort, sizeof abort);
-  }
+  void reset_on_close() const { set_option(socket_, SOL_SOCKET, SO_LINGER, linger{1, 0}); }
 
  private:
   std::string read_bytes(std::size_t size) {
@@ -197,7 +191,7 @@ class ScriptServer::Impl {
       : script_(std::move(script)),
         settings_(tls),
         tls_(server_context(tls)),
-        listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+        listener_(open_socket()) {
     sockaddr_in address{};
     address.sin_family = AF_INET;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -212,25 +206,26 @@ class ScriptServer::Impl {
   }
 
   ~Impl() {
-    shutdown(listener_, SHUT_RDWR);
+    is_ending_ = true;
+    end_both_ways(listener_);
     acceptor_.join();
     std::unique_lock lock(mutex_);
-    for (const auto& open : open_) shutdown(open.first, SHUT_RDWR);
+    for (const auto& open : open_) end_both_ways(open.first);
     changed_.wait(lock, [this] { return open_.empty(); });
     lock.unlock();
     if (last_ended_.joinable()) last_ended_.join();
-    ::close(listener_);
+    close_socket(listener_);
   }
 
  private:
   friend ScriptServer;
 
   void accept_all() {
-    sigset_t broken_pipe;  // OpenSSL writes without MSG_NOSIGNAL. New threads inherit the mask.
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-    for (int socket = 0; (socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+    ignore_broken_pipes();
+    while (!is_ending_) {
+      if (!is_readable(listener_, is_windows ? 10 : -1)) continue;  // Nothing wakes it there.
+      const int socket = accept_socket(listener_);
+      if (socket < 0) return;
       const std::lock_guard lock(mutex_);
       open_[socket] = std::thread([this, socket, earlier = connections_++] {
         serve(socket, earlier);
@@ -295,7 +290,7 @@ class ScriptServer::Impl {
   void retire(int socket) {
     std::unique_lock lock(mutex_);
     std::thread earlier = std::exchange(last_ended_, std::move(open_.extract(socket).mapped()));
-    ::close(socket);
+    close_socket(socket);
     changed_.notify_all();
     lock.unlock();
     if (earlier.joinable()) earlier.join();
@@ -305,6 +300,7 @@ class ScriptServer::Impl {
   ServerTls settings_;
   std::shared_ptr<SSL_CTX> tls_;
   int listener_;
+  std::atomic<bool> is_ending_ = false;
   unsigned short port_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;

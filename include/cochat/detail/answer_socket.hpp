@@ -8,6 +8,7 @@
 #include <cochat/answer.hpp>
 #include <cochat/error.hpp>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -22,7 +23,7 @@ class AnswerSocket {
   using OnWritten = std::function<void(boost::system::error_code, std::size_t)>;
   using OnReadable = std::function<void(boost::system::error_code)>;
 
-  AnswerSocket(int descriptor, bool is_plain) noexcept
+  AnswerSocket(std::intptr_t descriptor, bool is_plain) noexcept
       : descriptor(descriptor), is_plain(is_plain) {}
   AnswerSocket(const AnswerSocket&) = delete;
   AnswerSocket& operator=(const AnswerSocket&) = delete;
@@ -34,7 +35,7 @@ class AnswerSocket {
   /// Closes the socket, drops what it has not sent, and so ends both operations.
   virtual void reset() = 0;
 
-  const int descriptor;
+  const std::intptr_t descriptor;
   const bool is_plain;  ///< Whether bytes may go straight to the descriptor: no TLS, no pacing.
 };
 
@@ -43,7 +44,9 @@ template <class Stream, class Socket>
 class AnswerStream final : public AnswerSocket {
  public:
   AnswerStream(Stream& stream, Socket& socket, bool is_plain)
-      : AnswerSocket(socket.native_handle(), is_plain), stream_(&stream), socket_(&socket) {}
+      : AnswerSocket(static_cast<std::intptr_t>(socket.native_handle()), is_plain),
+        stream_(&stream),
+        socket_(&socket) {}
 
   void write_some(std::string_view bytes, const Executor& executor, OnWritten then) override {
     stream_->async_write_some(boost::asio::buffer(bytes.data(), bytes.size()),

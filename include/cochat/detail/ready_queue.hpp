@@ -33,7 +33,7 @@ class ReadyQueue {
     return take_item<T>(state);
   }
   /// Waits until an id is queued or `deadline` comes. It may end early.
-  boost::asio::awaitable<bool> wait(TimePoint deadline = TimePoint::max());
+  boost::asio::awaitable<bool> wait(TimePoint deadline = (TimePoint::max)());
 
  private:
   struct Shared;

@@ -86,11 +86,11 @@ struct Shape<T> {
     if constexpr (std::is_same_v<T, bool>) {
       return path.boolean(json);
     } else if constexpr (std::is_floating_point_v<T>) {
-      return static_cast<T>(path.number(json, Range::max()));
+      return static_cast<T>(path.number(json, (Range::max)()));
     } else if constexpr (std::is_signed_v<T>) {
-      return static_cast<T>(path.integer(json, Range::min(), Range::max()));
+      return static_cast<T>(path.integer(json, (Range::min)(), (Range::max)()));
     } else {
-      return static_cast<T>(path.natural(json, Range::max()));
+      return static_cast<T>(path.natural(json, (Range::max)()));
     }
   }
   static boost::json::value write(T value) { return boost::json::value(value); }

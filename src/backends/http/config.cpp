@@ -1,20 +1,20 @@
 #include <cochat/config.hpp>
 #include <cochat/error.hpp>
 #include <cochat/json.hpp>
-#include <cstdlib>
 #include <utility>
 
 #include "backends/http/hosting.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "platform/environment.hpp"
 
 namespace cochat {
 namespace {
 
 /// An empty variable counts as unset.
 std::string variable(const char* name, const std::string& fallback = "") {
-  const char* value = std::getenv(name);
-  const std::string_view text = trimmed(value != nullptr ? value : "");
+  const std::string value = platform::variable(name).value_or("");
+  const std::string_view text = trimmed(value);
   return text.empty() ? fallback : std::string(text);
 }
 

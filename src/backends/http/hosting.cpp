@@ -114,7 +114,7 @@ constexpr std::array<std::string_view, 5> cloud_names{"none", "azure", "vertex",
 }  // namespace
 
 const Hosting* find_hosting(Cloud cloud, const wire::Dialect& dialect) {
-  const auto* found = std::ranges::find_if(hosting_table, [&](const Hosting& each) {
+  const auto found = std::ranges::find_if(hosting_table, [&](const Hosting& each) {
     return each.cloud == cloud && each.serves(dialect);
   });
   return found != hosting_table.end() ? found : nullptr;
@@ -137,7 +137,7 @@ const Hosting* hosting_for(const ClientConfig& config) {
 }
 
 bool applies_to(const CloudAccount& account, std::string_view text) try {
-  const auto* hosting = std::ranges::find(hosting_table, account.cloud, &Hosting::cloud);
+  const auto hosting = std::ranges::find(hosting_table, account.cloud, &Hosting::cloud);
   if (hosting == hosting_table.end()) return false;
   const transport::Url url = transport::parse_url(trimmed(text), "");
   const auto is_under = [&](std::string_view domain) { return url.host.ends_with(domain); };
@@ -166,7 +166,7 @@ std::string_view cochat::to_string(Cloud cloud) {
 }
 
 cochat::Cloud cochat::cloud_named(std::string_view name) {
-  const auto* found = std::ranges::find(backends::cloud_names, lower_case(name));
+  const auto found = std::ranges::find(backends::cloud_names, lower_case(name));
   if (found == backends::cloud_names.end())
     throw request_error("the cloud must be vertex, bedrock, foundry, azure or none");
   return static_cast<Cloud>(found - backends::cloud_names.begin());

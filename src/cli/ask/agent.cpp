@@ -7,10 +7,10 @@
 #include <boost/asio/co_spawn.hpp>
 #include <charconv>
 #include <cochat/backend.hpp>
-#include <csignal>
 
 #include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
+#include "platform/program.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -146,7 +146,7 @@ void AgentFlags::add_to(CLI::App& command) {
 Agent::Agent(boost::asio::io_context& io, const AgentFlags& flags, const ClientConfig& config)
     : io_(io), flags_(flags), servers_(make_servers(io, flags, config)) {
   // A reader that leaves must not cost the servers their orderly end.
-  std::signal(SIGPIPE, SIG_IGN);
+  platform::survive_broken_pipes();
 }
 
 Agent::~Agent() {

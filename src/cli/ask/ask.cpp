@@ -16,6 +16,7 @@
 #include "cli/common/process.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/text_input.hpp"
+#include "platform/console.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -143,7 +144,7 @@ int ask(const AskFlags& flags) {
   const Client client = flags.server.client(io.get_executor(), config);
   ChatRequest request = make_request(flags);
   const auto prices = std::make_shared<const PriceTable>(flags.prices.table());
-  const bool had_input = has_unread_input();
+  const bool had_input = platform::has_unread_input();
   if (had_input) warn_of_unread_input();
   const std::string model = request.model.empty() ? config.model : request.model;
   using Format = AnswerPrinter::Format;
@@ -177,7 +178,7 @@ int ask(const AskFlags& flags) {
   if (flaw && !failure) print_error(std::string("warning: ") + flaw->what());
   if (flags.stats) printer.print_stats(is_streamed);
   // The program before this one in a pipe may be slower.
-  if (has_ended && !had_input && (may_get_more_input() || has_unread_input()))
+  if (has_ended && !had_input && (platform::may_get_more_input() || platform::has_unread_input()))
     warn_of_unread_input();
   if (!failure) return success;
   if (failure->kind() == ErrorKind::cancelled) return interrupted;

@@ -1,7 +1,6 @@
 #include "cli/batch/answer_table.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <boost/json/parse.hpp>
@@ -10,7 +9,6 @@
 #include <cochat/json.hpp>
 #include <cochat/limits.hpp>
 #include <cochat/typed.hpp>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
@@ -18,6 +16,7 @@
 #include "cli/common/terminal.hpp"
 #include "cli/table/csv_file.hpp"
 #include "cli/table/json_numbers.hpp"
+#include "platform/file.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -57,7 +56,7 @@ boost::json::value value_at(const boost::json::value& json, std::string_view poi
 /// The results in an output that is in input order.
 class OrderedResults {
  public:
-  explicit OrderedResults(const std::string& path) : lines_(path) { read_next(); }
+  explicit OrderedResults(const std::string& path) : lines_(path, std::ios::binary) { read_next(); }
 
   /// The line for the next row, which has this id. Without an answer it has an error's message.
   boost::json::value take(const std::string& id) {
@@ -108,15 +107,19 @@ AnswerTable::AnswerTable(std::string path, const std::string& input, std::string
     throw UsageError("--table: the name must end in .csv, .tsv or .jsonl");
   }
   const fs::path place = fs::weakly_canonical(fs::absolute(path_));
-  for (const std::string& other : {input == "-" ? "/dev/stdin" : input, output_}) {
+  const std::optional<platform::FileStatus> table = platform::status_at(place);
+  const auto refuse_to_be = [&](const std::string& other, const auto& status) {
     std::error_code absent;
-    if (fs::equivalent(place, other, absent) ||
+    if ((table && status && table->identity == status->identity) ||
         place == fs::weakly_canonical(fs::absolute(other), absent)) {
       throw UsageError("--table would overwrite " + other + "; name another file");
     }
-  }
-  if (access((fs::exists(place) ? place : place.parent_path()).c_str(), W_OK) != 0) {
-    throw UsageError("cannot write " + path_ + ": " + std::strerror(errno));
+  };
+  if (input == "-") refuse_to_be("standard input", platform::status_of(platform::handle_of(stdin)));
+  for (const std::string& other : {input, output_}) refuse_to_be(other, platform::status_at(other));
+  if (!platform::is_writable(table ? place : place.parent_path())) {
+    const std::error_code cause = platform::last_error();
+    throw UsageError("cannot write " + path_ + ": " + cause.message());
   }
 }
 

@@ -1,59 +1,64 @@
 #include "cli/common/input.hpp"
 
-#include <poll.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cochat/json.hpp>
-#include <cstring>
+#include <span>
+#include <system_error>
+
+#include "platform/console.hpp"
+#include "platform/file.hpp"
 
 namespace cochat::cli {
 namespace {
 
-[[noreturn]] void refuse_unreadable(const std::string& path) {
-  throw UsageError("cannot read " + path + ": " + std::strerror(errno));
+void check_read(bool succeeded, const std::string& name) {
+  if (succeeded) return;
+  const std::error_code cause = platform::last_error();
+  throw UsageError("cannot read " + name + ": " + cause.message());
 }
 
 }  // namespace
 
-File open_input(const std::string& path) {
-  if (path == "-") return {stdin, [](std::FILE*) { return 0; }};
-  File file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file) refuse_unreadable(path);
-  return file;
+Input::Input(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      file_(path == "-" ? platform::duplicate(platform::handle_of(stdin))
+                        : platform::open_file(path, platform::Opening::read, false)) {
+  check_read(file_.get() != platform::no_file, name_);
 }
 
-std::string read_block(std::FILE* file, const std::string& path) {
+std::string Input::read_block() {
   std::string block(65536, '\0');
-  std::size_t size = 0;
-  while (size < block.size() && std::feof(file) == 0) {
-    size += std::fread(&block[size], 1, block.size() - size, file);
-    if (std::ferror(file) == 0) continue;
-    if (errno != EAGAIN) refuse_unreadable(path);
-    std::clearerr(file);  // The pipe is set not to block.
-    pollfd more{fileno(file), POLLIN, 0};
-    poll(&more, 1, -1);
+  std::span<char> room = block;
+  while (!room.empty() && !has_ended_) {
+    const std::optional<std::size_t> size = offset_
+                                                ? platform::read_file(file_.get(), room, offset_)
+                                                : platform::read_some(file_.get(), room);
+    check_read(size.has_value(), name_);
+    has_ended_ = size == 0U;
+    room = room.subspan(*size);
+    if (offset_) *offset_ += *size;
   }
-  block.resize(size);
+  block.resize(block.size() - room.size());
   return block;
 }
 
-bool has_unread_input() {
-  int count = 0;
-  return isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &count) == 0 && count != 0;
-}
-
-bool may_get_more_input() {
-  // A pipe that has ended is ready, and so is any file.
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return isatty(STDIN_FILENO) == 0 && poll(&input, 1, 0) == 0;
+void Input::copy() {
+  const auto check = [this](bool succeeded) {
+    if (succeeded) return;
+    const std::error_code cause = platform::last_error();
+    throw std::system_error(cause, "cannot make a temporary copy of " + name_);
+  };
+  platform::OwnFile copy(platform::open_scratch());
+  check(copy.get() != platform::no_file);
+  for (std::string block; !(block = read_block()).empty();)
+    check(platform::append_to(copy.get(), block));
+  file_ = std::move(copy);
+  rewind();
 }
 
 std::string read_input(const std::string& path) {
-  const File file = open_input(path);
+  Input file(path);
   std::string bytes;
-  for (std::string block; !(block = read_block(file.get(), path)).empty();) bytes += block;
+  for (std::string block; !(block = file.read_block()).empty();) bytes += block;
   return bytes;
 }
 

@@ -2,11 +2,13 @@
 
 #include <boost/json/value.hpp>
 #include <cochat/error.hpp>
-#include <cstdio>
-#include <memory>
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "platform/file.hpp"
 
 namespace cochat::cli {
 
@@ -27,16 +29,28 @@ auto reading(const std::string& subject, Action&& action) {
   }
 }
 
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+/// A file, or standard input for "-". What cannot be read is a `UsageError`.
+class Input {
+ public:
+  explicit Input(const std::string& path);
 
-/// Opens a file, or standard input for "-". Throws a `UsageError`.
-File open_input(const std::string& path);
-/// The next bytes of the file at `path`, and none at its end. Throws a `UsageError`.
-std::string read_block(std::FILE* file, const std::string& path);
-/// Whether standard input is a pipe or a file with bytes left to read.
-bool has_unread_input();
-/// Whether standard input is a pipe that is empty for now, but still open. It does not wait.
-bool may_get_more_input();
+  const std::string& name() const { return name_; }
+  /// The next bytes, and none at the end.
+  std::string read_block();
+  /// Reads from a temporary copy from now on.
+  void copy();
+  /// Only for a regular file or a copy.
+  void rewind() {
+    offset_ = 0;
+    has_ended_ = false;
+  }
+
+ private:
+  std::string name_;
+  platform::OwnFile file_;
+  std::optional<std::uint64_t> offset_;  // Once it has been rewound.
+  bool has_ended_ = false;
+};
 
 /// The bytes of a file, or of standard input for "-". Throws a `UsageError`.
 std::string read_input(const std::string& path);

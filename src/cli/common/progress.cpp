@@ -1,8 +1,6 @@
 #include "cli/common/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,11 +12,6 @@ namespace cochat::cli {
 namespace {
 
 constexpr const char* erase_line = "\r\033[K";
-
-std::size_t error_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 std::string clock_text(double seconds) {
   const long whole = std::lround(std::min(seconds, 1e9));
@@ -73,7 +66,7 @@ void Progress::draw() {
   }
   std::string text =
       fmt::format("{}  {:.1f}/s  {} failed  {} left  {}", calls, rate, failed_, left, note_);
-  const std::size_t columns = error_columns() - 1;
+  const std::size_t columns = platform::terminal_columns(stderr).value_or(80) - 1;
   const std::size_t width = std::min<std::size_t>(columns > 62 ? columns - 62 : 0, 40);
   std::string bar;
   const auto filled = static_cast<std::size_t>(share * static_cast<double>(width));

@@ -4,15 +4,15 @@
 #include <cstdio>
 #include <string_view>
 
+#include "platform/console.hpp"
+
 namespace cochat::cli {
 
-bool is_terminal(std::FILE* stream);
+using platform::is_terminal;
+
 /// Whether `stream` is a terminal, and `NO_COLOR` allows colour.
 bool has_colour(std::FILE* stream);
 
-/// Waits for a full pipe, even one that is set not to block. Returns 0 or an `errno`. Once
-/// `gives_up` returns true, a second without progress ends it with `EINTR`.
-int write_all(int descriptor, std::string_view text, bool (*gives_up)());
 /// Writes to `stdout` or `stderr`, with no buffer. Throws if `stdout` fails, as on a full disk.
 /// After an interrupt, a stream that nobody reads is given up.
 void write_now(std::FILE* stream, std::string_view text);

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <iconv.h>
-
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "cli/common/input.hpp"
+#include "platform/decoder.hpp"
 
 namespace cochat::cli {
 
@@ -18,7 +16,7 @@ bool is_blank(std::string_view text);
 /// mark, or else in `encoding`, or else in UTF-8. Other bytes are a `UsageError`.
 class TextDecoder {
  public:
-  TextDecoder(std::FILE* file, std::string name, std::string encoding);
+  TextDecoder(Input& file, std::string encoding);
 
   /// Whole characters, and none at the end.
   std::string next();
@@ -26,11 +24,10 @@ class TextDecoder {
  private:
   [[noreturn]] void refuse() const;
 
-  std::FILE* file_;
-  std::string name_;
+  Input* file_;
   std::string encoding_;
   std::string bytes_;  // Read, and not yet converted.
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  platform::Decoder decode_;
   std::size_t line_ = 1;
 };
 
@@ -43,7 +40,7 @@ class TextFile {
   /// It reads a temporary copy if the file is a pipe, or with `is_copied`.
   TextFile(const std::string& path, std::string encoding, bool is_copied);
 
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return file_.name(); }
   void rewind();
   /// Some of the text that comes next, and none at the end.
   std::string_view peek();
@@ -58,9 +55,8 @@ class TextFile {
   std::size_t column() const { return column_; }
 
  private:
-  std::string name_;
+  Input file_;
   std::string encoding_;
-  File file_;
   std::optional<TextDecoder> decoder_;
   std::string block_;
   std::size_t used_ = 0;

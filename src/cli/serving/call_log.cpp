@@ -2,7 +2,6 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <cochat/json.hpp>
@@ -14,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-#include "cli/common/terminal.hpp"
+#include "platform/console.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -122,7 +121,7 @@ struct CallLog::Queue {
       if (dropped > 0)
         batch += fmt::format("{{\"dropped_lines\":{}}}\n", std::exchange(dropped, 0));
       lock.unlock();
-      write_all(STDERR_FILENO, batch, [] { return false; });
+      platform::write_all(stderr, batch, [] { return false; });
       lock.lock();
     }
     is_written = true;

@@ -1,7 +1,5 @@
 #include "cli/serving/serve.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -17,16 +15,13 @@
 #include <thread>
 #include <utility>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "cli/common/flags.hpp"
 #include "cli/common/input.hpp"
 #include "cli/common/process.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/serving/call_log.hpp"
 #include "cli/serving/metrics.hpp"
+#include "platform/program.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -53,17 +48,6 @@ CLI::Option* add_size(CLI::App& command, const std::string& name, std::size_t& b
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Validator(CLI::PositiveNumber).description(""))
       ->type_name("SIZE");
-}
-
-/// Makes freed memory go back to the system, so that a server stays within its bound.
-void tune_allocator() {
-#ifdef __GLIBC__
-  // By default glibc raises these whenever a large block is freed, and then each thread keeps as
-  // much as it ever needed.
-  mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  mallopt(M_TRIM_THRESHOLD, 4 << 20);
-  mallopt(M_ARENA_MAX, 1);
-#endif
 }
 
 /// A context with a thread of its own, which is joined on destruction.
@@ -102,6 +86,7 @@ boost::json::object failed_reload(const std::string& cause) {
 class Host {
  public:
   Host(const ServerFlags& flags, const Service& service) : flags_(&flags), service_(&service) {
+    if (platform::reload_signal) hang_ups_.add(*platform::reload_signal);
     const unsigned threads =
         flags.threads != 0 ? flags.threads : std::thread::hardware_concurrency();
     executors_.emplace_back(io_.get_executor());
@@ -112,17 +97,18 @@ class Host {
   void run(ServerConfig config) {
     listen(std::move(config));
     wait_for_reload();
-    const auto watch = on_interrupt(io_, [this] {
+    const auto watch = platform::on_interrupt(io_, [this] {
       hang_ups_.cancel();
       server_->stop(flags_->grace);
     });
     // A server whose output is closed can still serve.
-    write_all(STDOUT_FILENO, "listening on " + server_->url() + '\n',
-              [] { return interrupt_signal() != 0; });
+    platform::write_all(stdout, "listening on " + server_->url() + '\n',
+                        [] { return platform::interrupt_signal() != 0; });
     io_.run();
     for (ServingThread& other : others_) other.finish();
     hang_ups_.clear();
-    std::signal(SIGHUP, SIG_IGN);  // The log may take a moment yet.
+    // The log may take a moment yet.
+    if (platform::reload_signal) std::signal(*platform::reload_signal, SIG_IGN);
   }
 
  private:
@@ -157,7 +143,7 @@ class Host {
 
   void wait_for_reload() {
     hang_ups_.async_wait([this](boost::system::error_code error, int) {
-      if (error || interrupt_signal() != 0) return;
+      if (error || platform::interrupt_signal() != 0) return;
       log_.add(reload());
       wait_for_reload();
     });
@@ -185,7 +171,7 @@ class Host {
   const ServerFlags* flags_;
   const Service* service_;
   asio::io_context io_{1};
-  asio::signal_set hang_ups_{io_, SIGHUP};
+  asio::signal_set hang_ups_{io_};
   Metrics metrics_;
   CallLog log_;
   std::list<ServingThread> others_;
@@ -234,10 +220,10 @@ ServerConfig ServerFlags::config() const {
 }
 
 int serve(const ServerFlags& flags, ServerConfig config, const Service& service) {
-  tune_allocator();
+  platform::tune_allocator();
   prepare_for_many_calls();
   Host(flags, service).run(std::move(config));
-  return interrupt_signal() == SIGINT ? interrupted : success;
+  return platform::interrupt_signal() == SIGINT ? interrupted : success;
 }
 
 }  // namespace cochat::cli

@@ -4,24 +4,16 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/nowide/convert.hpp>
-#include <clocale>
 #include <cochat/json.hpp>
-#include <cwctype>
 #include <filesystem>
 
 #include "cli/table/json_numbers.hpp"
+#include "platform/program.hpp"
 
 namespace cochat::cli {
 
 std::wstring fold_case(const std::string& name) {
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t usual = uselocale(utf8);
-  std::wstring letters = boost::nowide::widen(name);
-  for (wchar_t& letter : letters) {
-    letter = static_cast<wchar_t>(std::towlower(static_cast<std::wint_t>(letter)));
-  }
-  uselocale(usual);
-  return letters;
+  return platform::to_lower_case(boost::nowide::widen(name));
 }
 
 std::string extension_of(const std::string& path) {

@@ -1,4 +1,5 @@
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <deque>
 #include <vector>
 
@@ -6,18 +7,17 @@
 #include "base/time.hpp"
 #include "mcp/channels/channel.hpp"
 #include "mcp/protocol/line_decoder.hpp"
-#include "process/child.hpp"
+#include "process/start.hpp"
 
 namespace cochat::mcp {
 namespace {
 
-using process::Child;
-
 /// Only these variables are passed on, so that no provider's key is.
-process::Command command_of(const ServerConfig& config) {
-  process::Command command{config.command, config.args, config.env, config.cwd};
-  for (const char* name : {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"}) {
-    if (const char* value = std::getenv(name)) command.variables.emplace(name, value);
+platform::Command command_of(const ServerConfig& config) {
+  platform::Command command{
+      config.command, config.args, {config.env.begin(), config.env.end()}, config.cwd};
+  for (const char* name : platform::basic_variables()) {
+    if (const auto value = platform::variable(name)) command.variables.emplace(name, *value);
   }
   return command;
 }
@@ -68,17 +68,17 @@ class StdioChannel final : public Channel,
       : context_(std::move(context)),
         receipt_(std::move(receipt)),
         inbox_(&inbox),
-        child_(context_->executor, command_of(context_->config)),
+        child_(process::start(context_->executor, command_of(context_->config))),
         timer_(context_->executor),
         lines_(context_->options->message_bytes) {}
 
   void start() {
-    read(child_.output, output_buffer_);
-    read(child_.errors, error_buffer_);
+    read(child_->output, output_buffer_);
+    read(child_->errors, error_buffer_);
   }
 
   bool is_open() override {
-    if (inbox_ != nullptr && !broke_at_ && child_.ending()) watch();
+    if (inbox_ != nullptr && !broke_at_ && child_->ending()) watch();
     return inbox_ != nullptr && !broke_at_;
   }
 
@@ -90,14 +90,14 @@ class StdioChannel final : public Channel,
     if (!is_notification || queue_.size() < max_queued) {
       queue_.push_back(std::move(message));
       queue_.back().text += '\n';
-      if (!is_blocked_) write();
+      write();
     }
     is_notification ? inbox_->on_done(id, std::nullopt) : watch_in(100ms);
   }
 
   bool withdraw(RequestId id) override {
     const auto found = std::ranges::find(queue_, id, &Outgoing::id);
-    if (found == queue_.end() || (found == queue_.begin() && written_ > 0)) return true;
+    if (found == queue_.end()) return true;
     queue_.erase(found);
     return false;
   }
@@ -108,45 +108,39 @@ class StdioChannel final : public Channel,
     inbox_ = nullptr;
     // After a crash, what the child has left behind gets no end of input to wait for.
     next_step_at_ = after(Clock::now(), broke_at_ ? 0ms : context_->options->exit_timeout);
-    if (queue_.empty()) close_pipe(child_.input);
+    write();
     watch_in(0ms);
   }
 
  private:
-  static void close_pipe(Child::Pipe& pipe) {
+  static void close_pipe(auto& pipe) {
     error_code ignored;
     (void)pipe.close(ignored);
   }
 
+  /// Starts on the next message, unless one is being written. After a failure nothing more is, and
+  /// `watch()` finds the cause.
   void write() {
-    while (!queue_.empty()) {
-      const std::string& text = queue_.front().text;
-      error_code error;
-      written_ += child_.input.write_some(asio::buffer(text) + written_, error);
-      if (error) return wait_to_write();
-      if (written_ < text.size()) continue;
-      written_ = 0;
-      queue_.pop_front();
-    }
-    if (inbox_ == nullptr) close_pipe(child_.input);
+    if (!writing_.empty()) return;
+    if (queue_.empty() && inbox_ == nullptr) close_pipe(child_->input);
+    if (queue_.empty()) return;
+    writing_ = std::move(queue_.front().text);
+    queue_.pop_front();
+    asio::async_write(child_->input, asio::buffer(writing_),
+                      [this, self = shared_from_this()](error_code error, std::size_t) {
+                        const auto guard = context_->lock();
+                        if (error) return;
+                        std::string().swap(writing_);
+                        write();
+                      });
   }
 
-  void wait_to_write() {
-    is_blocked_ = true;
-    child_.input.async_wait(Child::Pipe::wait_write,
-                            [this, self = shared_from_this()](error_code error) {
-                              const auto guard = context_->lock();
-                              is_blocked_ = false;
-                              if (!error) write();
-                            });
-  }
-
-  void read(Child::Pipe& pipe, std::vector<char>& buffer) {
+  void read(asio::readable_pipe& pipe, std::vector<char>& buffer) {
     pipe.async_read_some(asio::buffer(buffer),
                          [&, self = shared_from_this()](error_code error, std::size_t size) {
                            const auto guard = context_->lock();
                            const std::string_view bytes(buffer.data(), size);
-                           if (&pipe == &child_.errors) {
+                           if (&pipe == &child_->errors) {
                              error ? errors_.flush(*context_) : errors_.add(bytes, *context_);
                            } else if (inbox_ != nullptr) {
                              lines_.add(error ? "\n" : bytes, *this);
@@ -198,30 +192,32 @@ class StdioChannel final : public Channel,
 
   void watch() {
     if (inbox_ == nullptr) return shut_down();
-    if (!child_.ending() && child_.output.is_open()) {
+    if (!child_->ending() && child_->output.is_open()) {
       if (inbox_->is_waiting()) watch_in(100ms);
       return;
     }
     // Its last reply, its last words and its status come in any order.
-    const bool has_all = child_.ending() && !child_.output.is_open() && !child_.errors.is_open();
+    const bool has_all = child_->ending() && !child_->output.is_open() && !child_->errors.is_open();
     if (awaits_last_words() && !has_all) return;
     const std::string what = lines_.is_endless() ? "wrote a line with no end"
-                                                 : child_.ending().value_or("closed its output");
+                                                 : child_->ending().value_or("closed its output");
     inbox_->on_end(Error(ErrorKind::connection, "it " + what + last_words()));
   }
 
   void shut_down() {
     if (!receipt_) return;
     const Clock::time_point now = Clock::now();
-    if (!child_.is_gone() && now >= next_step_at_) {
+    if (!child_->is_gone() && now >= next_step_at_) {
       next_step_at_ = after(now, context_->options->exit_timeout);
       ++steps_;
-      steps_ == 1 ? child_.terminate() : child_.kill();
+      steps_ == 1 ? child_->terminate() : child_->kill();
     }
     // A process that even SIGKILL does not end is given up.
-    if (!child_.is_gone() && steps_ < 3) return watch_in(10ms);
-    if (child_.errors.is_open() && awaits_last_words()) return;
-    for (Child::Pipe* pipe : {&child_.input, &child_.output, &child_.errors}) close_pipe(*pipe);
+    if (!child_->is_gone() && steps_ < 3) return watch_in(10ms);
+    if (child_->errors.is_open() && awaits_last_words()) return;
+    close_pipe(child_->input);
+    close_pipe(child_->output);
+    close_pipe(child_->errors);
     timer_.cancel();
     receipt_.reset();
   }
@@ -229,13 +225,12 @@ class StdioChannel final : public Channel,
   std::shared_ptr<const Context> context_;
   std::shared_ptr<void> receipt_;
   Inbox* inbox_;  // Null once it is closed.
-  Child child_;
+  std::unique_ptr<platform::Child> child_;
   asio::steady_timer timer_;
   bool is_watching_ = false;
 
   std::deque<Outgoing> queue_;
-  std::size_t written_ = 0;  // Of the first in the queue.
-  bool is_blocked_ = false;
+  std::string writing_;
 
   std::vector<char> output_buffer_ = std::vector<char>(65536);
   std::vector<char> error_buffer_ = std::vector<char>(4096);

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/json_file.hpp"
+#include "base/path.hpp"
 #include "mcp/config/check.hpp"
 #include "mcp/config/variables.hpp"
 
@@ -115,7 +116,7 @@ class EntryReader {
 
   std::string path(const std::string& name) const {
     const std::string written = text(name);
-    return written.empty() ? "" : (workspace_ / written).string();
+    return written.empty() ? "" : path_text(workspace_ / path_of(written));
   }
 
   Variables texts(const std::string& name) const {
@@ -137,7 +138,7 @@ class EntryReader {
 std::vector<ServerConfig> read_servers(const json::value& file, const fs::path& folder,
                                        const std::function<bool(std::string_view)>& is_wanted) {
   // An editor keeps the file in a folder of its own, and starts servers in the one above.
-  const bool is_editors = is_one_of(folder.filename().string(), {".vscode", ".cursor"});
+  const bool is_editors = is_one_of(path_text(folder.filename()), {".vscode", ".cursor"});
   const fs::path workspace = is_editors ? folder.parent_path() : folder;
   const json::value* section = setting(file, "mcp");  // In VS Code's settings.
   std::vector<ServerConfig> servers;
@@ -155,7 +156,8 @@ std::vector<ServerConfig> read_servers(const json::value& file, const fs::path& 
         if (entry.is_disabled()) return;
         ServerConfig& server = servers.emplace_back(each.key());
         entry.read(server);
-        if (is_editors && server.url.empty() && server.cwd.empty()) server.cwd = workspace.string();
+        if (is_editors && server.url.empty() && server.cwd.empty())
+          server.cwd = path_text(workspace);
       });
     }
   }
@@ -170,7 +172,8 @@ std::vector<ServerConfig> load_config(const std::string& path,
                                       const std::function<bool(std::string_view)>& is_wanted) {
   return reading(path + ": ", [&] {
     const json::value file = parse_json_with_comments(bytes_of_file(path));
-    return read_servers(file, fs::absolute(path).lexically_normal().parent_path(), is_wanted);
+    return read_servers(file, fs::absolute(path_of(path)).lexically_normal().parent_path(),
+                        is_wanted);
   });
 }
 

@@ -1,11 +1,12 @@
 #include "mcp/config/variables.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
 #include "base/errors.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
+#include "platform/environment.hpp"
 
 namespace cochat::mcp {
 namespace {
@@ -28,24 +29,25 @@ std::size_t closing_brace(std::string_view text) {
 /// What stands for `${reference}`, or none if that is plain text.
 std::optional<std::string> value_of(std::string_view reference,
                                     const std::filesystem::path& workspace) {
-  if (reference == "workspaceFolder") return workspace.string();
-  if (reference == "workspaceFolderBasename") return workspace.filename().string();
-  if (reference == "pathSeparator" || reference == "/") return "/";
-  if (reference == "userHome") reference = "HOME";
+  if (reference == "workspaceFolder") return path_text(workspace);
+  if (reference == "workspaceFolderBasename") return path_text(workspace.filename());
+  if (reference == "pathSeparator" || reference == "/")
+    return std::string(1, static_cast<char>(std::filesystem::path::preferred_separator));
+  if (reference == "userHome") reference = platform::home_variable;
   if (reference.starts_with("env:") && !reference.starts_with("env:-")) reference.remove_prefix(4);
   const std::size_t colon = reference.find(':');
   const std::string name(reference.substr(0, colon));
   if (!is_variable_name(name)) return std::nullopt;
-  const char* value = std::getenv(name.c_str());
+  std::optional<std::string> value = platform::variable(name);
   if (colon == reference.npos) {
-    if (value == nullptr) throw request_error("the variable " + name + " is not set");
+    if (!value) throw request_error("the variable " + name + " is not set");
     return value;
   }
   if (!reference.substr(colon).starts_with(":-")) {
     throw request_error("only an editor can fill in ${" + name +
                         ":...}; set a variable, and use ${env:NAME}");
   }
-  if (value != nullptr && *value != '\0') return value;
+  if (value && !value->empty()) return value;
   return expand_variables(reference.substr(colon + 2), workspace);
 }
 

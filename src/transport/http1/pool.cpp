@@ -102,7 +102,7 @@ asio::awaitable<Lease> Pool::acquire(const Target& target, Admission& admission)
     }
     lease.connection = take_idle(target);
   }
-  if (lease.connection) lease.connection->move_to(executor);
+  if (lease.connection && !lease.connection->move_to(executor)) lease.connection.reset();
   co_return lease;
 }
 
@@ -120,7 +120,7 @@ std::unique_ptr<Connection> Pool::take_idle(const Target& target) {
 void Pool::release(Lease& lease) noexcept {
   if (!lease.is_kept_) lease.connection.reset();
   try {
-    if (lease.connection) lease.connection->move_to(home_);
+    if (lease.connection && !lease.connection->move_to(home_)) lease.connection.reset();
   } catch (const std::exception&) {
     lease.connection.reset();  // With no descriptor left, that context cannot start its reactor.
   }

@@ -1,5 +1,7 @@
 #include "transport/http2/framer.hpp"
 
+// MSVC has no `ssize_t`. From 1.60 on, nghttp2 has a form of each function that needs none.
+#define NGHTTP2_NO_SSIZE_T
 #include <nghttp2/nghttp2.h>
 
 #include <algorithm>
@@ -15,6 +17,14 @@
 
 namespace cochat::transport::http2 {
 namespace {
+
+#if NGHTTP2_VERSION_NUM < 0x013c00
+using nghttp2_ssize = ssize_t;
+using nghttp2_data_provider2 = nghttp2_data_provider;
+constexpr auto nghttp2_submit_request2 = nghttp2_submit_request;
+constexpr auto nghttp2_session_mem_recv2 = nghttp2_session_mem_recv;
+constexpr auto nghttp2_session_mem_send2 = nghttp2_session_mem_send;
+#endif
 
 /// Servers on nghttp2 close a connection after a burst of 1,000 resets. This leaves room for those
 /// of the streams that are still open.
@@ -161,12 +171,13 @@ struct Framer::Callbacks {
     return result;
   }
 
-  static ssize_t read_body(nghttp2_session*, std::int32_t id, std::uint8_t* into, std::size_t room,
-                           std::uint32_t* flags, nghttp2_data_source*, void* self) {
-    ssize_t size = NGHTTP2_ERR_DEFERRED;
+  static nghttp2_ssize read_body(nghttp2_session*, std::int32_t id, std::uint8_t* into,
+                                 std::size_t room, std::uint32_t* flags, nghttp2_data_source*,
+                                 void* self) {
+    nghttp2_ssize size = NGHTTP2_ERR_DEFERRED;
     const int result = on_stream(self, id, [&](Framer& framer, Stream& stream) {
       if (stream.is_answered()) return;  // The body may be gone.
-      size = static_cast<ssize_t>(stream.unsent.copy(reinterpret_cast<char*>(into), room));
+      size = static_cast<nghttp2_ssize>(stream.unsent.copy(reinterpret_cast<char*>(into), room));
       stream.unsent.remove_prefix(size);
       if (stream.unsent.empty()) *flags |= NGHTTP2_DATA_FLAG_EOF;
       if (stream.is_answered()) framer.listener_->changed(stream);
@@ -234,9 +245,9 @@ void Framer::open(Stream& stream, const Target& target) {
     if (!value.empty() && !is_of_http1) fields.push_back(field_of(name, trimmed(value)));
   }
 
-  const nghttp2_data_provider body{{}, Callbacks::read_body};
-  stream.id = nghttp2_submit_request(session_.get(), nullptr, fields.data(), fields.size(),
-                                     has_body ? &body : nullptr, nullptr);
+  const nghttp2_data_provider2 body{{}, Callbacks::read_body};
+  stream.id = nghttp2_submit_request2(session_.get(), nullptr, fields.data(), fields.size(),
+                                      has_body ? &body : nullptr, nullptr);
   if (stream.id < 0) throw std::bad_alloc();
   if (stream.id == std::numeric_limits<std::int32_t>::max()) takes_requests_ = false;
   if (streams_.empty() && has_been_used_) may_be_dead_ = true;
@@ -311,7 +322,7 @@ void Framer::receive(std::string_view bytes) {
   // This answers the first bytes of the connection, so it says nothing of a later request.
   constexpr std::string_view settings_ack("\0\0\0\4\1\0\0\0\0", 9);
   if (bytes != settings_ack) may_be_dead_ = false;
-  const ssize_t result = nghttp2_session_mem_recv(
+  const nghttp2_ssize result = nghttp2_session_mem_recv2(
       session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
   if (result < 0) throw not_http2(nghttp2_strerror(static_cast<int>(result)));
 }
@@ -323,7 +334,7 @@ std::string Framer::take_output() {
   std::string output;
   while (output.size() < 65536 && has_output()) {
     const std::uint8_t* bytes = nullptr;
-    const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
+    const nghttp2_ssize size = nghttp2_session_mem_send2(session_.get(), &bytes);
     if (size < 0) throw not_http2(nghttp2_strerror(static_cast<int>(size)));
     if (size == 0) break;
     output += text_at(bytes, size);

@@ -148,13 +148,15 @@ bool Connection::write_now(std::string_view bytes) {
   return records.empty();
 }
 
-void Connection::move_to(const asio::any_io_executor& executor) {
-  if (context_of(executor) == context_of(socket_.get_executor())) return;
+bool Connection::move_to(const asio::any_io_executor& executor) {
+  if (context_of(executor) == context_of(socket_.get_executor())) return true;
   Socket moved(executor);  // It may throw, so it comes first.
-  const int held = descriptor();
+  const platform::SocketHandle held = descriptor();
   const asio::ip::tcp protocol = lend();
+  if (socket_.is_open()) return false;
   socket_ = std::move(moved);
   take_back(protocol, held);
+  return true;
 }
 
 asio::ip::tcp Connection::lend() noexcept {
@@ -164,9 +166,10 @@ asio::ip::tcp Connection::lend() noexcept {
   return protocol;
 }
 
-void Connection::take_back(asio::ip::tcp protocol, int descriptor) noexcept {
+void Connection::take_back(asio::ip::tcp protocol, platform::SocketHandle descriptor) noexcept {
   error_code error;
-  if (socket_.assign(protocol, descriptor, error)) ::close(descriptor);
+  const auto handle = static_cast<Socket::native_handle_type>(descriptor);
+  if (socket_.assign(protocol, handle, error)) platform::close_socket(descriptor);
   (void)socket_.non_blocking(true, error);
 }
 

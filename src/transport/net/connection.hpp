@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "base/namespaces.hpp"
+#include "platform/socket.hpp"
 #include "transport/net/read_buffer.hpp"
 #include "transport/url.hpp"
 
@@ -55,15 +56,15 @@ class Connection {
   }
 
   /// Hands the socket to the context of `executor`, unless that has it. No operation may be
-  /// pending.
-  void move_to(const asio::any_io_executor& executor);
+  /// pending. False if the system cannot, as Wine cannot.
+  [[nodiscard]] bool move_to(const asio::any_io_executor& executor);
 
-  int descriptor() noexcept { return socket_.native_handle(); }
+  platform::SocketHandle descriptor() noexcept { return platform::handle_of(socket_); }
   /// Takes the descriptor from Asio until `take_back()`, which needs the result. No operation may
   /// be pending.
   asio::ip::tcp lend() noexcept;
   /// After a failure, the socket's next use finds it broken.
-  void take_back(asio::ip::tcp protocol, int descriptor) noexcept;
+  void take_back(asio::ip::tcp protocol, platform::SocketHandle descriptor) noexcept;
 
   /// A TLS record can hold more than a read asks for. This adds more of such a rest to `input()`,
   /// or returns false if there is none.

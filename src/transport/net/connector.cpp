@@ -1,12 +1,11 @@
 #include "transport/net/connector.hpp"
 
-#include <netinet/tcp.h>
-
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <cochat/limits.hpp>
 
 #include "async/watchdog.hpp"
+#include "platform/socket.hpp"
 #include "transport/http1/response_parser.hpp"
 #include "transport/net/tls_context.hpp"
 
@@ -22,15 +21,10 @@ constexpr std::size_t max_handshakes = 64;
 /// Keep-alive probes stop a NAT from forgetting a connection while a model thinks for minutes,
 /// and find a dead peer in about two. Each option is only an aid, so a refusal is no error.
 void tune(tcp::socket& socket) {
-  const auto set = [&](int level, int option, int value) {
-    setsockopt(socket.native_handle(), level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-#ifdef TCP_KEEPIDLE
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 45);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-#endif
+  error_code ignored;
+  (void)socket.set_option(tcp::no_delay(true), ignored);
+  (void)socket.set_option(tcp::socket::keep_alive(true), ignored);
+  platform::probe_when_idle(platform::handle_of(socket), 45, 10);
 }
 
 asio::awaitable<void> open_tunnel(Connection& connection, const Url& server, const Url& proxy) {

@@ -29,7 +29,7 @@ class SlowReader {
 
   /// Whether it has the socket, which it takes if there is a crowd. From then on the connection can
   /// be read only with `read()`.
-  bool takes_socket() { return socket_ >= 0 || join(); }
+  bool takes_socket() { return socket_ != platform::no_socket || join(); }
 
   /// Adds to the connection's input when something has come, and calls `then`. That is also called
   /// if `slot` is cancelled, and never from inside this call.
@@ -48,7 +48,7 @@ class SlowReader {
   Footprint footprint_;
   const Survey* survey_ = nullptr;  // That of the chunk which is being passed on, if any.
   unsigned char reads_ = 0;
-  int socket_ = -1;
+  platform::SocketHandle socket_ = platform::no_socket;
   bool was_full_ = false;  // The last read may have left some bytes.
   // The crowd's lock guards these three.
   bool is_waiting_ = false;

@@ -5,13 +5,15 @@
 
 #include <algorithm>
 #include <cochat/error.hpp>
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <optional>
 #include <system_error>
 
 #include "base/errors.hpp"
+#include "base/path.hpp"
+#include "platform/certificates.hpp"
+#include "platform/environment.hpp"
 #include "transport/net/tls_engine.hpp"
 
 namespace cochat::transport {
@@ -29,14 +31,14 @@ struct StoreOrigin {
   explicit StoreOrigin(const TlsConfig& config)
       : file(config.ca_file), directory(config.ca_directory) {
     if (file.empty()) {
-      const char* own_file = std::getenv(X509_get_default_cert_file_env());
-      const char* own_directory = std::getenv(X509_get_default_cert_dir_env());
-      file = own_file != nullptr ? own_file : X509_get_default_cert_file();
-      system_directory = own_directory != nullptr ? own_directory : X509_get_default_cert_dir();
+      file = platform::variable(X509_get_default_cert_file_env())
+                 .value_or(X509_get_default_cert_file());
+      system_directory =
+          platform::variable(X509_get_default_cert_dir_env()).value_or(X509_get_default_cert_dir());
     }
     std::error_code missing;
-    changed_at = std::filesystem::last_write_time(file, missing);
-    size = std::filesystem::file_size(file, missing);
+    changed_at = std::filesystem::last_write_time(path_of(file), missing);
+    size = std::filesystem::file_size(path_of(file), missing);
   }
 
   bool operator==(const StoreOrigin&) const = default;
@@ -62,7 +64,7 @@ OpenSslPtr<X509_STORE> load_store(const TlsConfig& config) {
   OpenSslPtr<X509_STORE> store(X509_STORE_new());
   if (!store) throw std::bad_alloc();
   if (config.ca_file.empty()) {
-    X509_STORE_set_default_paths(store.get());
+    platform::load_system_roots(store.get());
   } else {
     check_loaded(X509_STORE_load_file(store.get(), config.ca_file.c_str()), "the CA file",
                  config.ca_file);
@@ -78,6 +80,7 @@ OpenSslPtr<X509_STORE> load_store(const TlsConfig& config) {
 
 void load_certificates(SSL_CTX* context, const TlsConfig& config) {
   SSL_CTX_set_cert_store(context, trust_store(config).release());
+  if (config.ca_file.empty()) platform::ask_system_verifier(context);
   const std::string& certificate = config.certificate_file;
   const std::string& key = config.key_file.empty() ? certificate : config.key_file;
   if (key.empty()) return;

@@ -115,7 +115,7 @@ bool read_into(const json::value& value, ToolDefinition& tool) {
 }
 
 bool read_into(const json::value& value, ToolChoice& choice) {
-  const auto* mode = std::ranges::find(tool_choice_modes, text_of(&value));
+  const auto mode = std::ranges::find(tool_choice_modes, text_of(&value));
   choice.mode = static_cast<ToolChoice::Mode>(mode - tool_choice_modes.begin());
   return choice.mode != ToolChoice::named ||
          (is_function(value, {"name"}) &&
@@ -123,7 +123,7 @@ bool read_into(const json::value& value, ToolChoice& choice) {
 }
 
 bool read_into(const json::value& value, ResponseFormat& format) {
-  const auto* type = std::ranges::find(response_format_types, text_of(member(&value, "type")));
+  const auto type = std::ranges::find(response_format_types, text_of(member(&value, "type")));
   if (type == response_format_types.end()) return false;
   format.type = static_cast<ResponseFormat::Type>(type - response_format_types.begin());
   if (format.type != ResponseFormat::json_schema) return has_only(&value, {"type"});

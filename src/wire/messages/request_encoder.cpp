@@ -56,7 +56,7 @@ void set_thinking(json::object& body, std::string_view effort, const RequestStyl
   if (effort == "none") {
     body["thinking"] = json::object{{"type", "disabled"}};
   } else if (style.wants_thinking_budget()) {
-    const auto* last = std::prev(budget_steps.end());  // Also for any higher effort.
+    const auto last = std::prev(budget_steps.end());  // Also for any higher effort.
     const int budget =
         std::ranges::find(budget_steps.begin(), last, effort, &BudgetStep::effort)->tokens;
     body["thinking"] = json::object{{"type", "enabled"}, {"budget_tokens", budget}};

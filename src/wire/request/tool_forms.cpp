@@ -194,7 +194,7 @@ Treatment take_tool_choice(const json::value& choice, Translation& translation) 
     return limit_tools(member(&choice, type) != nullptr ? member(&choice, type) : &choice,
                        translation);
   std::string name = chosen_name(choice, full_names_in(translation.request()));
-  const auto* mode = std::ranges::find(tool_choice_modes, type == "any" ? "required" : type);
+  const auto mode = std::ranges::find(tool_choice_modes, type == "any" ? "required" : type);
   if (mode != tool_choice_modes.end()) {
     translation.request().tool_choice.emplace(
         static_cast<ToolChoice::Mode>(mode - tool_choice_modes.begin()));

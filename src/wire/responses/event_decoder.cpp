@@ -35,7 +35,7 @@ constexpr std::array<TextSubject, 8> text_subjects{{
 }};
 
 const TextSubject* find_subject(std::string_view name) {
-  const auto* found = std::ranges::find(text_subjects, name, &TextSubject::name);
+  const auto found = std::ranges::find(text_subjects, name, &TextSubject::name);
   return found != text_subjects.end() ? found : nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include "backends/http/adaptations.hpp"
 #include "support/calls.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::adapting {
 
@@ -125,7 +126,7 @@ TEST(Adapting, AChangeThatIsRefusedTooNamesBothAndIsForgotten) {
       request_from_json(parse_json(R"({"messages":[],"max_completion_tokens":9})"));
   for (int i = 0; i < 2; ++i) {
     EXPECT_THAT(error_of([&] { run(io, client.complete(written)); }).what(),
-                testing::ContainsRegex("unknown field max_tokens.*unknown max_completion_tokens"));
+                ContainsPattern("unknown field max_tokens.*unknown max_completion_tokens"));
   }
   ASSERT_EQ(server.requests().size(), 4U);
   EXPECT_THAT(server.requests()[2].body, Not(HasSubstr("max_tokens")));

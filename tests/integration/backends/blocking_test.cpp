@@ -1,4 +1,5 @@
 #include "support/calls.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::blocking_test {
 
@@ -17,8 +18,9 @@ TEST(BlockingLoop, ReusesTheClientsConnectionAndHangsUpWhenItIsLeft) {
     }
   }
   EXPECT_EQ(text, "Seven.Seven.Sev");
-  server.wait_for_closed(1);
-  EXPECT_EQ(server.connections(), 1U);
+  const std::size_t connections = is_under_wine() ? 3 : 1;  // Wine cannot move a socket.
+  server.wait_for_closed(connections);
+  EXPECT_EQ(server.connections(), connections);
 }
 
 }  // namespace cochat::test::blocking_test

@@ -1,6 +1,7 @@
 #include "backends/http/endpoint.hpp"
 #include "from_env.hpp"
 #include "support/calls.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::configuring {
 
@@ -137,7 +138,7 @@ TEST(Config, ACallWithItsOwnKeyCarriesNothingOfTheClientsAccount) {
   for (const SeenRequest& seen : server.requests()) {
     EXPECT_THAT(seen.target + testing::PrintToString(seen.headers),
                 testing::AllOf(HasSubstr("?v=1"), HasSubstr("desk"), HasSubstr("door-0123456789"),
-                               testing::Not(testing::ContainsRegex("operator|Basic"))));
+                               testing::Not(ContainsPattern("operator|Basic"))));
   }
   EXPECT_EQ(server.requests().back().headers.at("openai-organization"), "tenant");
 }
@@ -257,7 +258,7 @@ TEST_F(FromEnv, AzuresSecretsGoOnlyToItsEndpointOrItsHosts) {
   ask(moved);
   EXPECT_EQ(server.requests().back().target, "/v1/chat/completions");
   EXPECT_THAT(testing::PrintToString(server.requests().back().headers),
-              testing::Not(testing::ContainsRegex("AZURE|other")));
+              testing::Not(ContainsPattern("AZURE|other")));
 }
 
 TEST_F(FromEnv, AKeyThatIsSetInCodeReplacesAzures) {

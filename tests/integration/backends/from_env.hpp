@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <map>
 #include <string>
+
+#include "platform/environment.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test {
 
@@ -12,12 +14,11 @@ namespace cochat::test {
 class FromEnv : public testing::Test {
  protected:
   void set(const char* name, const std::string& value) {
-    const char* old = std::getenv(name);
-    before_.try_emplace(name, old != nullptr ? old : "");
-    setenv(name, value.c_str(), 1);
+    before_.try_emplace(name, platform::variable(name).value_or(""));
+    set_variable(name, value);
   }
   void TearDown() override {
-    for (const auto& [name, value] : before_) setenv(name.c_str(), value.c_str(), 1);
+    for (const auto& [name, value] : before_) set_variable(name, value);
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "async/wait_queue.hpp"
 #include "support/calls.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::shared_keys {
 
@@ -108,11 +109,14 @@ TEST(SharedKey, ASecond401EndsTheCallAndATenantsOwnRenewsNothing) {
   EXPECT_EQ(issuer.fetches, 2);
 }
 
+const std::string sleep_long = is_windows ? "ping -n 600 127.0.0.1" : "sleep 600";
+
 TEST(KeyCommand, GivesItsOutputThoughWhatItLeavesRunningKeepsItsPipes) {
   const ScriptServer server(taking("token"));
   ClientConfig config = server.config();
-  config.api_key_provider =
-      key_from_command(R"(cat; sleep 600 & printf '\357\273\277token\r\n'; echo Warning >&2)");
+  config.api_key_provider = key_from_command(
+      is_windows ? "start /b " + sleep_long + " >&2& echo token& echo Warning>&2"
+                 : R"(cat; sleep 600 & printf '\357\273\277token\r\n'; echo Warning >&2)");
   EXPECT_EQ(ask(config), "hi");
 }
 
@@ -120,15 +124,19 @@ TEST(KeyCommand, ThatFailsSaysWhyAndNothingIsSent) {
   const ScriptServer server(answer_with("hi"));
   ClientConfig config = server.config();
   config.max_retries = 2;
-  for (const auto& [command, cause] : std::vector<std::pair<std::string, std::string>>{
+  // Each for sh and for cmd.exe.
+  for (const auto& [posix, windows, cause] : std::vector<std::array<std::string, 3>>{
            {"echo s3cr3t-t0ken; echo log in: s3cr3t-t0ken >&2; exit 3",
+            "echo s3cr3t-t0ken& echo log in: s3cr3t-t0ken>&2& exit 3",
             "exited with status 3: log in: [REDACTED]"},
-           {"no-such-program", "not found"},
-           {"true", "printed nothing"},
-           {"echo Updated.; echo s3cr3t-t0ken", "more than a token"},
-           {R"(echo '{"token":"s3cr3t-t0ken"}')", "more than a token"},
-           {"yes", "over 64 KiB"}}) {
-    config.api_key_provider = key_from_command(command);
+           {"no-such-program", "no-such-program", "no-such-program"},
+           {"true", "rem", "printed nothing"},
+           {"echo Updated.; echo s3cr3t-t0ken", "echo Updated.& echo s3cr3t-t0ken",
+            "more than a token"},
+           {R"(echo '{"token":"s3cr3t-t0ken"}')", R"(echo {"token":"s3cr3t-t0ken"})",
+            "more than a token"},
+           {"yes", "for /l %i in (1,1,99) do @echo " + std::string(1000, 'y'), "over 64 KiB"}}) {
+    config.api_key_provider = key_from_command(is_windows ? windows : posix);
     const Error error = failure_of(config);
     EXPECT_EQ(error.kind(), ErrorKind::authentication);
     EXPECT_THAT(error.what(), testing::AllOf(HasSubstr(cause), testing::Not(HasSubstr("s3cr3t"))));
@@ -139,7 +147,7 @@ TEST(KeyCommand, ThatFailsSaysWhyAndNothingIsSent) {
 TEST(KeyCommand, ThatHangsBlocksNoThreadAndEndsWithItsCall) {
   const ScriptServer server(answer_with("hi"));
   ClientConfig config = server.config();
-  config.api_key_provider = key_from_command("sleep 600");
+  config.api_key_provider = key_from_command(sleep_long);
   config.timeouts.connect = 50ms;
   config.max_retries = 1000;
   const Error error = failure_of(config);

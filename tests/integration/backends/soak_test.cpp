@@ -1,11 +1,11 @@
 #include <atomic>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <filesystem>
 #include <random>
 #include <thread>
 
 #include "support/calls.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::soaking {
 
@@ -92,10 +92,6 @@ asio::awaitable<void> make_calls(Client client, asio::any_io_executor any_thread
     co_await asio::co_spawn(strand, make_call(client, fate, options, tally),
                             asio::bind_cancellation_slot(signal->slot(), asio::use_awaitable));
   }
-}
-
-std::ptrdiff_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
 void soak(int calls, bool has_strands, const ServerTls& tls, const std::string& ca_file) {

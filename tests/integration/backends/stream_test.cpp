@@ -154,7 +154,7 @@ TEST(Stream, NamesAReplyThatIsNotHttpOrHasTooManyHeaders) {
 std::string gzip(std::string text, int flush) {
   z_stream packer{};
   deflateInit2(&packer, 6, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&packer, text.size()) + 16, '\0');
+  std::string packed(deflateBound(&packer, static_cast<uLong>(text.size())) + 16, '\0');
   packer.next_in = reinterpret_cast<Bytef*>(text.data());
   packer.avail_in = static_cast<uInt>(text.size());
   packer.next_out = reinterpret_cast<Bytef*>(packed.data());

@@ -38,6 +38,7 @@ TEST_F(AskInput, ADashAmongTheArgumentsIsStandardInput) {
 }
 
 TEST_F(AskInput, InputThatWaitsStaysUnreadWithAWarning) {
+  skip_on_windows("It shares one input among programs, with sh.");
   const TempDir folder;
   std::vector<std::string> words = command({"Summarise"});
   words.insert(words.begin(), {"sh", "-c", R"(cat "$0" | { head -c 1 >&2; "$@"; cat; })",
@@ -47,13 +48,17 @@ TEST_F(AskInput, InputThatWaitsStaysUnreadWithAWarning) {
   EXPECT_EQ(done.err,
             ">cochat: warning: standard input was not read; to send it, add - to the arguments\n");
   EXPECT_EQ(last_prompt(), "Summarise");
-  EXPECT_EQ(ask({"Summarise"}, "").err, "");
 }
 
 TEST_F(AskInput, APipeThatIsStillOpenGetsAWarningAndNoWait) {
   Process slow(command({"Summarise"}));
   slow.wait_for_err("standard input was not read");
   EXPECT_EQ(slow.finish().status, 0);
+}
+
+TEST_F(AskInput, AnInputThatIsEmptyOrClosedGetsNoWarning) {
+  EXPECT_EQ(ask({"Summarise"}, "").err, "");
+  skip_on_windows("It closes the input with sh.");
   std::vector<std::string> words = command({"Summarise"});
   words.insert(words.begin(), {"sh", "-c", R"("$@" </dev/null; "$@" <&-)", "sh"});
   const Finished none = run_program(words);

@@ -87,6 +87,7 @@ TEST_F(AskMcp, TheRoundLimitAndATimeoutAreTold) {
 
 TEST_F(AskMcp, NoSignalLeavesAServerBehind) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGKILL}) {
+    if (is_windows && number == SIGHUP) continue;
     const bool is_caught = number == SIGINT || number == SIGTERM;
     Process ask(command({"--verbose", "--json", "--allow-tool", "*", "s__hold"},
                         {is_caught ? "plain" : "stubborn"}));

@@ -6,6 +6,7 @@
 
 #include "echo_server.hpp"
 #include "support/json_lines.hpp"
+#include "support/patterns.hpp"
 #include "support/process.hpp"
 
 namespace cochat::test::batch_command {
@@ -73,6 +74,7 @@ TEST_F(BatchCommand, AfterAKillOrCtrlCOnlyTheCallsInFlightAreRepeated) {
 }
 
 TEST_F(BatchCommand, AFullDiskStopsItAndLosesNoLine) {
+  skip_on_windows("It limits the size of files with ulimit.");
   const ScriptServer server(echo_whole);
   std::vector<std::string> limited = command(server);
   limited.insert(limited.begin(), {"sh", "-c", R"(trap '' XFSZ; ulimit -f 8; exec "$0" "$@")"});
@@ -129,9 +131,9 @@ TEST(BatchExample, PrintsEachAnswerOrErrorInOrder) {
   });
   const Finished run = run_program({program_path("batch_prompts"), "a", "b", "c"},
                                    {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
-  EXPECT_THAT(run.out, testing::MatchesRegex("a: Define in one line: a\n"
-                                             "b: failed, invalid_request: .*\n"
-                                             "c: Define in one line: c\n"));
+  EXPECT_THAT(run.out, MatchesPattern("a: Define in one line: a\n"
+                                      "b: failed, invalid_request: .*\n"
+                                      "c: Define in one line: c\n"));
 }
 
 TEST_F(BatchCommand, CountsCutAndFilteredAnswersAndFailsAnAbortedOne) {

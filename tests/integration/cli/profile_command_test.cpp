@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cochat/profile.hpp>
 #include <csignal>
-#include <latch>
 #include <set>
 
 #include "echo_server.hpp"
 #include "support/async.hpp"
 #include "support/json_lines.hpp"
+#include "support/latch.hpp"
+#include "support/patterns.hpp"
 #include "support/process.hpp"
 
 namespace cochat::test::profile_command {
@@ -55,12 +56,13 @@ TEST(ProfileCommand, CtrlCStillReportsWhatWasMeasured) {
   profile.signal(SIGINT);
   const Finished run = profile.finish();
   EXPECT_EQ(run.status, 130);
-  EXPECT_THAT(run.out, testing::ContainsRegex("Requests +5 in .*Time to first token, ms\n"));
+  EXPECT_THAT(run.out, ContainsPattern("Requests +5 in .*Time to first token, ms\n"));
   EXPECT_THAT(run.err, HasSubstr("interrupted"));
 }
 
 TEST(ProfileCommand, RaisesItsOwnDescriptorLimit) {
-  std::latch all_open(50);
+  skip_on_windows("Windows has no limit on handles to set.");
+  Latch all_open(50);
   const ScriptServer server([&all_open](Exchange& exchange) {
     all_open.arrive_and_wait();
     answer_with("hello")(exchange);
@@ -153,9 +155,9 @@ TEST(ProfileCommand, EveryReportNamesItsServerAndSettingsButNoSecret) {
   const std::string json = run_cochat(flags, key).out;
   for (const std::string& report : {table, json, read_file(folder.path("page"))}) {
     EXPECT_THAT(report, testing::AllOf(HasSubstr(server.url()), HasSubstr("model"),
-                                       testing::ContainsRegex("slo_tpot_s[^0]+0.25"),
-                                       testing::ContainsRegex("date[^2]+2...-..-..T"),
-                                       HasSubstr("top_k"), testing::Not(HasSubstr("hidden"))));
+                                       ContainsPattern("slo_tpot_s[^0]+0.25"),
+                                       ContainsPattern("date[^2]+2...-..-..T"), HasSubstr("top_k"),
+                                       testing::Not(HasSubstr("hidden"))));
   }
   EXPECT_EQ(parse_json(json).at_pointer("/settings/server"), server.url().c_str());
   EXPECT_EQ(parse_json(json).at_pointer("/settings/model"), "m");
@@ -191,9 +193,8 @@ TEST(SweepCommand, TheTableAndThePageMarkTheAnswer) {
   const Finished run = run_program(
       command(server, {"--sweep", "-n", "10", "--slo-ttft", "600", "--html", folder.path("page")}));
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.out,
-              testing::ContainsRegex("\n +3 +10 +0 [^\n]* 100.0% @\n +4 +10 +1 [^\n]* 90.0% x"));
-  EXPECT_THAT(run.out, testing::ContainsRegex(
+  EXPECT_THAT(run.out, ContainsPattern("\n +3 +10 +0 [^\n]* 100.0% @\n +4 +10 +1 [^\n]* 90.0% x"));
+  EXPECT_THAT(run.out, ContainsPattern(
                            "token, p99 in ms\n *600000.0 \\|-+ limit\n.*\\|[ ox]*@.*requests/s"));
   EXPECT_THAT(run.out, HasSubstr("Errors      1 rate_limit"));
   EXPECT_THAT(run.out, HasSubstr("The highest load within the limits is concurrency 3, with"));
@@ -251,7 +252,7 @@ TEST(MeasureExample, TimesOneAnswerAndThenTwenty) {
   const ScriptServer server(answer_with("hello"));
   const Finished run = run_program({program_path("measure")},
                                    {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
-  EXPECT_THAT(run.out, testing::MatchesRegex("hello\nfirst token after .*\n20 calls, 0 failed.*"));
+  EXPECT_THAT(run.out, MatchesPattern("hello\nfirst token after .*\n20 calls, 0 failed.*"));
 }
 
 }  // namespace cochat::test::profile_command

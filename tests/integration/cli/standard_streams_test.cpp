@@ -1,7 +1,9 @@
-#include <fcntl.h>
 #include <gmock/gmock.h>
+#ifndef _WIN32
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <csignal>
@@ -12,6 +14,14 @@
 #include "support/process.hpp"
 
 namespace cochat::test::standard_streams {
+
+#ifdef _WIN32
+
+TEST(StandardStreams, ThatAreClosedFullOrDoNotBlock) {
+  skip_test("These six tests set up descriptors and limits with bash.");
+}
+
+#else
 
 using testing::HasSubstr;
 
@@ -143,5 +153,7 @@ TEST_F(StandardStreams, ABatchMakesNoMoreCallsAtOnceThanItHasDescriptorsFor) {
   EXPECT_THAT(run.err, HasSubstr("only 16 calls at once"));
   EXPECT_EQ(column(output, answer_pointer), numerals(100));
 }
+
+#endif
 
 }  // namespace cochat::test::standard_streams

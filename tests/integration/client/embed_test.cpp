@@ -1,9 +1,9 @@
 #include <array>
-#include <latch>
 #include <mutex>
 #include <set>
 
 #include "support/calls.hpp"
+#include "support/latch.hpp"
 
 namespace cochat::test::embedding {
 
@@ -95,8 +95,8 @@ TEST_F(Embed, HasOneTotalTimeoutForAllParts) {
 }
 
 TEST_F(Embed, HandsOverThePartsInFlightWhenOneFails) {
-  std::latch all_came(4);
-  std::latch has_failed(1);
+  Latch all_came(4);
+  Latch has_failed(1);
   const ScriptServer server([&](Exchange& exchange) {
     if (exchange.number > 1) all_came.arrive_and_wait();
     if (exchange.request.body.find("bad") != std::string::npos) return exchange.respond(400, "");

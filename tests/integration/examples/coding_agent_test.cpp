@@ -10,7 +10,8 @@ namespace cochat::test::coding_agent_test {
 /// A folder with a mistake in it, and files that the agent must not reach.
 class CodingAgent : public testing::Test {
  protected:
-  CodingAgent() {
+  void SetUp() override {
+    skip_on_windows("That example is not built with MinGW, whose std::filesystem sees no links.");
     std::filesystem::create_directory(root);
     outside.write("work/sum.cpp", "int sum(int a, int b) {\n  return a - b;\n}\n");
     outside.write("work/.env", "return secret");

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <latch>
 #include <string>
 #include <vector>
 
 #include "support/files.hpp"
+#include "support/latch.hpp"
 #include "support/process.hpp"
 #include "support/script_server.hpp"
 
@@ -42,8 +42,8 @@ class SilentModel {
   }
 
  private:
-  std::latch began_{1};
-  std::latch closed_{1};
+  Latch began_{1};
+  Latch closed_{1};
 };
 
 TEST(Race, CancelsTheLoserWhileTheWinnerGoesOn) {

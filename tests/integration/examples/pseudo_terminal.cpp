@@ -1,8 +1,10 @@
 #include "pseudo_terminal.hpp"
 
+#ifndef _WIN32
 #include <pty.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <cerrno>
@@ -14,8 +16,21 @@
 #include <utility>
 
 #include "support/files.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test {
+
+#ifdef _WIN32
+
+PseudoTerminal::PseudoTerminal(std::vector<std::string>) {
+  skip_test("It needs a pseudo-terminal. tests/platforms/on_wine.py tests the console instead.");
+}
+PseudoTerminal::~PseudoTerminal() = default;
+void PseudoTerminal::type(std::string_view) const {}
+std::string PseudoTerminal::expect(std::string_view) { return unread_; }
+int PseudoTerminal::wait() { return id_ + master_; }
+
+#else
 
 PseudoTerminal::PseudoTerminal(std::vector<std::string> command) {
   std::vector<char*> argv(command.size() + 1);
@@ -67,5 +82,7 @@ int PseudoTerminal::wait() {
   waitpid(std::exchange(id_, 0), &status, 0);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
+
+#endif
 
 }  // namespace cochat::test

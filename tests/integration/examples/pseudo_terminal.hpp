@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +24,7 @@ class PseudoTerminal {
  private:
   bool read_more();
 
-  pid_t id_ = 0;
+  int id_ = 0;
   int master_ = -1;
   std::string unread_;
 };

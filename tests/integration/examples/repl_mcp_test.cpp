@@ -14,10 +14,14 @@ using testing::Not;
 class ReplMcp : public testing::Test {
  protected:
   std::vector<std::string> command(const std::string& allowed = "none") const {
-    return {"env",        "OPENAI_BASE_URL=",     "TERM=xterm",
-            "NO_COLOR=1", "INPUTRC=/dev/null",    program_path("repl"),
-            "--mcp",      write_mcp_file(folder), "--allow-tool",
-            allowed};
+    return {program_path("repl"), "--mcp", write_mcp_file(folder), "--allow-tool", allowed};
+  }
+
+  PseudoTerminal on_terminal(const std::string& allowed = "none") const {
+    std::vector<std::string> words = command(allowed);
+    words.insert(words.begin(),
+                 {"env", "OPENAI_BASE_URL=", "TERM=xterm", "NO_COLOR=1", "INPUTRC=/dev/null"});
+    return PseudoTerminal(words);
   }
 
   static void answer(PseudoTerminal& terminal, const std::string& prompt, const std::string& keys) {
@@ -26,12 +30,13 @@ class ReplMcp : public testing::Test {
   }
 
   TempDir folder;
+  Environment offline{{"OPENAI_BASE_URL", ""}};
 };
 
 const std::string question = "/N]: ";
 
 TEST_F(ReplMcp, OnlyAFreshTypedYesApproves) {
-  PseudoTerminal terminal(command());
+  PseudoTerminal terminal = on_terminal();
   // What is typed ahead waits for the next prompt.
   answer(terminal, "> ", "s__echo {\"n\": 1}\ry\r");
   terminal.expect("call s/echo with {\"n\":1}");
@@ -56,7 +61,7 @@ TEST_F(ReplMcp, OnlyAFreshTypedYesApproves) {
 }
 
 TEST_F(ReplMcp, ThePersonFillsInAForm) {
-  PseudoTerminal terminal(command("ask"));
+  PseudoTerminal terminal = on_terminal("ask");
   answer(terminal, "> ", "s__ask\r");
   terminal.expect("\"s\" asks: Who␛[2J are you?");
   answer(terminal, question, "y\r");
@@ -72,7 +77,7 @@ TEST_F(ReplMcp, ThePersonFillsInAForm) {
 
 TEST_F(ReplMcp, PipedInputApprovesNothing) {
   const Finished repl =
-      run_program(command("heard"), {}, "s__echo\ny\ns__heard\n/tools off\ns__heard\n");
+      run_program(command("heard"), offline, "s__echo\ny\ns__heard\n/tools off\ns__heard\n");
   EXPECT_EQ(repl.status, 0);
   EXPECT_THAT(repl.err,
               AllOf(HasSubstr("nobody to ask"), HasSubstr("\"tools/list\",\"tools/call\"]"),
@@ -80,28 +85,29 @@ TEST_F(ReplMcp, PipedInputApprovesNothing) {
 }
 
 TEST_F(ReplMcp, ARetryRepeatsNoCall) {
-  const Finished repl = run_program(command("*"), {}, "s__echo\n/retry\ns__heard\n");
+  const Finished repl = run_program(command("*"), offline, "s__echo\n/retry\ns__heard\n");
   EXPECT_THAT(repl.err, HasSubstr(R"("tools/list","tools/call","tools/call"])"));
 }
 
 TEST_F(ReplMcp, AServerThatCannotStartIsOnlyAWarning) {
   const std::vector<std::string> words = command();
   folder.write("mcp.json", R"({"mcpServers": {"s": {"command": "no-such-program"}}})");
-  const Finished repl = run_program(words, {}, "Hi\n");
+  const Finished repl = run_program(words, offline, "Hi\n");
   EXPECT_EQ(repl.status, 0);
   EXPECT_THAT(repl.err, HasSubstr("warning: MCP server \"s\": it is left out"));
   folder.write("mcp.json", "{");
-  EXPECT_EQ(run_program(words).status, 2);
+  EXPECT_EQ(run_program(words, offline).status, 2);
 }
 
 TEST_F(ReplMcp, SigtermEndsItsServersInOrder) {
+  skip_on_windows("Windows has no SIGTERM.");
   const std::vector<std::string> words = command();
   boost::json::object file;
   const std::string script = R"("$0"; echo saved >"$1")";
   file["servers"].emplace_object()["s"] = {
       {"command", "sh"}, {"args", {"-c", script, program_path("mcp_server"), folder.path("note")}}};
   folder.write("mcp.json", to_json(file));
-  Process repl(words);
+  Process repl(words, offline);
   repl.wait_for_err("has 10 tools");
   repl.signal(SIGTERM);
   EXPECT_TRUE(has_died(repl.id()));

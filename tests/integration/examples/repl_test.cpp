@@ -4,12 +4,13 @@
 #include <cochat/json.hpp>
 #include <cochat/saved_chat.hpp>
 #include <filesystem>
-#include <latch>
 #include <string>
 #include <vector>
 
 #include "pseudo_terminal.hpp"
 #include "support/files.hpp"
+#include "support/latch.hpp"
+#include "support/patterns.hpp"
 #include "support/process.hpp"
 #include "support/script_server.hpp"
 
@@ -56,7 +57,7 @@ TEST(Repl, SaysThatItIsOfflineAndAnswersPipedInput) {
             "This is a dry run, so no model is answering. You said: Hello\n"
             "So far: 1 tokens in, 13 out, cost unknown\n");
   EXPECT_THAT(repl.err, HasSubstr("Offline: no model is answering"));
-  EXPECT_THAT(repl.err, testing::ContainsRegex("13 out, cost unknown; first token in [0-9]+ ms"));
+  EXPECT_THAT(repl.err, ContainsPattern("13 out, cost unknown; first token in [0-9]+ ms"));
 }
 
 TEST(Repl, ShowsToolCallsAndTheirResults) {
@@ -64,7 +65,7 @@ TEST(Repl, ShowsToolCallsAndTheirResults) {
       "calculator -2^2 + (1.5 - 0.25) * 8 / 2^-1 ; clock\ncalculator 1/0\ncalculator 2 + x\n"
       "calculator (1\ncalculator 0.1+0.2\n/tools off\ncalculator 6*7\n");
   EXPECT_THAT(repl.err, HasSubstr("[calling clock {}]\n[calling calculator {\"expression\":"));
-  EXPECT_THAT(repl.err, testing::ContainsRegex("clock: [A-Za-z]+day [0-9]{4}-"));
+  EXPECT_THAT(repl.err, ContainsPattern("clock: [A-Za-z]+day [0-9]{4}-"));
   for (const char* result : {"16]", "Error: the result is not a finite", "Error: cannot read \"x\"",
                              "Error: the expression ends too soon", "0.3]"}) {
     EXPECT_THAT(repl.err, HasSubstr(std::string("[calculator: ") + result));
@@ -155,7 +156,8 @@ TEST(Repl, LoadsAPlainListFromTheHomeFolder) {
   home.write("list",
              R"([{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}])");
   const ScriptServer server(count_up);
-  run_program({program_path("repl")}, {{"OPENAI_BASE_URL", server.url()}, {"HOME", home.path()}},
+  run_program({program_path("repl")},
+              {{"OPENAI_BASE_URL", server.url()}, {platform::home_variable, home.path()}},
               "/load ~/list\nc\n");
   EXPECT_THAT(contents_at(server, 0), ElementsAre("a", "b", "c"));
 }
@@ -187,7 +189,7 @@ TEST(Repl, SetsShowsAndUnsetsTheSettings) {
   EXPECT_EQ(set.max_tokens, 50);
   EXPECT_EQ(set.reasoning_effort, "low");
   EXPECT_THAT(server.requests().at(1).body,
-              Not(testing::ContainsRegex("temperature|max_[a-z_]*tokens|reasoning_effort")));
+              Not(ContainsPattern("temperature|max_[a-z_]*tokens|reasoning_effort")));
 }
 
 TEST(Repl, ConvertsMarkedUtf16AndRefusesOtherEncodings) {
@@ -247,7 +249,7 @@ TEST(ReplTerminal, APasteMixesWithTyping) {
 }
 
 TEST(ReplTerminal, APasteDuringAnAnswerWaitsWholeAndStaysTextInTheHistory) {
-  std::latch has_pasted(1);
+  Latch has_pasted(1);
   const ScriptServer server([&](Exchange& exchange) {
     has_pasted.wait();
     count_up(exchange);
@@ -325,10 +327,10 @@ TEST(Repl, NamesTheServersModelsWhenOneIsNotFound) {
 
 TEST(Repl, ShowsProgressAndTheRunningCost) {
   const Finished repl = offline("Hi\ncountdown {\"seconds\": 1}\n");
-  EXPECT_THAT(repl.err,
-              testing::ContainsRegex(
-                  R"(\[so far: [^]]+\].\[calling countdown[^]]+\].\[countdown: 1 s left\])"));
-  EXPECT_THAT(repl.err, testing::ContainsRegex(R"(ms\].\[so far: [0-9]+ tokens in[^]]+\].$)"));
+  EXPECT_THAT(
+      repl.err,
+      ContainsPattern(R"(\[so far: [^]]+\].\[calling countdown[^]]+\].\[countdown: 1 s left\])"));
+  EXPECT_THAT(repl.err, ContainsPattern(R"(ms\].\[so far: [0-9]+ tokens in[^]]+\].$)"));
 }
 
 TEST(Repl, CompactsByItselfAndKeepsTheWholeChat) {

@@ -78,7 +78,7 @@ TEST(SupportDesk, KeepsTenantsApartAsksFirstFailsOverAndTracesEachCall) {
     for (int i = 0; i < callers; ++i)
       threads.emplace_back(ask_for_a_refund, port, i % 2, i % 4 < 2);
   }
-  desk.signal(SIGTERM);
+  desk.signal(SIGINT);
   const Finished finished = desk.finish();
   EXPECT_EQ(finished.status, 0) << finished.err;
 

@@ -95,7 +95,7 @@ TEST(WebsocketChat, StopsAndHangsUpOnFourThreads) {
   Caller in_mid_answer(port);
   in_mid_answer.send("go on until the service ends");
   EXPECT_EQ(in_mid_answer.receive(), R"({"text":"1"})");
-  service.signal(SIGTERM);
+  service.signal(SIGINT);
   const Finished end = service.finish();
   EXPECT_EQ(end.status, 0);
   EXPECT_EQ(end.err, "");

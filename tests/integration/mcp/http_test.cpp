@@ -3,8 +3,8 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 #include <future>
-#include <latch>
 
+#include "support/latch.hpp"
 #include "support/mcp.hpp"
 #include "support/script_server.hpp"
 #include "support/versions.hpp"
@@ -254,7 +254,7 @@ TEST_P(McpHttp, ABrokenStreamIsResumedAfterItsLastWholeEvent) {
 }
 
 TEST_P(McpHttp, TheServerSpeaksFirstOnTheGetStream) {
-  std::latch has_listed(1);
+  Latch has_listed(1);
   scripts["GET"] = [&](Exchange& exchange) {
     has_listed.wait();
     exchange.begin(200, as_events);

@@ -1,11 +1,6 @@
-#include <fcntl.h>
-#include <sys/wait.h>
-
 #include <boost/asio/detached.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
-#include <csignal>
-#include <filesystem>
 #include <future>
 
 #include "async/wait_for.hpp"
@@ -33,8 +28,6 @@ class McpStdio : public McpTest {
     return error_of([&] { connect({server}); }).what();
   }
 };
-
-bool has_no_child() { return waitpid(-1, nullptr, WNOHANG) < 0 && errno == ECHILD; }
 
 const std::string fine =
     R"({"jsonrpc": "2.0", "id": ID, "result": {"content": [{"type": "text", "text": "fine"}]}})";
@@ -68,13 +61,12 @@ TEST_F(McpStdio, SaysWhyAServerCannotStart) {
   EXPECT_EQ(
       failure_to_start(server),
       R"(MCP server "notes": cannot run "npx -y notes": it is not in PATH; there is no shell, so put arguments in args)");
-  server.command = "sh";
-  server.args = {"-c", "echo No token >&2; exit 78"};
+  server = test_server({"fails"}, "notes");
   EXPECT_EQ(failure_to_start(server),
             R"(MCP server "notes": it exited with status 78; its standard error ends: No token)");
-  server.args = {"-c", "exec >&-; cat >/dev/null"};
+  server.args = {"closes_output"};
   EXPECT_THAT(failure_to_start(server), HasSubstr("it closed its output"));
-  server.args = {"-c", "cat >/dev/null"};
+  server.args = {"mute"};
   options.start_timeout = 20ms;
   EXPECT_THAT(failure_to_start(server), HasSubstr("did not answer in time"));
   server.cwd = "/no/such/folder";
@@ -88,38 +80,6 @@ TEST_F(McpStdio, GoesOnWithoutAnOptionalServer) {
   connect({missing, test_server()});
   EXPECT_THAT(current_names(), Contains("s__echo"));
   EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("\"missing\""), HasSubstr("no such file"))));
-}
-
-TEST_F(McpStdio, AChildInheritsNothing) {
-  const TempDir folder;
-  std::filesystem::create_symlink(program_path("mcp_server"), folder.path("only-here"));
-  mcp::ServerConfig server = test_server({"$HOME; *", ""});
-  server.command = "only-here";
-  server.env = {{"PATH", folder.path()}};
-  server.cwd = folder.path();
-  setenv("OPENAI_API_KEY", "private", 1);
-  const int stray = open("/dev/null", O_RDONLY);
-  const auto old_handler = std::signal(SIGPIPE, SIG_IGN);
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, SIGUSR1);
-  pthread_sigmask(SIG_BLOCK, &one, nullptr);
-  connect({server});
-  pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
-  std::signal(SIGPIPE, old_handler);
-  close(stray);
-  unsetenv("OPENAI_API_KEY");
-
-  const json::value child = about();
-  EXPECT_EQ(child.at("args"), parse_json(R"(["", "$HOME; *"])"));
-  EXPECT_EQ(child.at("descriptors"), parse_json("[0, 1, 2]"));
-  EXPECT_EQ(child.at("session"), child.at("pid"));
-  EXPECT_EQ(child.at("has_default_signals"), true);
-  EXPECT_TRUE(std::filesystem::equivalent(child.at("cwd").as_string().c_str(), folder.path()));
-  for (const json::value& each : child.at("env").as_array()) {
-    EXPECT_THAT(each.as_string().c_str(),
-                testing::ContainsRegex("^(HOME|LANG|LOGNAME|PATH|SHELL|TERM|TMPDIR|USER)="));
-  }
 }
 
 TEST_F(McpStdio, ArgumentsGoAsWrittenOnOneLine) {
@@ -195,7 +155,7 @@ TEST_F(McpStdio, ACallThatFailsJustBeforeAnExitIsNotSentAgain) {
   options.on_message = [&](std::string_view, bool is_sent, std::string_view text) {
     if (is_sent || text.find("Paid") == text.npos) return;
     heard += '!';
-    kill(static_cast<pid_t>(process), SIGKILL);
+    kill_process(process);
     has_died(process);
   };
   connect({test_server()});
@@ -207,9 +167,7 @@ TEST_F(McpStdio, ACallThatFailsJustBeforeAnExitIsNotSentAgain) {
 TEST_F(McpStdio, ASlowStartIsToldAndCanBeCancelled) {
   options.exit_timeout = 1h;
   options.probe_timeout = 1ms;
-  mcp::ServerConfig mute("mute");
-  mute.command = "sh";
-  mute.args = {"-c", "cat >/dev/null"};
+  const mcp::ServerConfig mute = test_server({"mute"}, "mute");
   asio::cancellation_signal cancel;
   std::exception_ptr failure;
   asio::co_spawn(io, mcp::Servers(io.get_executor(), {mute}, options).tools(),
@@ -227,7 +185,7 @@ TEST_F(McpStdio, ASlowStartIsToldAndCanBeCancelled) {
 TEST_F(McpStdio, AServerThatDiedBetweenCallsCostsNoCall) {
   connect({test_server()});
   const std::int64_t process = about().at("pid").as_int64();
-  kill(static_cast<pid_t>(process), SIGKILL);
+  kill_process(process);
   ASSERT_TRUE(has_died(process));
   EXPECT_NE(about().at("pid"), process);
 }

@@ -1,6 +1,7 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
+#include "support/patterns.hpp"
 #include "support/routed.hpp"
 
 namespace cochat::test::router_test {
@@ -159,7 +160,7 @@ TEST_F(Routed, OneTotalTimeoutCoversEveryHopOfAnyBackend) {
   config.total_timeout = 300ms;
   const Error error = error_of(io, client().complete(question()));
   EXPECT_EQ(error.kind(), ErrorKind::timeout);
-  EXPECT_THAT(error.what(), testing::ContainsRegex("total timeout .*first.*server: down"));
+  EXPECT_THAT(error.what(), ContainsPattern("total timeout .*first.*server: down"));
   io.run();
   EXPECT_EQ(second->cancelled_count(), 1U);
   EXPECT_EQ(third->call_count(), 0U);

@@ -1,7 +1,7 @@
-#include <sys/resource.h>
-
+#include "support/patterns.hpp"
 #include "support/raw_listener.hpp"
 #include "support/routed.hpp"
+#include "support/system.hpp"
 #include "transport/net/connection.hpp"
 
 // No caller's mistake takes an upstream away from the others.
@@ -142,17 +142,13 @@ TEST_F(Tenants, AWaitForAPlaceInThePoolIsNoFaultOfTheUpstream) {
 /// Lets this process open no descriptor for as long as it lives.
 class NoDescriptors {
  public:
-  NoDescriptors() {
-    getrlimit(RLIMIT_NOFILE, &usual_);
-    const rlimit none{0, usual_.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &none);
-  }
+  NoDescriptors() = default;
   NoDescriptors(const NoDescriptors&) = delete;
   NoDescriptors& operator=(const NoDescriptors&) = delete;
-  ~NoDescriptors() { setrlimit(RLIMIT_NOFILE, &usual_); }
+  ~NoDescriptors() { limit_descriptors(usual_); }
 
  private:
-  rlimit usual_{};
+  std::size_t usual_ = limit_descriptors(0);
 };
 
 // The asan preset leaves these two out, since UBSan needs descriptors of its own.
@@ -169,7 +165,7 @@ TEST_F(Tenants, ALackOfDescriptorsIsNoFaultOfTheUpstream) {
   const Error error = fail_often(io, Client(router));
   shortage.reset();
   EXPECT_EQ(error.fault(), Fault::process);
-  EXPECT_THAT(error.what(), testing::ContainsRegex("ulimit.*localhost.*ulimit"));
+  EXPECT_THAT(error.what(), ContainsPattern("ulimit.*localhost.*ulimit"));
   EXPECT_TRUE(router->is_ready());
 }
 
@@ -177,7 +173,7 @@ TEST_F(Tenants, ALackOfDescriptorsLeavesASocketWithItsConnection) {
   transport::Connection connection({io, asio::ip::tcp::v4()});
   asio::io_context unused;
   const NoDescriptors shortage;
-  EXPECT_THROW(connection.move_to(unused.get_executor()), boost::system::system_error);
+  EXPECT_THROW((void)connection.move_to(unused.get_executor()), boost::system::system_error);
   EXPECT_GE(connection.descriptor(), 0);
 }
 

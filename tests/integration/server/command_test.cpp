@@ -6,12 +6,12 @@
 
 #include "raw_caller.hpp"
 #include "support/listening.hpp"
+#include "support/patterns.hpp"
 #include "support/script_server.hpp"
 
 namespace cochat::test::relay_command_tests {
 
 using testing::HasSubstr;
-using testing::MatchesRegex;
 using testing::Not;
 
 Listening relay_to(const ScriptServer& upstream, std::vector<std::string> flags = {},
@@ -33,7 +33,7 @@ TEST(MockCommand, AnswersAskOnEveryThreadAndEndsOnSigterm) {
   }
   const Finished ended = terminate(mock);
   EXPECT_EQ(ended.status, 0);
-  EXPECT_THAT(ended.out, MatchesRegex("listening on http://127.0.0.1:[0-9]+/v1\n"));
+  EXPECT_THAT(ended.out, MatchesPattern("listening on http://127.0.0.1:[0-9]+/v1\n"));
 }
 
 TEST(RelayCommand, WrongUsageSaysWhatToFix) {

@@ -1,5 +1,6 @@
 #include "dialects.hpp"
 #include "served.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::served_cors_tests {
 
@@ -93,7 +94,7 @@ TEST_F(Cors, IsOffUnlessAnOriginIsNamed) {
   start();
   const std::string local = "Origin: http://localhost:3000\r\n";
   EXPECT_EQ(ask(preflight(local)).status(), 405);
-  EXPECT_THAT(ask(post(chat(), local)).head, Not(testing::ContainsRegex("Access-Control|Vary")));
+  EXPECT_THAT(ask(post(chat(), local)).head, Not(ContainsPattern("Access-Control|Vary")));
 }
 
 TEST_F(Cors, ABadOriginIsRefusedAtTheStart) {

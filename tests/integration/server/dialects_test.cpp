@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "served.hpp"
+#include "support/patterns.hpp"
 #include "support/script_server.hpp"
 
 namespace cochat::test::served_dialect_tests {
@@ -180,8 +181,7 @@ TEST_P(AnyPair, ACutOffUpstreamIsNeverAFinish) {
   for (int i = 0; i < 2; ++i) {
     const std::string frames = ask(ours.stream()).body;
     EXPECT_THAT(frames, is_failed_stream(ours, "partial"));
-    EXPECT_THAT(frames,
-                Not(testing::ContainsRegex(R"((finish|stop)_reason":"|response.incomplete)")));
+    EXPECT_THAT(frames, Not(ContainsPattern(R"((finish|stop)_reason":"|response.incomplete)")));
     EXPECT_EQ(next_call().end.error.value().kind(), ErrorKind::truncated);
   }
   for (int i = 0; i < 2; ++i) expect_refusal(ask(ours.whole()), ours.api, 502, "");

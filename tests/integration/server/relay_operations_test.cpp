@@ -8,6 +8,7 @@
 
 #include "raw_caller.hpp"
 #include "support/listening.hpp"
+#include "support/patterns.hpp"
 #include "support/raw_listener.hpp"
 #include "support/script_server.hpp"
 
@@ -302,6 +303,7 @@ TEST_F(RelayConfig, ABadCallerIsRefusedWithItsPlaceAndNoSecret) {
 }
 
 TEST_F(RelayConfig, SighupChangesLaterCallsOnEveryThreadAndSparesRunningOnes) {
+  skip_on_windows("Windows has no SIGHUP, and so no reload.");
   std::promise<void> reloaded;
   const ScriptServer old([done = reloaded.get_future().share()](Exchange& exchange) {
     exchange.begin();
@@ -462,7 +464,7 @@ TEST(RelayLog, HasThePathOfA404AndTheChunksOfACancelledCall) {
   caller.wait_for("two");
   EXPECT_THAT(watcher.ask(get("/metrics")).body,
               AllOf(HasSubstr("\ncochat_open_streams 1\n"),
-                    testing::ContainsRegex("\ncochat_memory_bytes [1-9]")));
+                    ContainsPattern("\ncochat_memory_bytes [1-9]")));
   caller.close();
   upstream.wait_for_closed(1);
 

@@ -1,5 +1,6 @@
 #include "support/calls.hpp"
 #include "support/files.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::recorded_loop_test {
 
@@ -33,7 +34,7 @@ TEST(ARecordedLoop, HoldsNoKeyThatAToolHasRead) {
   ask(io, with_recording(Client(io.get_executor(), config), folder.path("calls")));
   run(io, with_recording(Client(io.get_executor(), config), folder.path("calls"))
               .complete(question("KEY=plainplainplain TOKEN=otherotherother"), options));
-  EXPECT_THAT(read_file(folder.path("calls")), testing::Not(testing::ContainsRegex("plain|other")));
+  EXPECT_THAT(read_file(folder.path("calls")), testing::Not(ContainsPattern("plain|other")));
 }
 
 }  // namespace cochat::test::recorded_loop_test

@@ -1,17 +1,21 @@
 // Answers that come a little at a time, in such numbers that they wait in a set of their own.
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <boost/asio/strand.hpp>
 #include <boost/asio/write.hpp>
 #include <deque>
-#include <latch>
 #include <semaphore>
 #include <thread>
 
+#include "platform/ready_set.hpp"
 #include "support/calls.hpp"
 #include "support/certificates.hpp"
+#include "support/latch.hpp"
+#include "support/system.hpp"
 #include "transport/net/slow_reader.hpp"
 
 namespace cochat::test::crowds {
@@ -39,9 +43,14 @@ struct Link {
   std::unique_ptr<SlowReader> reader;
 };
 
+void need_ready_set() {
+  if (!platform::ReadySet::exists) skip_test("Only on Linux do slow readers share a set.");
+}
+
 class Crowd : public testing::Test {
  protected:
-  Crowd() {
+  void SetUp() override {
+    need_ready_set();
     while (links.size() < SlowReader::crowd) links.emplace_back(io, acceptor);
   }
 
@@ -127,6 +136,7 @@ TEST_F(Crowd, GivesTheSocketBack) {
 }
 
 TEST_F(Crowd, AForkedChildLeavesItsParentsSetAlone) {
+#ifndef _WIN32
   start_read(links[0]);
   io.notify_fork(asio::execution_context::fork_prepare);
   const pid_t child = ::fork();
@@ -142,9 +152,11 @@ TEST_F(Crowd, AForkedChildLeavesItsParentsSetAlone) {
   links[0].send("a");
   io.run();
   EXPECT_EQ(links[0].input(), "a");
+#endif
 }
 
 TEST(CrowdedContext, DestroysTheHandlersOfThoseWhoWait) {
+  need_ready_set();
   std::weak_ptr<void> watched;
   {
     asio::io_context io;
@@ -216,7 +228,7 @@ class Lockstep {
   };
 
   std::array<Signal, streams> was_read_;
-  std::latch halfway_{streams};
+  Latch halfway_{streams};
 };
 
 const std::string all_pieces(Lockstep::pieces, 'x');
@@ -242,7 +254,7 @@ TEST(SlowAnswers, ComeWholeOnSeveralThreadsAndLeaveTheirConnectionsUsable) {
 
 TEST(SlowAnswers, CloseTheirConnectionsWhenStopped) {
   Lockstep steps;
-  std::latch all_read(Lockstep::streams);
+  Latch all_read(Lockstep::streams);
   const ScriptServer server(steps.script([&](Exchange& exchange) {
     all_read.arrive_and_wait();
     steps.stop.request_stop();

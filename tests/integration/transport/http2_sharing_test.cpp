@@ -1,10 +1,10 @@
 #include <array>
 #include <atomic>
-#include <latch>
 #include <list>
 #include <vector>
 
 #include "support/calls.hpp"
+#include "support/latch.hpp"
 #include "support/script_http2.hpp"
 #include "support/versions.hpp"
 #include "transport/http2/response.hpp"
@@ -38,7 +38,7 @@ class Http2Sharing : public testing::Test {
 constexpr int four_connections = 3 * script_stream_limit + 1;
 
 TEST_F(Http2Sharing, OpensOnlyAsManyConnectionsAsTheStreamLimitNeeds) {
-  std::latch all_are_open(four_connections);
+  Latch all_are_open(four_connections);
   serve([&](Exchange& exchange) {
     all_are_open.arrive_and_wait();
     answer_with("hi")(exchange);
@@ -62,7 +62,7 @@ TEST_F(Http2Sharing, WarmsUpAsManyAsMayBeKept) {
 }
 
 TEST_F(Http2Sharing, AServerWithoutItGetsAConnectionForEachCallAndNoMore) {
-  std::latch all_are_open(5);
+  Latch all_are_open(5);
   tls.offers_http2 = false;
   const ScriptServer old(
       [&](Exchange& exchange) {
@@ -155,8 +155,8 @@ TEST_F(Http2Sharing, AStalledConsumerDelaysNoOtherStreamAndLosesNothing) {
 }
 
 TEST_F(Http2Sharing, WhatAnotherCallHasReadIsStampedAnew) {
-  std::latch has_first(1);
-  std::latch has_sent_second(1);
+  Latch has_first(1);
+  Latch has_sent_second(1);
   serve([&](Exchange& exchange) {
     if (exchange.number == 2) return answer_with("hi")(exchange);
     exchange.begin();
@@ -289,7 +289,7 @@ TEST_F(Http2Sharing, AServerThatTakesNoStreamIsCalledByHttp1) {
 
 TEST_F(Http2Sharing, ALowerLimitOnALaterConnectionQueuesNoCall) {
   tls.stream_limits = {10, 2};
-  std::latch all_are_open(20);
+  Latch all_are_open(20);
   serve([&](Exchange& exchange) {
     all_are_open.arrive_and_wait();
     answer_with("hi")(exchange);
@@ -300,8 +300,8 @@ TEST_F(Http2Sharing, ALowerLimitOnALaterConnectionQueuesNoCall) {
 
 TEST_F(Http2Sharing, ALimitThatWasLoweredUnseenQueuesNoCall) {
   for (const int limit : {1, 0}) {
-    std::latch is_stalled(1);
-    std::latch is_lowered(1);
+    Latch is_stalled(1);
+    Latch is_lowered(1);
     serve([&](Exchange& exchange) {
       if (exchange.number > 1) return answer_with("hi")(exchange);
       exchange.begin();
@@ -324,7 +324,7 @@ TEST_F(Http2Sharing, ALimitThatWasLoweredUnseenQueuesNoCall) {
 
 TEST_F(Http2Sharing, APauseLosesNoAnswerThatTheServerFinishedBeforeItClosed) {
   const std::size_t words = 105'000 / text_event("word ").size();
-  std::latch is_paused(1);
+  Latch is_paused(1);
   serve([&](Exchange& exchange) {
     exchange.begin();
     exchange.chunk(text_event("a"));

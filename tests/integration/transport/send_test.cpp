@@ -4,7 +4,6 @@
 #include <future>
 #include <thread>
 
-#include "support/process.hpp"
 #include "support/raw_listener.hpp"
 #include "transport/http_client.hpp"
 #include "transport/net/tls_context.hpp"
@@ -118,8 +117,7 @@ TEST(TrustStore, IsNotWrittenToByItsFirstUse) {
 TEST(TrustStore, AFolderCountsBesideTheFile) {
   const Certificates used;
   const TempDir folder;
-  folder.write("ca.pem", read_file(used.ca_file()));
-  ASSERT_EQ(run_program({"openssl", "rehash", folder.path()}).status, 0);
+  folder.write(used.hashed_name(), read_file(used.ca_file()));
   const ScriptServer server(answer_with("hi"), used.server());
   ClientConfig config = server.config();
   config.tls.ca_file = used.client().certificate_file;

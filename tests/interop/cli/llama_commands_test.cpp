@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "support/json_lines.hpp"
+#include "support/patterns.hpp"
 #include "support/peers.hpp"
 
 namespace cochat::test::llama_load {
@@ -44,7 +45,7 @@ TEST(LlamaLoad, TheGgufExampleRunsTheModelInProcess) {
   ASSERT_TRUE(std::filesystem::exists(program)) << "libllama is new: run CMake again";
   const Finished run = run_program({program, peer_path("tiny.gguf"), "Hello", "12"});
   ASSERT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(run.out, testing::MatchesRegex("(hello| world| the| a| stream){12}\n"));
+  EXPECT_THAT(run.out, MatchesPattern("(hello| world| the| a| stream){12}\n"));
   EXPECT_THAT(run.err, HasSubstr("12 out; finish: length"));
   EXPECT_EQ(run_program({program, peer_path("tiny.gguf"), "Hello", "12"}).out, run.out);
   EXPECT_THAT(run_program({program, peer_path("tiny.gguf"), std::string(6000, 'x')}).err,

@@ -2,6 +2,7 @@
 
 #include "support/listening.hpp"
 #include "support/mcp.hpp"
+#include "support/patterns.hpp"
 #include "support/peers.hpp"
 
 namespace cochat::test::mcp_official_test {
@@ -171,8 +172,7 @@ TEST_P(McpConformance, Passes) {
       on_node({package("conformance"), "client", "--command", program_path("mcp_driver"),
                "--spec-version", GetParam().first, "--scenario", GetParam().second}));
   EXPECT_EQ(suite.status, 0) << suite.err;
-  EXPECT_THAT(suite.out + suite.err,
-              testing::ContainsRegex("Passed: [1-9][0-9/]*, 0 failed, 0 warnings"));
+  EXPECT_THAT(suite.out + suite.err, ContainsPattern("Passed: [1-9][0-9/]*, 0 failed, 0 warnings"));
 }
 
 std::vector<McpConformance::ParamType> scenarios() {

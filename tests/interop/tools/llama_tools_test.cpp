@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "support/async.hpp"
+#include "support/patterns.hpp"
 #include "support/peers.hpp"
 
 namespace cochat::test::llama_agent_test {
@@ -97,7 +98,7 @@ TEST(LlamaCodingAgent, CompactsItsWayThroughAHundredRounds) {
                                         {"OPENAI_MODEL", "tiny"},
                                         {"COCHAT_EXTRA_BODY", R"({"temperature": 0})"}});
     EXPECT_THAT(agent.err, testing::EndsWith("at the limit of 100 rounds (max_rounds)\n"));
-    EXPECT_THAT(agent.err, testing::ContainsRegex(R"((summarising the old rounds.*){5})"));
+    EXPECT_THAT(agent.err, ContainsPattern(R"((summarising the old rounds.*){5})"));
     notes += agent.err;
   }
   EXPECT_THAT(notes, testing::HasSubstr("the answer ran into the end of the context"));

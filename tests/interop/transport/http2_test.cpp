@@ -1,10 +1,10 @@
 #include <csignal>
-#include <latch>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "support/calls.hpp"
+#include "support/latch.hpp"
 #include "support/peers.hpp"
 #include "transport/http_client.hpp"
 
@@ -93,7 +93,7 @@ TEST_F(Http2, WorksThroughAProxysTunnel) {
 }
 
 TEST_F(Http2, OpensOnlyAsManyConnectionsAsTheStreamLimitNeeds) {
-  std::latch all_are_open(35);
+  Latch all_are_open(35);
   serve(
       [&](Exchange& exchange) {
         all_are_open.arrive_and_wait();

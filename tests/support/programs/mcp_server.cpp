@@ -4,18 +4,26 @@
 //   ignores_probe     and exits_at_probe: how a legacy one takes `server/discover`
 //   slow              answers nothing until it has had two lines
 //   ancient           agrees only on an unknown version
+//   fails, mute and closes_output: how one does not start
 //   stubborn          is the child of a launcher, and outlives its input and SIGTERM
 
 #include <fcntl.h>
 #include <unistd.h>
+#ifdef _WIN32
+#include <process.h>
+#include <windows.h>
+#endif
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <iostream>
+#include <limits>
 #include <set>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -49,27 +57,65 @@ void report(const json::value& id, const std::string& text) {
 }
 
 [[noreturn]] void linger() {
-  sleep(300);
+  std::this_thread::sleep_for(std::chrono::minutes(5));
   _exit(0);
 }
 
-json::object about() {
-  json::array variables;
-  for (char** each = environ; *each != nullptr; ++each) variables.emplace_back(*each);
+#ifdef _WIN32
+
+/// Starts this program again, with the same standard streams.
+void start_copy(const char* trait) {
+  std::wstring path(32768, L'\0');
+  GetModuleFileNameW(nullptr, path.data(), 32768);
+  const std::wstring word(trait, trait + std::strlen(trait));
+  _wspawnl(_P_NOWAIT, path.c_str(), L"mcp_server", word.c_str(), nullptr);
+}
+
+void set_up() {
+  for (const int stream : {0, 1}) _setmode(stream, _O_BINARY);
+}
+
+/// Whether it has an event that its parent names, which is there for children to inherit.
+json::object inheritance() {
+  const char* number = std::getenv("STRAY_HANDLE");
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number.
+  HANDLE stray = reinterpret_cast<HANDLE>(number != nullptr ? std::atoll(number) : 0);
+  return {{"has_stray_handle", SetEvent(stray) != 0}};
+}
+
+#else
+
+void start_copy(const char* trait) {
+  if (fork() != 0) return;
+  traits = {trait};
+  if (traits.contains("lingers")) linger();
+}
+
+void set_up() {}
+
+json::object inheritance() {
   json::array descriptors;
   for (int each = 0; each < 1024; ++each) {
     if (fcntl(each, F_GETFD) >= 0) descriptors.emplace_back(each);
   }
   sigset_t blocked;
   sigprocmask(SIG_BLOCK, nullptr, &blocked);
-  return {{"pid", getpid()},
-          {"session", getsid(0)},
-          {"cwd", std::filesystem::current_path().string()},
-          {"args", json::array(traits.begin(), traits.end())},
-          {"env", variables},
+  return {{"has_own_session", getsid(0) == getpid()},
           {"descriptors", descriptors},
           {"has_default_signals",
            std::signal(SIGPIPE, SIG_DFL) == SIG_DFL && sigismember(&blocked, SIGUSR1) == 0}};
+}
+
+#endif
+
+json::object about() {
+  json::array variables;
+  for (char** each = environ; *each != nullptr; ++each) variables.emplace_back(*each);
+  return {{"pid", getpid()},
+          {"cwd", std::filesystem::current_path().string()},
+          {"args", json::array(traits.begin(), traits.end())},
+          {"env", variables},
+          {"inheritance", inheritance()}};
 }
 
 void ask(const json::value& id, const json::object& params) {
@@ -119,7 +165,7 @@ void call(const json::value& id, const json::object& params, const std::string& 
     return;
   }
   if (name == "exit") {
-    if (arguments.contains("leaves_child") && fork() == 0) linger();
+    if (arguments.contains("leaves_child")) start_copy("lingers");
     std::cerr << "Out of ink, says " << json::serialize(about().at("env")) << '\n';
     _exit(9);
   }
@@ -166,9 +212,19 @@ void handle(const std::string& line) {
 
 int main(int argc, char** argv) {
   traits.insert(argv + 1, argv + argc);
-  if (traits.contains("stubborn")) {
-    if (fork() != 0) linger();
+  set_up();
+  if (traits.contains("stubborn")) start_copy("launched");
+  if (traits.contains("stubborn") || traits.contains("lingers")) linger();
+  if (traits.contains("launched"))
     std::signal(SIGTERM, [](int) { std::ignore = write(STDERR_FILENO, "SIGTERM\n", 8); });
+  if (traits.contains("fails")) {
+    std::cerr << "No token\n";
+    return 78;
+  }
+  if (traits.contains("closes_output")) close(STDOUT_FILENO);
+  if (traits.contains("closes_output") || traits.contains("mute")) {
+    std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+    return 0;
   }
   std::string line;
   if (std::string second;
@@ -178,6 +234,6 @@ int main(int argc, char** argv) {
   }
   while (std::getline(std::cin, line)) handle(line);
   std::cerr << "End of input, after " << heard.back() << '\n';
-  if (traits.contains("stubborn")) sleep(300) == 0 ? _exit(0) : linger();
+  if (traits.contains("launched")) linger();
   _exit(0);
 }

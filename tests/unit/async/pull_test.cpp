@@ -97,7 +97,7 @@ TEST(Generator, ThrowsAnOperationsErrorInTheBodyAndItsOwnAtEveryLaterPull) {
   asio::io_context io;
   auto timer = endless_timer(io);
   auto items = seeing_errors(timer);
-  EXPECT_EQ(run(io, items.next()), "Operation canceled");
+  EXPECT_EQ(run(io, items.next()), make_error_code(asio::error::operation_aborted).message());
   for (int i = 0; i < 2; ++i) EXPECT_STREQ(error_of(io, items.next()).what(), "broken");
 }
 

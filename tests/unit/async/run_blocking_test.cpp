@@ -1,9 +1,9 @@
 #include <boost/asio/thread_pool.hpp>
 #include <cochat/run_blocking.hpp>
-#include <latch>
 #include <thread>
 
 #include "support/calls.hpp"
+#include "support/latch.hpp"
 
 namespace cochat::test::blocking_work {
 
@@ -20,9 +20,9 @@ class RunBlocking : public testing::Test {
     });
   }
 
-  std::latch has_started{1};
-  std::latch is_stopped{1};
-  std::latch may_end{1};
+  Latch has_started{1};
+  Latch is_stopped{1};
+  Latch may_end{1};
   std::atomic<bool> has_ended = false;
   Background call;
   asio::io_context io;

@@ -92,6 +92,9 @@ TEST_F(Tokens, ACallbackRunsOnItsOwnExecutorAndHearsOfAnyException) {
 }
 
 TEST_F(Tokens, AStackfulCoroutineLoops) {
+#ifdef __MINGW32__
+  GTEST_SKIP() << "There is no Boost.Context for MinGW here.";
+#else
   int sum = 0;
   const auto loop = [&](const asio::yield_context& yield) {
     while (const std::optional<int> item = items.async_pull(executor, yield[code])) sum += *item;
@@ -100,6 +103,7 @@ TEST_F(Tokens, AStackfulCoroutineLoops) {
   io.run();
   EXPECT_EQ(sum, 1);
   EXPECT_EQ(code, ErrorKind::truncated);
+#endif
 }
 
 TEST_F(Tokens, CancellingAPullEndsTheBody) {

@@ -11,6 +11,7 @@
 #include "backends/http/secrets.hpp"
 #include "base/base64.hpp"
 #include "base/text.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::redacting {
 
@@ -84,13 +85,12 @@ TEST(Redaction, HidesAnySecretHoweverItIsEchoed) {
           with_base64("", ':' + secret), with_base64("", "u:" + secret + '!')}) {
       ASSERT_EQ(shown("got <" + echo + "> here", secret), "got <[REDACTED]> here") << echo;
       const std::string cut = excerpt("got " + echo, 12 + random() % 20);
-      ASSERT_THAT(
-          shown(cut, secret),
-          testing::MatchesRegex(R"(got \[REDACTED\]( |%20|&#32;|&#x20;|\\u0020)*(\[\.\.\.\])?)"))
+      ASSERT_THAT(shown(cut, secret),
+                  MatchesPattern(R"(got \[REDACTED\]( |%20|&#32;|&#x20;|\\u0020)*(\[\.\.\.\])?)"))
           << cut << ' ' << secret;
     }
     ASSERT_THAT(shown("Bearer " + secret + " here", secret),
-                testing::MatchesRegex(R"(Bearer (\[REDACTED\] )+here)"))
+                MatchesPattern(R"(Bearer (\[REDACTED\] )+here)"))
         << secret;
   }
 }
@@ -108,7 +108,7 @@ TEST(Redaction, KnowsEachCredentialOfACall) {
       backends::Secrets(target, config)
           .redact(Error(ErrorKind::server,
                         "one!,two/,three four,five,six,seven,bWU6c2l4,me,plain,1", details));
-  EXPECT_THAT(error.what(), testing::MatchesRegex(R"((\[REDACTED\],){7}me,plain,1)"));
+  EXPECT_THAT(error.what(), MatchesPattern(R"((\[REDACTED\],){7}me,plain,1)"));
   EXPECT_EQ(error.details().provider_code, "[REDACTED]");
 }
 

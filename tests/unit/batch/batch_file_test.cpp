@@ -1,12 +1,14 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cochat/batch_file.hpp>
 #include <filesystem>
+#include <fstream>
 
+#include "base/open_file.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
 #include "support/json_lines.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::batch_files {
 
@@ -289,6 +291,7 @@ TEST_F(BatchFiles, OtherLinesAndSecondAnswersAreSetAside) {
 }
 
 TEST_F(BatchFiles, AnOutputThatIsRemovedOrReplacedComesBackWhole) {
+  skip_on_windows("It replaces an open file, which neither MinGW nor Wine 8 can.");
   EXPECT_EQ(run_with_edit([&](Line, Line) { std::filesystem::remove(output); }), "well");
   EXPECT_EQ(column(output, answer_pointer), numerals(3));
   EXPECT_THAT(run_with_edit([&](Line, Line two) {
@@ -300,6 +303,7 @@ TEST_F(BatchFiles, AnOutputThatIsRemovedOrReplacedComesBackWhole) {
 }
 
 TEST_F(BatchFiles, AResultReachesAReplacedOutputBeforeItIsGiven) {
+  skip_on_windows("It replaces an open file, which neither MinGW nor Wine 8 can.");
   async_generator<BatchResult> results = BatchFile(input, output).run(echo.client());
   std::filesystem::rename(folder.write("new", ""), output);
   run<std::optional<BatchResult>>(io, results.next());
@@ -308,6 +312,7 @@ TEST_F(BatchFiles, AResultReachesAReplacedOutputBeforeItIsGiven) {
 }
 
 TEST_F(BatchFiles, ResultsAreSetAsideWhenAnotherBatchHasTakenThePath) {
+  skip_on_windows("It replaces an open file, which neither MinGW nor Wine 8 can.");
   std::optional<BatchFile> other;
   const auto start_another = [&](Line, Line) {
     std::filesystem::remove(output);
@@ -327,31 +332,53 @@ TEST_F(BatchFiles, ResultsAreSetAsideWhenAnotherBatchHasTakenThePath) {
 
 #ifdef COCHAT_CAN_RUN_OUT_OF_DESCRIPTORS
 TEST_F(BatchFiles, FinishesWhenNoDescriptorIsFree) {
-  rlimit usual{};
-  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const std::size_t usual = limit_descriptors(64);
   std::vector<int> taken;
   const auto take_all = [&](Line one, Line) {
     std::filesystem::rename(folder.write("new", one + "my note"), output);
-    const rlimit few{64, usual.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &few);
     for (int copy = 0; (copy = dup(STDERR_FILENO)) >= 0;) taken.push_back(copy);
   };
   const std::string end = run_with_edit(take_all);
   for (const int copy : taken) close(copy);
-  setrlimit(RLIMIT_NOFILE, &usual);
+  limit_descriptors(usual);
   EXPECT_THAT(end, HasSubstr("out.jsonl.aside: 1"));
   EXPECT_EQ(column(output, answer_pointer), numerals(3));
 }
 #endif
 
-TEST_F(BatchFiles, KeepsTheOutputsLinkAndPermissions) {
-  namespace fs = std::filesystem;
+TEST_F(BatchFiles, AReaderOfTheOutputCostsNoAnswer) {
+  BatchFile file(input, output);
+  {
+    const std::ifstream reader(output);
+    const auto run_all = [&] { run(io, to_vector(file.run(echo.client()))); };
+    if (platform::replaces_open_files) {
+      run_all();
+    } else {
+      EXPECT_THAT(run_all, testing::ThrowsMessage<std::system_error>(HasSubstr("cannot write")));
+    }
+    EXPECT_THAT(column(output, answer_pointer), testing::UnorderedElementsAreArray(numerals(3)));
+    EXPECT_THAT(refusal(), HasSubstr("another batch is writing to it"));
+  }
+  file.put_in_order();
+  EXPECT_EQ(column(output, answer_pointer), numerals(3));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
+}
+
+TEST_F(BatchFiles, KeepsTheOutputsPermissions) {
+  for (const bool wants_private : {false, true}) {
+    std::filesystem::remove(output);
+    const bool was_private = is_private(OpenFile(output, Opening::append, wants_private).path());
+    ASSERT_TRUE(was_private || !wants_private);
+    run_file();
+    EXPECT_EQ(is_private(output), was_private);
+  }
+}
+
+TEST_F(BatchFiles, KeepsTheOutputsLink) {
   const std::string target = folder.write("target", "");
-  fs::permissions(target, fs::perms::owner_read | fs::perms::owner_write);
-  fs::create_symlink(target, output);
+  make_link(target, output);
   run_file();
   EXPECT_EQ(column(target, answer_pointer), numerals(3));
-  EXPECT_EQ(fs::status(target).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
 }  // namespace cochat::test::batch_files

@@ -84,6 +84,9 @@ TEST_F(CallTokens, ACallbackRunsOnItsOwnExecutorAfterTheEndForEachStart) {
 }
 
 TEST_F(CallTokens, AStackfulCoroutineCalls) {
+#ifdef __MINGW32__
+  GTEST_SKIP() << "There is no Boost.Context for MinGW here.";
+#else
   std::string text;
   const auto ask = [&](const asio::yield_context& yield) {
     while (!code) text += client.async_complete(executor, asking("a"), {}, yield[code]).text();
@@ -93,6 +96,7 @@ TEST_F(CallTokens, AStackfulCoroutineCalls) {
   io.run();
   EXPECT_EQ(text, "Yes.m");
   EXPECT_EQ(code, ErrorKind::quota);
+#endif
 }
 
 TEST_F(CallTokens, CancellingEndsTheCallBeforeOrAfterItBegins) {

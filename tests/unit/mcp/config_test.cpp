@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "platform/environment.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::mcp_config_test {
 
@@ -20,8 +22,8 @@ using Variables = std::map<std::string, std::string>;
 class McpConfig : public testing::Test {
  protected:
   McpConfig() {
-    setenv("COCHAT_TEST_SET", "${on}", 1);
-    setenv("COCHAT_TEST_EMPTY", "", 1);
+    set_variable("COCHAT_TEST_SET", "${on}");
+    set_variable("COCHAT_TEST_EMPTY", "");
   }
 
   std::vector<mcp::ServerConfig> load(const std::string& text) const {
@@ -53,9 +55,10 @@ TEST_F(McpConfig, ExpandsVariablesOnce) {
   const mcp::ServerConfig server =
       entry(R"("command": "${userHome}/x", "env": {"OWN": "${COCHAT_TEST_SET}"}, "args": [
       "${env:COCHAT_TEST_SET}", "${COCHAT_TEST_EMPTY}", "${COCHAT_TEST_EMPTY:-a${/}${UNSET:-b}}", "A:${OWN}", "$HOME ${1} ${"])");
-  EXPECT_EQ(server.command, std::getenv("HOME") + std::string("/x"));
+  EXPECT_EQ(server.command, platform::variable(platform::home_variable).value() + "/x");
   EXPECT_EQ(server.env.at("OWN"), "${on}");
-  EXPECT_THAT(server.args, ElementsAre("${on}", "", "a/b", "A:${OWN}", "$HOME ${1} ${"));
+  EXPECT_THAT(server.args,
+              ElementsAre("${on}", "", is_windows ? "a\\b" : "a/b", "A:${OWN}", "$HOME ${1} ${"));
 }
 
 TEST_F(McpConfig, PathsStartAtTheWorkspace) {
@@ -67,8 +70,8 @@ TEST_F(McpConfig, PathsStartAtTheWorkspace) {
       mcp::load_config(folder.write(".cursor/mcp.json", R"({"mcpServers": {"s": {
       "command": "${workspaceFolder}/run", "cwd": "src", "envFile": ".env", "env": {"F": "kept"}}}})"))
           .at(0);
-  EXPECT_EQ(server.command, folder.path("run"));
-  EXPECT_EQ(server.cwd, folder.path("src"));
+  EXPECT_EQ(std::filesystem::path(server.command), folder.path("run"));
+  EXPECT_EQ(std::filesystem::path(server.cwd), folder.path("src"));
   EXPECT_EQ(server.env, (Variables{{"A", "one two"},
                                    {"B", "a\\n#b"},
                                    {"C", "1\n2\n\""},
@@ -84,7 +87,7 @@ TEST_F(McpConfig, ReadsOnlyTheWantedServersOfAnEditorsSettings) {
       "b": {"command": "./run"}, "c": {"enabled": false}}}})");
   const auto servers = mcp::load_config(path, [](std::string_view name) { return name != "a"; });
   ASSERT_EQ(servers.size(), 1U);
-  EXPECT_EQ(servers[0].cwd + '/', folder.path());
+  EXPECT_EQ(std::filesystem::path(servers[0].cwd + '/'), folder.path());
 }
 
 TEST_F(McpConfig, AFaultNamesItsPlaceAndShowsNoValue) {

@@ -11,13 +11,13 @@
 #include "mcp/protocol/tool_names.hpp"
 #include "mcp/protocol/tool_schema.hpp"
 #include "support/errors.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::mcp_protocol_test {
 
 using namespace mcp;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::MatchesRegex;
 
 json::object object(std::string_view text) { return parse_json(text).as_object(); }
 
@@ -91,13 +91,13 @@ TEST(McpNames, FitAndEndInAHashOnlyIfTheyMust) {
   // Recordings and saved chats hold these, so they must not change.
   EXPECT_EQ(names.of(tools[2]), "s__a_b_4265197b");
   EXPECT_EQ(names.of(tools[3]), "s__a_b_7f5c4329");
-  EXPECT_THAT(names.of(tools[4]), MatchesRegex("s__n{52}_[0-9a-f]{8}"));
-  EXPECT_THAT(names.of(tools[5]), MatchesRegex("n{47}__search_[0-9a-f]{8}"));
+  EXPECT_THAT(names.of(tools[4]), MatchesPattern("s__n{52}_[0-9a-f]{8}"));
+  EXPECT_THAT(names.of(tools[5]), MatchesPattern("n{47}__search_[0-9a-f]{8}"));
 
   const std::vector<ToolNames::Key> later{{"my.docs", "résumé.get"}};
   names.add(later);
   EXPECT_EQ(names.of(tools[0]), "my_docs__r_sum__get");
-  EXPECT_THAT(names.of(later[0]), MatchesRegex("my_docs__r_sum__get_[0-9a-f]{8}"));
+  EXPECT_THAT(names.of(later[0]), MatchesPattern("my_docs__r_sum__get_[0-9a-f]{8}"));
 }
 
 TEST(McpNames, AreValidDistinctAndTheSameInAnyOrder) {
@@ -117,7 +117,7 @@ TEST(McpNames, AreValidDistinctAndTheSameInAnyOrder) {
   again.add(tools);
   std::set<std::string> given;
   for (const ToolNames::Key& tool : tools) {
-    ASSERT_THAT(names.of(tool), MatchesRegex("[A-Za-z_][A-Za-z0-9_-]{0,63}"));
+    ASSERT_THAT(names.of(tool), MatchesPattern("[A-Za-z_][A-Za-z0-9_-]{0,63}"));
     ASSERT_EQ(names.of(tool), again.of(tool));
     ASSERT_TRUE(given.insert(names.of(tool)).second);
   }
@@ -220,7 +220,7 @@ TEST(McpResults, AnImageHasTheTypeOfItsBytes) {
                           ContentPart::text("after")));
   const Message failure = output_of(object(R"({"isError": true, )" + blocks));
   EXPECT_TRUE(failure.is_error && failure.parts.empty());
-  EXPECT_THAT(failure.content, MatchesRegex("before.*image.*after"));
+  EXPECT_THAT(failure.content, MatchesPattern("before.*image.*after"));
 }
 
 }  // namespace cochat::test::mcp_protocol_test

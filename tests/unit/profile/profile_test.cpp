@@ -8,6 +8,7 @@
 #include "profile/profile_report.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::profiling {
 
@@ -246,7 +247,7 @@ TEST_F(Profile, RecordsItsSettingsAndStillTellsTheCallersObserver) {
   boost::json::object settings = measure().settings;
   EXPECT_EQ(ended, 2);
   EXPECT_THAT(std::string(settings.at("date").as_string()),
-              testing::MatchesRegex("2[0-9]{3}-..-..T..:..:..Z"));
+              MatchesPattern("2[0-9]{3}-..-..T..:..:..Z"));
   settings.erase("date");
   EXPECT_EQ(boost::json::value(settings),
             parse_json(R"({"server": "dry-run", "model": "dry-run", "concurrency": 1,

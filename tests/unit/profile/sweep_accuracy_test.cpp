@@ -99,10 +99,10 @@ TEST_P(SweepAccuracy, NineInTenAreWithinFifteenPercentOrASlowServerGetsAWarning)
     for (const ProfileReport& step : sweep.steps) minutes += step.duration.count() / 60 / count;
     if (!sweep.warnings.empty()) ++warned;
   }
-  const auto near = std::ranges::count_if(errors, [](double off) { return std::abs(off) <= 15; });
-  std::printf("%td of %d within 15%%, from %+.0f%% to %+.0f%%, %d warned, in %.0f minutes\n", near,
+  const auto close = std::ranges::count_if(errors, [](double off) { return std::abs(off) <= 15; });
+  std::printf("%td of %d within 15%%, from %+.0f%% to %+.0f%%, %d warned, in %.0f minutes\n", close,
               count, std::ranges::min(errors), std::ranges::max(errors), warned, minutes);
-  EXPECT_GE(server.capacity < 2 ? warned : near, count * 9 / 10);
+  EXPECT_GE(server.capacity < 2 ? warned : close, count * 9 / 10);
   EXPECT_LE(minutes, server.minutes);
 }
 

@@ -13,6 +13,7 @@
 #include "profile/sweep_plan.hpp"
 #include "support/async.hpp"
 #include "support/echo.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::sweeping {
 
@@ -292,7 +293,7 @@ TEST(SweepQueue, IsToldOfIfTheFirstTokenHasNoLimit) {
   SweepOptions limited;
   limited.profile.max_first_token = 1s;
   EXPECT_THAT(to_json(sweep_with(two_slots, 1, 32, limited)),
-              Not(testing::ContainsRegex("queueing|first token")));
+              Not(ContainsPattern("queueing|first token")));
 }
 
 TEST(SweepQueue, IsNotSeenWhereThereIsNone) {

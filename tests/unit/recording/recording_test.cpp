@@ -6,7 +6,9 @@
 #include <random>
 
 #include "support/files.hpp"
+#include "support/patterns.hpp"
 #include "support/scripted.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::recording_test {
 
@@ -121,7 +123,7 @@ TEST_F(Recording, PlaysEveryKindOfCallBackExactly) {
           DryRunReply().fail(full_error()), DryRunReply("One two three")});
   expect_all_calls(io, client);
   expect_all_calls(io, replay(path));
-  EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
+  EXPECT_TRUE(is_private(path));
 }
 
 TEST_F(Recording, OfVersionOneStillPlays) {
@@ -243,7 +245,7 @@ TEST_F(Recording, ThatIsDamagedAnywhereIsReadOrRefusedByLine) {
     try {
       replay(folder.write("other", bytes.replace(at, size, pieces[random() % pieces.size()])));
     } catch (const Error& error) {
-      ASSERT_THAT(error.what(), testing::ContainsRegex("other: line [0-9]+: ")) << trial;
+      ASSERT_THAT(error.what(), ContainsPattern("other: line [0-9]+: ")) << trial;
     }
   }
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "support/files.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::saved_chat_test {
 
@@ -71,17 +72,22 @@ TEST(SavedChat, NamesTheFileAndTheMistake) {
   }
 }
 
-TEST(SavedChat, ReplacesAChatThroughALinkAndLeavesNothingElse) {
+TEST(SavedChat, IsPrivateAndLeavesNothingElse) {
   const TempDir folder;
-  const std::string path = folder.write("chat", "");
+  const std::string path = folder.write("Zoë 日本", "");
   save_chat(path, ChatRequest());
   EXPECT_EQ(load_chat(path), ChatRequest());
+  EXPECT_TRUE(is_private(path));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+}
 
-  fs::create_symlink(path, folder.path("link"));
+TEST(SavedChat, ReplacesAChatThroughALink) {
+  const TempDir folder;
+  const std::string path = folder.write("chat", "");
+  make_link(path, folder.path("link"));
   const ChatRequest chat("m", {Message::user("a\tb\n\n\"c\"")});
   save_chat(folder.path("link"), chat);
   EXPECT_EQ(load_chat(path), chat);
-  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 2);
 }
 

@@ -3,6 +3,7 @@
 #include <cochat/saved_chat.hpp>
 
 #include "support/files.hpp"
+#include "support/patterns.hpp"
 #include "tool_fixture.hpp"
 #include "values/token_estimate.hpp"
 
@@ -155,7 +156,7 @@ TEST_F(Compaction, CutsAHugeResultInTheViewAlone) {
   expect_each_step_once();
   EXPECT_GT(chat->messages.at(5).content.size(), 1'000'000U);
   EXPECT_THAT(rounds.at(2).messages.back().content,
-              testing::MatchesRegex(R"(\[done 2\]x+.\[[0-9]+ bytes were cut here.*x+the end)"));
+              MatchesPattern(R"(\[done 2\]x+.\[[0-9]+ bytes were cut here.*x+the end)"));
 }
 
 TEST_F(Compaction, SummarisesARoundWhoseCallsAreTooLarge) {

@@ -3,6 +3,7 @@
 #include <cochat/think_tags.hpp>
 #include <set>
 
+#include "support/patterns.hpp"
 #include "tool_fixture.hpp"
 
 namespace cochat::test::tool_loop_test {
@@ -141,7 +142,7 @@ TEST_F(ToolLoop, MakesUpIdsThatAreMissingOrRepeated) {
     ids.insert(chat->messages[1].tool_calls.at(i).id);
     EXPECT_EQ(chat->messages.at(2 + i).tool_call_id, chat->messages[1].tool_calls[i].id);
   }
-  const auto made_up = testing::MatchesRegex("call_cochat_[0-9a-f]{24}");
+  const auto made_up = MatchesPattern("call_cochat_[0-9a-f]{24}");
   EXPECT_THAT(ids, ElementsAre("call10001", made_up, made_up));
 }
 

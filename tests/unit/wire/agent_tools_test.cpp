@@ -1,6 +1,7 @@
 #include <random>
 
 #include "crossing.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::agent_tools {
 
@@ -120,7 +121,7 @@ TEST(AgentTools, NamesThatWouldMeetOrAreTooLongStayApartInAnyOrder) {
   };
   const std::vector<std::string> names = names_of();
   EXPECT_EQ(std::set(names.begin(), names.end()).size(), 6U);
-  EXPECT_THAT(names, testing::Each(testing::MatchesRegex("[A-Za-z0-9_-]{1,64}")));
+  EXPECT_THAT(names, testing::Each(MatchesPattern("[A-Za-z0-9_-]{1,64}")));
   EXPECT_EQ(names.back(), "a__b__c");
   std::ranges::reverse(tools);
   EXPECT_THAT(names_of(), testing::ElementsAreArray(names.rbegin(), names.rend()));

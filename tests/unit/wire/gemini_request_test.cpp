@@ -1,5 +1,6 @@
 #include "crossing.hpp"
 #include "support/gemini.hpp"
+#include "support/patterns.hpp"
 
 namespace cochat::test::gemini_requests {
 
@@ -96,9 +97,8 @@ TEST(GeminiTurn, IsLeftOutOfOtherDialectsByName) {
   for (const char* other : {"chat", "responses", "messages"}) {
     const wire::EncodedRequest sent = dialect_named(other).encode(
         ChatRequest({Message::user("Hi"), answer_of(whole_turn)}), {}, wire::Operation::stream);
-    EXPECT_THAT(sent.body,
-                testing::AllOf(HasSubstr("I look.So."),
-                               testing::Not(testing::ContainsRegex("Signature|Hm|search"))));
+    EXPECT_THAT(sent.body, testing::AllOf(HasSubstr("I look.So."),
+                                          testing::Not(ContainsPattern("Signature|Hm|search"))));
     EXPECT_THAT(sent.dropped, ElementsAre("reasoning", "server_tool", "media"));
   }
 }

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "support/patterns.hpp"
 #include "turn_events.hpp"
 
 namespace cochat::test::turn_tests {
@@ -212,7 +213,7 @@ TEST(CallIds, ThoseForMessagesAreCleanUniqueAndTheSameOnEveryTurn) {
   std::set<std::string> ids;
   for (std::size_t i = 0; i < 10; ++i) {
     const std::string id(sent.at(i / 2 * 2).at("content").at(i % 2).at("id").as_string());
-    EXPECT_THAT(id, testing::MatchesRegex("[a-zA-Z0-9_-]+"));
+    EXPECT_THAT(id, MatchesPattern("[a-zA-Z0-9_-]+"));
     EXPECT_EQ(sent.at(i / 2 * 2 + 1).at("content").at(i % 2).at("tool_use_id").as_string(), id);
     ids.insert(id);
   }

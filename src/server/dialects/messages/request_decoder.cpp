@@ -117,7 +117,7 @@ void read_tools(RequestReader& reader, const RequestField& body) {
 
   const RequestField choice = body["tool_choice"];
   if (!choice) return;
-  const auto* mode = std::ranges::find(tool_choice_types, choice["type"].text());
+  const auto mode = std::ranges::find(tool_choice_types, choice["type"].text());
   if (mode == tool_choice_types.end()) return reader.keep_others_of("tool_choice", {});
   request.tool_choice.emplace(static_cast<ToolChoice::Mode>(mode - tool_choice_types.begin()));
   if (*mode == "tool") request.tool_choice->name = choice["name"].required_text();

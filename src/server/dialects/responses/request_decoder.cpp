@@ -149,7 +149,7 @@ void read_functions(RequestReader& reader, const RequestField& body) {
   request.parallel_tool_calls = body["parallel_tool_calls"].flag();
 
   const RequestField choice = body["tool_choice"];
-  const auto* mode = std::ranges::find(tool_choice_modes, text_of(choice.get()));
+  const auto mode = std::ranges::find(tool_choice_modes, text_of(choice.get()));
   if (mode != tool_choice_modes.end()) {
     request.tool_choice.emplace(static_cast<ToolChoice::Mode>(mode - tool_choice_modes.begin()));
   } else if (text_of(member(choice.get(), "type")) == "function") {
@@ -160,7 +160,7 @@ void read_functions(RequestReader& reader, const RequestField& body) {
 }
 
 void read_text_format(RequestReader& reader, const RequestField& wire) {
-  const auto* type = std::ranges::find(response_format_types, wire["type"].text());
+  const auto type = std::ranges::find(response_format_types, wire["type"].text());
   if (type == response_format_types.end()) return reader.keep_others_of("text", {});
   if (*type == "text") return;
   ResponseFormat& format = reader.request().response_format.emplace(

@@ -1,0 +1,106 @@
+// The console edits a line and keeps the history by itself.
+
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+
+#include <boost/nowide/convert.hpp>
+#include <cstdlib>
+#include <vector>
+
+#include "../terminal.hpp"
+
+namespace repl::terminal {
+namespace {
+
+const UINT usual_code_page = GetConsoleOutputCP();
+
+HANDLE handle_of(std::FILE* stream) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number.
+  return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
+}
+
+/// Whether a character waits, or comes within a moment, as the next part of a paste does. It drops
+/// other events before that, such as the release of a key.
+bool has_more_input() {
+  INPUT_RECORD event{};
+  const KEY_EVENT_RECORD& key = event.Event.KeyEvent;
+  DWORD count = 0;
+  while (WaitForSingleObject(handle_of(stdin), 30) == WAIT_OBJECT_0 &&
+         PeekConsoleInputW(handle_of(stdin), &event, 1, &count) != 0 && count == 1) {
+    if (event.EventType == KEY_EVENT && key.bKeyDown != 0 && key.uChar.UnicodeChar != 0)
+      return true;
+    ReadConsoleInputW(handle_of(stdin), &event, 1, &count);
+  }
+  return false;
+}
+
+Line read_console() {
+  std::wstring units(std::size_t{1} << 18, L'\0');  // The console takes no longer line.
+  DWORD size = 0;
+  CONSOLE_READCONSOLE_CONTROL ends_at_ctrl_d{sizeof ends_at_ctrl_d, 0, 1U << 4, 0};
+  SetLastError(ERROR_SUCCESS);
+  ReadConsoleW(handle_of(stdin), units.data(), static_cast<DWORD>(units.size()), &size,
+               &ends_at_ctrl_d);
+  Line line;
+  if (GetLastError() == ERROR_OPERATION_ABORTED) line.end = Line::interrupted;
+  units.resize(size);
+  if (!units.ends_with(L'\n')) show("\n");
+  if (line.end == Line::interrupted || units.empty() || units[0] == L'\x04' || units[0] == L'\x1a')
+    return line;
+  line.end = Line::entered;
+  line.text = boost::nowide::narrow(units.substr(0, units.find_first_of(L"\r\n\x04")));
+  return line;
+}
+
+}  // namespace
+
+void prepare() {
+  SetConsoleOutputCP(CP_UTF8);
+  for (std::FILE* stream : {stdin, stdout, stderr}) {
+    _setmode(_fileno(stream), _O_BINARY);
+    if (DWORD mode = 0; stream != stdin && GetConsoleMode(handle_of(stream), &mode) != 0)
+      SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  }
+}
+
+bool is_terminal(std::FILE* stream) {
+  DWORD mode = 0;
+  return GetConsoleMode(handle_of(stream), &mode) != 0;
+}
+
+void keep_from_this_thread(int) {}
+
+const char* home() { return std::getenv("USERPROFILE"); }
+
+void start_editing() {}
+
+void restore() { SetConsoleOutputCP(usual_code_page); }
+
+/// The console marks no paste. Lines that come with no pause between them are taken for one.
+Line edit_line(const char* prompt) {
+  show(prompt);
+  Line line = read_console();
+  bool is_paste = false;
+  while (line.end == Line::entered && has_more_input()) {
+    const Line next = read_console();
+    line.end = next.end;
+    line.text += '\n' + next.text;
+    is_paste = true;
+  }
+  if (is_paste) line.first_paste = line.last_paste = line.text;
+  return line;
+}
+
+Line ask(const char* prompt) {
+  std::vector<INPUT_RECORD> earlier;
+  DWORD count = 0;
+  while (has_more_input()) ReadConsoleInputW(handle_of(stdin), &earlier.emplace_back(), 1, &count);
+  Line answer = edit_line(prompt);
+  WriteConsoleInputW(handle_of(stdin), earlier.data(), static_cast<DWORD>(earlier.size()), &count);
+  return answer;
+}
+
+void remember(const std::string&) {}
+
+}  // namespace repl::terminal

@@ -1,0 +1,34 @@
+#pragma once
+
+// Asio needs Winsock's header before the rest.
+#include <winsock2.h>
+// The others need this one.
+#include <windows.h>
+
+#include <algorithm>
+#include <boost/nowide/convert.hpp>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+
+#include "platform/file.hpp"
+
+namespace cochat::platform {
+
+using boost::nowide::narrow;
+using boost::nowide::widen;
+
+struct HandleCloser {
+  void operator()(HANDLE handle) const noexcept { CloseHandle(handle); }
+};
+using OwnHandle = std::unique_ptr<void, HandleCloser>;
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number.
+inline HANDLE native(FileHandle file) noexcept { return reinterpret_cast<HANDLE>(file); }
+
+/// As much of `size` as one call takes.
+inline DWORD call_size(std::size_t size) noexcept {
+  return static_cast<DWORD>(std::min<std::size_t>(size, 1U << 30));
+}
+
+}  // namespace cochat::platform
