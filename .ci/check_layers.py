@@ -77,7 +77,7 @@ PLATFORM_CODE = re.compile(
     r"|__builtin_|__attribute__|vector_size|asio(::|/)(posix|windows)"
 )
 # On Windows these may go through the program's code page, which only the command can choose.
-CODE_PAGE_CODE = re.compile(r"\bgetenv\b|\.string\(\)|\b[io]?fstream\b|\bfopen\b")
+CODE_PAGE_CODE = re.compile(r"\bgetenv\b|\.string\(\)|\bfopen\b")
 # The public headers that do not speak of chat. A transport may reach no other.
 CHATLESS = re.compile(r"include/cochat/(error|headers|limits|network|text|detail/\w+)\.hpp")
 
@@ -122,7 +122,7 @@ def faults_of(path: str, sources: Sources) -> Iterator[str]:
         if found := PLATFORM_CODE.search(code):
             yield f"{path}: {found[0]} belongs in src/platform"
         if folder not in PROGRAMS and (found := CODE_PAGE_CODE.search(code)):
-            yield f"{path}: {found[0]} is not Unicode on Windows; see src/base/path.hpp"
+            yield f"{path}: {found[0]} is not Unicode on Windows; see src/platform/path.hpp"
     chains, seen = [[path]], {path}
     for chain in chains:
         for header in includes_of(chain[-1], sources):

@@ -17,7 +17,8 @@ declare -A packages=(
   [package]="dpkg-dev file git pkg-config"
   [released]="libedit-dev"
   [windows_compiler]="g++-mingw-w64-x86-64-posix"
-  [windows]="googletest libz-mingw-w64-dev lld-19 llvm-19 python3 wine wine64 xz-utils"
+  [windows]="googletest libz-mingw-w64-dev lld-19 llvm-19 python3 wine wine64
+             wine64-preloader xz-utils"
   [libcxx_compiler]="clang-22"
   [libcxx]="googletest libboost-context1.81-dev python3"
   [aarch64_compiler]="g++-aarch64-linux-gnu"

@@ -11,9 +11,9 @@
 
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/path.hpp"
 
 namespace cochat {
 namespace {

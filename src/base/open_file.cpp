@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "base/path.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::inline base {
 namespace {
@@ -37,7 +37,7 @@ platform::FileStatus OpenFile::status() const {
 
 bool OpenFile::is_at(const std::string& path) const {
   const std::optional<platform::FileStatus> named = platform::status_at(path_of(path));
-  return named && named->identity == status().identity;
+  return named && named->is_same_file(status());
 }
 
 std::array<std::int64_t, 3> OpenFile::version() const {

@@ -11,10 +11,10 @@
 
 #include "base/errors.hpp"
 #include "base/json_file.hpp"
-#include "base/path.hpp"
 #include "batch/batch_output.hpp"
 #include "batch/line_reader.hpp"
 #include "batch/request_line.hpp"
+#include "platform/path.hpp"
 
 namespace cochat {
 namespace batching {

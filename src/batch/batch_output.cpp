@@ -7,10 +7,10 @@
 
 #include "base/errors.hpp"
 #include "base/hash.hpp"
-#include "base/path.hpp"
 #include "batch/line_reader.hpp"
 #include "batch/output_rewrite.hpp"
 #include "batch/request_line.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::batching {
 namespace {

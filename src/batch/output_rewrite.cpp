@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <system_error>
 
-#include "base/path.hpp"
 #include "batch/line_reader.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::batching {
 namespace {

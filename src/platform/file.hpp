@@ -31,13 +31,20 @@ struct FileStatus {
   bool is_regular = false;
   std::uint64_t size = 0;
   std::array<std::int64_t, 2> written_at{};
-  std::array<std::uint64_t, 3> identity{};  ///< The same for all names of one file.
+  std::uint64_t volume = 0;  ///< Wine gives 0 for a file that was renamed while it was open.
+  std::array<std::uint64_t, 2> number{};
+
+  bool is_same_file(const FileStatus& other) const {
+    return number == other.number && (volume == other.volume || volume == 0 || other.volume == 0);
+  }
 };
 
 /// Whether `replace_file()` can take the place of a file that is open.
 extern const bool replaces_open_files;
 
 std::error_code last_error() noexcept;
+/// The system's error of that number, as a `std::errc` where one fits.
+std::error_code error_numbered(int code) noexcept;
 
 /// With `is_private`, only its owner can read a new file.
 FileHandle open_file(const std::filesystem::path& path, Opening opening, bool is_private);

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "base/path.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::process {
 namespace {

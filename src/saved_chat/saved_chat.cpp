@@ -9,7 +9,7 @@
 #include "base/json_access.hpp"
 #include "base/json_file.hpp"
 #include "base/open_file.hpp"
-#include "base/path.hpp"
+#include "platform/path.hpp"
 
 namespace cochat {
 namespace saving {

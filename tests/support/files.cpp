@@ -1,10 +1,12 @@
 #include "support/files.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 #include <sstream>
 #include <stdexcept>
 #include <system_error>
+#include <vector>
 
 #include "support/system.hpp"
 
@@ -23,29 +25,36 @@ std::string program_path(std::string_view name) {
          (is_windows ? ".exe" : "");
 }
 
-std::string read_file(const std::filesystem::path& path) {
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path.string());
+std::string read_file(const std::string& path) {
+  const std::ifstream file(path_of(path), std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path);
   std::ostringstream bytes;
   bytes << file.rdbuf();
   return std::move(bytes).str();
 }
 
 TempDir::TempDir() {
+  std::filesystem::path made;
   do {
-    path_ = std::filesystem::temp_directory_path() /
-            ("cochat-" + std::to_string(std::random_device()()));
-  } while (!std::filesystem::create_directory(path_));
-  std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
+    made = std::filesystem::temp_directory_path() /
+           ("cochat-" + std::to_string(std::random_device()()));
+  } while (!create_directory(made));
+  permissions(made, std::filesystem::perms::owner_all);
+  path_ = path_text(made) + '/';
+  std::ranges::replace(path_, '\\', '/');
 }
 
+// MinGW's `remove_all()` never returns if a file is in use.
 TempDir::~TempDir() {
   std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  std::vector<std::filesystem::path> all{path_of(path_)};
+  for (const auto& each : std::filesystem::recursive_directory_iterator(all[0], ignored))
+    all.push_back(each.path());
+  for (; !all.empty(); all.pop_back()) std::filesystem::remove(all.back(), ignored);
 }
 
 std::string TempDir::write(std::string_view name, std::string_view bytes) const {
-  std::ofstream(path_ / name, std::ios::binary) << bytes;
+  std::ofstream(path_of(path(name)), std::ios::binary) << bytes;
   return path(name);
 }
 

@@ -23,7 +23,7 @@ class Listening : public Process {
 
   std::string url() const {
     const std::size_t start = first_line_.find("http://");
-    return first_line_.substr(start, first_line_.find('\n') - start);
+    return first_line_.substr(start, first_line_.find_first_of("\r\n") - start);
   }
   unsigned short port() const {
     return static_cast<unsigned short>(std::stoi(url().substr(url().rfind(':') + 1)));

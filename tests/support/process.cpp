@@ -30,6 +30,16 @@ Finished run_program(const std::vector<std::string>& command, const Environment&
   return Process(command, environment, !input.empty()).finish(input);
 }
 
+Finished run_example(std::vector<std::string> command, const Environment& environment) {
+  command[0] = program_path(command[0]);
+  Finished example = run_program(command, environment);
+  if (is_windows) {
+    std::erase(example.out, '\r');
+    std::erase(example.err, '\r');
+  }
+  return example;
+}
+
 Finished run_cochat(std::vector<std::string> arguments, const Environment& environment,
                     std::string_view input) {
   arguments.insert(arguments.begin(), program_path("cochat"));

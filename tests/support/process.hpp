@@ -64,6 +64,8 @@ class Process {
 /// Runs a program to its end.
 Finished run_program(const std::vector<std::string>& command, const Environment& environment = {},
                      std::string_view input = "");
+/// Runs one of this build's examples. On Windows they write CRLF, which is given as LF.
+Finished run_example(std::vector<std::string> command, const Environment& environment);
 /// Runs this build's `cochat` command to its end.
 Finished run_cochat(std::vector<std::string> arguments, const Environment& environment = {},
                     std::string_view input = "");

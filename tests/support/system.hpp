@@ -46,7 +46,7 @@ inline void make_link(const std::filesystem::path& target, const std::filesystem
   std::filesystem::create_symlink(target, link);
 }
 /// Whether only its owner can read the file.
-bool is_private(const std::filesystem::path& file);
+bool is_private(const std::string& file);
 
 void kill_process(std::int64_t process);
 /// Waits until a process that need not be a child has ended, or gives false after a minute.

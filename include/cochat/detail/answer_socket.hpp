@@ -62,6 +62,7 @@ class AnswerStream final : public AnswerSocket {
   void reset() override {
     boost::system::error_code ignored;
     socket_->set_option(boost::asio::socket_base::linger(true, 0), ignored);
+    socket_->cancel(ignored);  // Under Wine, closing does not end a write.
     socket_->close(ignored);
   }
 

@@ -17,6 +17,7 @@
 #include "cli/table/csv_file.hpp"
 #include "cli/table/json_numbers.hpp"
 #include "platform/file.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -56,7 +57,9 @@ boost::json::value value_at(const boost::json::value& json, std::string_view poi
 /// The results in an output that is in input order.
 class OrderedResults {
  public:
-  explicit OrderedResults(const std::string& path) : lines_(path, std::ios::binary) { read_next(); }
+  explicit OrderedResults(const std::string& path) : lines_(path_of(path), std::ios::binary) {
+    read_next();
+  }
 
   /// The line for the next row, which has this id. Without an answer it has an error's message.
   boost::json::value take(const std::string& id) {
@@ -106,17 +109,18 @@ AnswerTable::AnswerTable(std::string path, const std::string& input, std::string
   } else if (ending != ".jsonl" && ending != ".ndjson") {
     throw UsageError("--table: the name must end in .csv, .tsv or .jsonl");
   }
-  const fs::path place = fs::weakly_canonical(fs::absolute(path_));
+  const fs::path place = fs::weakly_canonical(fs::absolute(path_of(path_)));
   const std::optional<platform::FileStatus> table = platform::status_at(place);
   const auto refuse_to_be = [&](const std::string& other, const auto& status) {
     std::error_code absent;
-    if ((table && status && table->identity == status->identity) ||
-        place == fs::weakly_canonical(fs::absolute(other), absent)) {
+    if ((table && status && table->is_same_file(*status)) ||
+        place == fs::weakly_canonical(fs::absolute(path_of(other)), absent)) {
       throw UsageError("--table would overwrite " + other + "; name another file");
     }
   };
   if (input == "-") refuse_to_be("standard input", platform::status_of(platform::handle_of(stdin)));
-  for (const std::string& other : {input, output_}) refuse_to_be(other, platform::status_at(other));
+  for (const std::string& other : {input, output_})
+    refuse_to_be(other, platform::status_at(path_of(other)));
   if (!platform::is_writable(table ? place : place.parent_path())) {
     const std::error_code cause = platform::last_error();
     throw UsageError("cannot write " + path_ + ": " + cause.message());
@@ -134,7 +138,7 @@ void AnswerTable::write(RowRequests& rows, bool has_json) const {
   for (auto& cell : header) cell.value() = cell.key();
 
   OrderedResults results(output_);
-  std::ofstream table(path_, std::ios::binary);
+  std::ofstream table(path_of(path_), std::ios::binary);
   // Without the mark, Excel takes the text for the system's own encoding.
   if (separator_ != 0) table << "\xEF\xBB\xBF" << line_of(header, columns);
   rows.rewind();

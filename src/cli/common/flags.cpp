@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cli/common/input.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -94,7 +95,7 @@ void RequestFlags::apply_to(ChatRequest& request) const {
 void refuse_to_overwrite(const std::string& output, const std::optional<std::string>& kept,
                          const std::string& role) {
   std::error_code missing;
-  if (kept && std::filesystem::equivalent(output, *kept, missing)) {
+  if (kept && std::filesystem::equivalent(path_of(output), path_of(*kept), missing)) {
     throw UsageError(output + " is " + role + ", and would be overwritten");
   }
 }

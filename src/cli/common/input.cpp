@@ -6,6 +6,7 @@
 
 #include "platform/console.hpp"
 #include "platform/file.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -21,7 +22,7 @@ void check_read(bool succeeded, const std::string& name) {
 Input::Input(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       file_(path == "-" ? platform::duplicate(platform::handle_of(stdin))
-                        : platform::open_file(path, platform::Opening::read, false)) {
+                        : platform::open_file(path_of(path), platform::Opening::read, false)) {
   check_read(file_.get() != platform::no_file, name_);
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "platform/path.hpp"
+
 namespace cochat::cli {
 namespace {
 
@@ -65,7 +67,7 @@ std::string read_text(const std::string& path, const std::string& encoding) {
 
 TextFile::TextFile(const std::string& path, std::string encoding, bool is_copied)
     : file_(path), encoding_(std::move(encoding)) {
-  if (is_copied || path == "-" || !std::filesystem::is_regular_file(path)) file_.copy();
+  if (is_copied || path == "-" || !is_regular_file(path_of(path))) file_.copy();
   rewind();
 }
 

@@ -19,6 +19,7 @@
 #include "cli/common/process.hpp"
 #include "cli/common/progress.hpp"
 #include "cli/common/terminal.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -48,7 +49,7 @@ class ReportFile {
     flags.server.protect_recording(path);
     refuse_to_overwrite(*path, flags.input, "the input");
     path_ = *path;
-    stream_.open(path_, std::ios::binary);
+    stream_.open(path_of(path_), std::ios::binary);
     if (!stream_) throw UsageError("cannot write " + path_ + ": " + std::strerror(errno));
   }
 

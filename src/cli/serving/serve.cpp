@@ -21,6 +21,7 @@
 #include "cli/common/terminal.hpp"
 #include "cli/serving/call_log.hpp"
 #include "cli/serving/metrics.hpp"
+#include "platform/path.hpp"
 #include "platform/program.hpp"
 
 namespace cochat::cli {
@@ -153,7 +154,7 @@ class Host {
   boost::json::object reload() try {
     const std::optional<std::string>& path = service_->config_path;
     if (!path) return failed_reload("there is no --config to read");
-    if (*path == "-" || std::filesystem::is_other(*path))
+    if (*path == "-" || is_other(path_of(*path)))
       return failed_reload(*path + " can be read only once");
     const Setup setup = service_->make_setup(executors_);
     server_->reload(setup.clients, setup.callers);

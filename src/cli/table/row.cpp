@@ -5,9 +5,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/nowide/convert.hpp>
 #include <cochat/json.hpp>
-#include <filesystem>
 
 #include "cli/table/json_numbers.hpp"
+#include "platform/path.hpp"
 #include "platform/program.hpp"
 
 namespace cochat::cli {
@@ -17,7 +17,7 @@ std::wstring fold_case(const std::string& name) {
 }
 
 std::string extension_of(const std::string& path) {
-  return boost::to_lower_copy(std::filesystem::path(path).extension().string());
+  return boost::to_lower_copy(path_text(path_of(path).extension()));
 }
 
 const boost::json::value* find_cell(const Row& row, const std::string& name) {

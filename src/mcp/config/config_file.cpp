@@ -7,9 +7,9 @@
 #include "base/errors.hpp"
 #include "base/json_access.hpp"
 #include "base/json_file.hpp"
-#include "base/path.hpp"
 #include "mcp/config/check.hpp"
 #include "mcp/config/variables.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::mcp {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "base/errors.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/environment.hpp"
+#include "platform/path.hpp"
 
 namespace cochat::mcp {
 namespace {

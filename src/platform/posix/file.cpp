@@ -7,6 +7,8 @@
 
 #include <cerrno>
 
+#include "platform/path.hpp"
+
 namespace cochat::platform {
 namespace {
 
@@ -21,7 +23,8 @@ FileStatus portable_status(const struct stat& status) {
   return {S_ISREG(status.st_mode),
           static_cast<std::uint64_t>(status.st_size),
           {time.tv_sec, time.tv_nsec},
-          {static_cast<std::uint64_t>(status.st_dev), status.st_ino}};
+          static_cast<std::uint64_t>(status.st_dev),
+          {status.st_ino, 0}};
 }
 
 /// Makes a read or a write again if a signal has interrupted it.
@@ -36,7 +39,13 @@ std::optional<std::size_t> transferred(Transfer transfer) {
 
 const bool replaces_open_files = true;
 
-std::error_code last_error() noexcept { return {errno, std::generic_category()}; }
+std::filesystem::path path_of(std::string_view text) { return text; }
+
+std::string path_text(const std::filesystem::path& path) { return path.native(); }
+
+std::error_code error_numbered(int code) noexcept { return {code, std::generic_category()}; }
+
+std::error_code last_error() noexcept { return error_numbered(errno); }
 
 FileHandle open_file(const std::filesystem::path& path, Opening opening, bool is_private) {
   int flags = opening == Opening::read ? O_RDONLY : O_RDWR | O_APPEND | O_CREAT;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "platform/path.hpp"
 #include "platform/windows/api.hpp"
 
 namespace cochat::platform {
@@ -68,8 +69,14 @@ HANDLE create_private(const wchar_t* path, DWORD access, DWORD disposition, DWOR
 // Windows 10 can, but only on NTFS, and Wine 8 cannot.
 const bool replaces_open_files = false;
 
-std::error_code last_error() noexcept {
-  const std::error_code own(static_cast<int>(GetLastError()), std::system_category());
+std::filesystem::path path_of(std::string_view text) { return widen(text.data(), text.size()); }
+
+std::string path_text(const std::filesystem::path& path) { return narrow(path.native()); }
+
+std::error_code last_error() noexcept { return error_numbered(static_cast<int>(GetLastError())); }
+
+std::error_code error_numbered(int code) noexcept {
+  const std::error_code own(code, std::system_category());
   if (own.value() == ERROR_SHARING_VIOLATION) return own;  // Its words say more than EACCES's.
   if (own.value() == ERROR_NO_DATA) return std::make_error_code(std::errc::broken_pipe);
   if (own.value() == is_folder) return std::make_error_code(std::errc::is_a_directory);
@@ -80,7 +87,7 @@ std::error_code last_error() noexcept {
 }
 
 FileHandle open_file(const std::filesystem::path& path, Opening opening, bool is_private) {
-  if (opening == Opening::read && path == "/dev/stdin") return duplicate(handle_of(stdin));
+  if (opening == Opening::read && path == L"/dev/stdin") return duplicate(handle_of(stdin));
   DWORD access = GENERIC_READ;
   DWORD disposition = OPEN_EXISTING;
   if (opening != Opening::read) {
@@ -115,16 +122,15 @@ std::optional<FileStatus> status_of(FileHandle file) noexcept {
   if (GetFileType(native(file)) != FILE_TYPE_DISK) return FileStatus();
   BY_HANDLE_FILE_INFORMATION facts{};
   if (GetFileInformationByHandle(native(file), &facts) == 0) return std::nullopt;
-  FileStatus status{
-      (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == 0,
-      joined(facts.nFileSizeHigh, facts.nFileSizeLow),
-      {facts.ftLastWriteTime.dwHighDateTime, facts.ftLastWriteTime.dwLowDateTime},
-      {facts.dwVolumeSerialNumber, joined(facts.nFileIndexHigh, facts.nFileIndexLow)}};
+  FileStatus status{(facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == 0,
+                    joined(facts.nFileSizeHigh, facts.nFileSizeLow),
+                    {facts.ftLastWriteTime.dwHighDateTime, facts.ftLastWriteTime.dwLowDateTime},
+                    facts.dwVolumeSerialNumber,
+                    {joined(facts.nFileIndexHigh, facts.nFileIndexLow), 0}};
   // That index is not unique on ReFS, and FAT has no other.
-  FILE_ID_INFO id{};
-  static_assert(sizeof id == sizeof status.identity);
-  if (GetFileInformationByHandleEx(native(file), FileIdInfo, &id, sizeof id) != 0)
-    std::memcpy(status.identity.data(), &id, sizeof id);
+  if (FILE_ID_INFO id{};
+      GetFileInformationByHandleEx(native(file), FileIdInfo, &id, sizeof id) != 0)
+    std::memcpy(status.number.data(), &id.FileId, sizeof status.number);
   return status;
 }
 

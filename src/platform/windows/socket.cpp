@@ -22,6 +22,9 @@ void probe_when_idle(SocketHandle socket, int idle_seconds, int interval_seconds
 void tune_for_streaming(SocketHandle socket) noexcept {
   u_long on = 1;
   setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, reinterpret_cast<const char*>(&on), sizeof on);
+  const int most_queued = 256 << 10;  // It also holds what is on its way.
+  setsockopt(socket, SOL_SOCKET, SO_SNDBUF, reinterpret_cast<const char*>(&most_queued),
+             sizeof most_queued);
   // There is no MSG_DONTWAIT. Asio's own blocking calls still wait on such a socket.
   ioctlsocket(socket, FIONBIO, &on);
 }

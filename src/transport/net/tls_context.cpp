@@ -11,9 +11,10 @@
 #include <system_error>
 
 #include "base/errors.hpp"
-#include "base/path.hpp"
 #include "platform/certificates.hpp"
 #include "platform/environment.hpp"
+#include "platform/file.hpp"
+#include "platform/path.hpp"
 #include "transport/net/tls_engine.hpp"
 
 namespace cochat::transport {
@@ -117,7 +118,7 @@ OpenSslPtr<X509_STORE> trust_store(const TlsConfig& config) {
 std::string take_openssl_reason() {
   const unsigned long code = ERR_get_error();
   ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(code)) return std::generic_category().message(ERR_GET_REASON(code));
+  if (ERR_SYSTEM_ERROR(code)) return platform::error_numbered(ERR_GET_REASON(code)).message();
   const char* reason = ERR_reason_error_string(code);
   return reason != nullptr ? reason : "no reason was given";
 }

@@ -6,6 +6,7 @@
 #include <boost/asio/use_future.hpp>
 
 #include "support/calls.hpp"
+#include "support/system.hpp"
 #include "support/versions.hpp"
 
 namespace cochat::test::no_strand {
@@ -108,7 +109,7 @@ TEST(AnotherContext, RunsACallAndLeavesItsConnectionToTheClient) {
   }
   EXPECT_EQ(ask(home, client), "hi");
   home.run();
-  EXPECT_EQ(server.connections(), 1U);
+  EXPECT_EQ(server.connections(), is_under_wine() ? 3U : 1U);  // Wine cannot move a socket.
 
   asio::io_context other;
   CallOptions hasty;

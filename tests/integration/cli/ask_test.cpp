@@ -85,7 +85,7 @@ TEST(Ask, CtrlCKeepsThePartialAnswerAndHangsUp) {
 
 TEST(Hello, StreamsAnAnswer) {
   const ScriptServer server(answer_with("Hello, hola, hej"));
-  EXPECT_EQ(run_program({program_path("hello")}, pointing_at(server)).out, "Hello, hola, hej\n");
+  EXPECT_EQ(run_example({"hello"}, pointing_at(server)).out, "Hello, hola, hej\n");
 }
 
 TEST(Resilient, RetriesAndKeepsAPartialAnswer) {
@@ -93,7 +93,7 @@ TEST(Resilient, RetriesAndKeepsAPartialAnswer) {
     exchange.respond(exchange.number == 1 ? 503 : 200, text_event("half"),
                      {{"retry-after-ms", "1"}});
   });
-  const Finished done = run_program({program_path("resilient")}, pointing_at(server));
+  const Finished done = run_example({"resilient"}, pointing_at(server));
   EXPECT_EQ(done.out, "half\n");
   EXPECT_THAT(done.err, testing::AllOf(HasSubstr("retry in 1 ms"), HasSubstr("truncated")));
 }

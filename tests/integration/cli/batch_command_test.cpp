@@ -129,7 +129,7 @@ TEST(BatchExample, PrintsEachAnswerOrErrorInOrder) {
   const ScriptServer server([](Exchange& exchange) {
     prompt_of(exchange).ends_with("b") ? exchange.respond(400, "No") : echo_whole(exchange);
   });
-  const Finished run = run_program({program_path("batch_prompts"), "a", "b", "c"},
+  const Finished run = run_example({"batch_prompts", "a", "b", "c"},
                                    {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
   EXPECT_THAT(run.out, MatchesPattern("a: Define in one line: a\n"
                                       "b: failed, invalid_request: .*\n"

@@ -250,8 +250,8 @@ TEST(SweepCommand, CtrlCStillReportsTheFinishedSteps) {
 
 TEST(MeasureExample, TimesOneAnswerAndThenTwenty) {
   const ScriptServer server(answer_with("hello"));
-  const Finished run = run_program({program_path("measure")},
-                                   {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
+  const Finished run =
+      run_example({"measure"}, {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
   EXPECT_THAT(run.out, MatchesPattern("hello\nfirst token after .*\n20 calls, 0 failed.*"));
 }
 

@@ -22,7 +22,7 @@ const std::string word = "Zoë 日本 😀";
 
 class Unicode : public testing::Test {
  protected:
-  Unicode() { std::filesystem::create_directory(folder.path(word)); }
+  Unicode() { create_directory(path_of(folder.path(word))); }
 
   std::string path(const std::string& name) const { return folder.path(word + '/' + name); }
   std::string write(const std::string& name, std::string_view bytes) const {
@@ -34,7 +34,7 @@ class Unicode : public testing::Test {
   }
 
   TempDir folder;
-  ScriptServer server{echo_whole};
+  ScriptServer server{echo_within_limit};
 };
 
 // On Windows this program has no manifest, and so a code page that lacks these letters.
@@ -51,7 +51,7 @@ TEST_F(Unicode, TheLibraryNeedsNoHelpWithPathsAndVariables) {
   unset_variable("OPENAI_MODEL");
   EXPECT_EQ(config.model, word);
   EXPECT_EQ(child.command, word);
-  EXPECT_EQ(std::filesystem::path(child.cwd), path(word));
+  EXPECT_EQ(path_of(child.cwd), path_of(path(word)));
 
   asio::io_context io;
   ask(io, with_recording(Client(io.get_executor(), config), path("calls")));
@@ -68,7 +68,7 @@ TEST_F(Unicode, TheCommandPassesTextOnByteForByte) {
 }
 
 TEST_F(Unicode, ABatchReadsAndWritesSuchFiles) {
-  const Finished run = cochat({"batch", write("ïn.csv", "ÄRGER\n" + word + '\n'), "--prompt",
+  const Finished run = cochat({"batch", write("ïn.csv", "ÄRGER\n" + word + '\n'), "--template",
                                "{ärger}", "-o", path("öut.jsonl"), "--table", path("表.csv")});
   EXPECT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(column(path("öut.jsonl"), answer_pointer), testing::ElementsAre(word));

@@ -10,7 +10,7 @@
 namespace cochat::test::examples_test {
 
 Finished run_example(const std::string& name, const std::string& url) {
-  return run_program({program_path(name)}, {{"OPENAI_BASE_URL", url}, {"OPENAI_MODEL", "m"}});
+  return test::run_example({name}, {{"OPENAI_BASE_URL", url}, {"OPENAI_MODEL", "m"}});
 }
 
 TEST(AgentExamples, RunAgainstTheMock) {

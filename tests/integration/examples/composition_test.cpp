@@ -14,8 +14,8 @@ namespace cochat::test::composition_test {
 const std::string role_event = event(R"({"choices":[{"delta":{"role":"assistant"}}]})");
 
 Finished run_example(const ScriptServer& server, std::vector<std::string> command) {
-  command[0] = program_path(command[0]);
-  return run_program(command, {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
+  return test::run_example(std::move(command),
+                           {{"OPENAI_BASE_URL", server.url()}, {"OPENAI_MODEL", "m"}});
 }
 
 bool asks(const Exchange& exchange, const std::string& model) {

@@ -29,8 +29,9 @@ class McpChild : public McpTest {
 
 TEST_F(McpChild, IsFoundInItsOwnPathAndGetsItsArgumentsAsTheyAre) {
   const std::string home = folder.path("Zoë 日本");
-  fs::create_directory(home);
-  fs::copy_file(program_path("mcp_server"), home + "/only-here" + (is_windows ? ".exe" : ""));
+  fs::create_directory(path_of(home));
+  fs::copy_file(program_path("mcp_server"),
+                path_of(home + "/only-here" + (is_windows ? ".exe" : "")));
   odd_words.insert("two\nlines");
   mcp::ServerConfig server = test_server({odd_words.begin(), odd_words.end()});
   server.command = "only-here";
@@ -39,7 +40,7 @@ TEST_F(McpChild, IsFoundInItsOwnPathAndGetsItsArgumentsAsTheyAre) {
   server.cwd = home;
   connect({server});
   EXPECT_EQ(arguments(), odd_words);
-  EXPECT_TRUE(fs::equivalent(about().at("cwd").as_string().c_str(), home));
+  EXPECT_TRUE(fs::equivalent(path_of(about().at("cwd").as_string()), path_of(home)));
   EXPECT_THAT(about().at("env").as_array(), testing::Contains("NOTE=日本"));
 }
 
@@ -70,7 +71,7 @@ TEST_F(McpChild, CanBeAScriptWhoseArgumentsStayText) {
   fs::create_directory(folder.path("a b"));
   folder.write("a b/run", "#!/bin/sh\n");
   folder.write("a b/run.cmd", "@\"" + program_path("mcp_server") + "\" %*\r\n");
-  odd_words.erase("\\\\\"");
+  if (is_under_wine()) odd_words.erase("%PATH% 5%");  // Its cmd.exe expands a line twice.
   mcp::ServerConfig server = test_server({odd_words.begin(), odd_words.end()});
   server.command = "run";
   server.env["PATH"] = folder.path("a b");

@@ -65,7 +65,9 @@ TEST_F(McpStdio, SaysWhyAServerCannotStart) {
   EXPECT_EQ(failure_to_start(server),
             R"(MCP server "notes": it exited with status 78; its standard error ends: No token)");
   server.args = {"closes_output"};
-  EXPECT_THAT(failure_to_start(server), HasSubstr("it closed its output"));
+  if (!is_under_wine()) {  // There the child's console holds a copy.
+    EXPECT_THAT(failure_to_start(server), HasSubstr("it closed its output"));
+  }
   server.args = {"mute"};
   options.start_timeout = 20ms;
   EXPECT_THAT(failure_to_start(server), HasSubstr("did not answer in time"));

@@ -145,6 +145,7 @@ TEST_F(WriteAnswer, WritesThroughTls) {
 }
 
 TEST_F(WriteAnswer, NoticesAHangUpThroughTls) {
+  skip_under_wine("Wine reports no end of a connection behind unread bytes.");
   options.times.keep_alive = Timeouts::never;
   const auto leave = [](async_generator<ChatChunk> chunks) -> asio::awaitable<void> {
     co_await chunks.next();

@@ -7,6 +7,7 @@
 #include "served.hpp"
 #include "support/patterns.hpp"
 #include "support/script_server.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::served_dialect_tests {
 
@@ -75,6 +76,7 @@ TEST_P(AnyCaller, CancelsASilentBackendByHangingUp) {
   start(std::vector(4, DryRunReply("one").hold(gate)));
   for (const std::string& request : {dialect.stream(), dialect.whole()}) {
     for (const char* unread : {"", "GET /health"}) {
+      if (is_under_wine() && *unread != 0) continue;  // It reports no end behind unread bytes.
       const std::size_t before = backend->call_count();
       RawCaller caller = call(request);
       while (backend->call_count() == before) std::this_thread::yield();

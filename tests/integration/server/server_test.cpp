@@ -230,7 +230,8 @@ TEST(Server, RefusesSettingsThatItCannotServeSafely) {
   EXPECT_THAT(refusal("0.0.0.0", 0, ""), HasSubstr("without a key"));
   EXPECT_THAT(refusal("127.0.0.1", 0, " "), HasSubstr("blank"));
   EXPECT_THAT(refusal("a.test", 0, ""), HasSubstr("not an IP address"));
-  EXPECT_THAT(refusal("localhost", first.port(), ""), HasSubstr("in use"));
+  EXPECT_THAT(refusal("localhost", first.port(), ""),
+              HasSubstr(make_error_code(asio::error::address_in_use).message()));
 }
 
 }  // namespace cochat::test::server_tests

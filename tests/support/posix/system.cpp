@@ -48,8 +48,8 @@ std::size_t limit_descriptors(std::size_t count) {
   return old;
 }
 
-bool is_private(const std::filesystem::path& file) {
-  return status(file).permissions() == std::filesystem::perms(0600);
+bool is_private(const std::string& file) {
+  return std::filesystem::status(file).permissions() == std::filesystem::perms(0600);
 }
 
 void kill_process(std::int64_t process) { kill(static_cast<pid_t>(process), SIGKILL); }

@@ -111,8 +111,9 @@ json::object inheritance() {
 json::object about() {
   json::array variables;
   for (char** each = environ; *each != nullptr; ++each) variables.emplace_back(*each);
+  const std::u8string cwd = std::filesystem::current_path().u8string();
   return {{"pid", getpid()},
-          {"cwd", std::filesystem::current_path().string()},
+          {"cwd", std::string(cwd.begin(), cwd.end())},
           {"args", json::array(traits.begin(), traits.end())},
           {"env", variables},
           {"inheritance", inheritance()}};

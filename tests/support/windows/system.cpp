@@ -46,11 +46,11 @@ std::ptrdiff_t open_descriptors() {
 
 std::size_t limit_descriptors(std::size_t) { skip_test("Windows has no limit on handles to set."); }
 
-bool is_private(const std::filesystem::path& file) {
+bool is_private(const std::string& file) {
   ACL* list = nullptr;
   PSECURITY_DESCRIPTOR rights = nullptr;
-  GetNamedSecurityInfoW(file.c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr, nullptr,
-                        &list, nullptr, &rights);
+  GetNamedSecurityInfoW(widen(file).c_str(), SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, nullptr,
+                        nullptr, &list, nullptr, &rights);
   int readers = list != nullptr ? 0 : 2;
   for (DWORD i = 0; list != nullptr && i < list->AceCount; ++i) {
     void* entry = nullptr;

@@ -51,8 +51,8 @@ TEST(ReportedReplies, EachGivesItsExpectedResult) {
        std::filesystem::recursive_directory_iterator(source_path("tests/unit/wire/replies"))) {
     if (path.extension() != ".json") continue;
     SCOPED_TRACE(path.stem());
-    const json::value sample = parse_json(read_file(path));
-    const std::string body = read_file(path.replace_extension(".body"));
+    const json::value sample = parse_json(read_file(path_text(path)));
+    const std::string body = read_file(path_text(path.replace_extension(".body")));
     const int status = sample.at("status").to_number<int>();
     const Error refusal = wire::decode_http_error(status, body);
     const std::string_view api = text_of(member(&sample, "api"));
