@@ -25,7 +25,6 @@ target_link_libraries(test_support PUBLIC cochat::cochat GTest::gmock OpenSSL::S
 set(program_dir "${PROJECT_BINARY_DIR}/bin")
 if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32)
   set(program_dir "${PROJECT_BINARY_DIR}/emulated")
-  target_compile_definitions(test_support PUBLIC COCHAT_EMULATED)
 endif()
 target_compile_definitions(test_support PRIVATE COCHAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 COCHAT_PROGRAM_DIR="${program_dir}")
@@ -70,8 +69,9 @@ function(add_tests kind name)
                                                COCHAT_TEST_THREADS=$<BOOL:${arg_THREADS}>)
   if(program_dir MATCHES "/emulated$")
     foreach(program ${arg_PROGRAMS})
-      file(GENERATE OUTPUT "${program_dir}/${program}" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-           CONTENT "#!/bin/sh\nexec '${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/${program}' \"$@\"\n")
+      set(command "'${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/${program}'")
+      file(GENERATE OUTPUT "${program_dir}/${program}" CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n"
+           FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
     endforeach()
   endif()
   list(TRANSFORM arg_PROGRAMS REPLACE "^cochat$" cochat_command)
@@ -108,6 +108,10 @@ add_tests(integration programs cli examples THREADS
 add_tests(interop peers backends transport policy tools server cli mcp THREADS
           PROGRAMS cochat coding_agent gguf mcp_driver mcp_folder)
 target_link_libraries(unit_async PRIVATE Boost::context) # For asio::yield_context.
+get_target_property(readline repl_terminal INTERFACE_LINK_LIBRARIES)
+if(readline)
+  target_compile_definitions(integration_programs PRIVATE COCHAT_READLINE)
+endif()
 if(MINGW) # Its assembler takes only 10 MB of names of sections in one unit.
   set_target_properties(unit_async unit_features PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
   set_target_properties(integration_client PROPERTIES UNITY_BUILD_BATCH_SIZE 12)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <iostream>
 #include <string>
 
 /// What the REPL needs of the system. The folder `terminal` has it for Windows, and for other
@@ -34,12 +35,9 @@ Line ask(const char* prompt);
 /// Offers a line again, to the up arrow.
 void remember(const std::string& line);
 
-/// Where prompts go.
-inline std::FILE* screen() { return is_terminal(stdout) ? stdout : stderr; }
-
+/// Writes where prompts go.
 inline void show(const std::string& text) {
-  std::fputs(text.c_str(), screen());
-  std::fflush(screen());
+  (is_terminal(stdout) ? std::cout : std::cerr) << text << std::flush;
 }
 
 }  // namespace repl::terminal

@@ -14,6 +14,7 @@ namespace {
 int dispatch(int argc, char** argv) {
   CLI::App app("Talks to any OpenAI-compatible chat server.", "cochat");
   app.set_version_flag("--version", "cochat " COCHAT_VERSION);
+  app.allow_windows_style_options(false);  // A path or a prompt may start with a slash.
   app.require_subcommand(0, 1);
   const std::vector<Command> commands{
       add_ask(app), add_batch(app), add_profile(app), add_relay(app), add_mock(app),

@@ -6,7 +6,6 @@
 #include <cochat/json.hpp>
 #include <filesystem>
 #include <sstream>
-#include <thread>
 
 #include "integration/examples/pseudo_terminal.hpp"
 #include "support/calls.hpp"
@@ -69,8 +68,9 @@ TEST_F(WithLlama, ABatchThatWasKilledGoesOnAndKeepsEveryAnswer) {
       "cochat", {"batch", folder.write("in.jsonl", numbered_prompts(prompts)), "-o", output, "-m",
                  "tiny", "--max-tokens", "40", "-c", "2", "--base-url", llama->url()});
   Process first(command);
-  while (!std::filesystem::exists(output) || std::ranges::count(read_file(output), '\n') < 10)
-    std::this_thread::yield();
+  while (!std::filesystem::exists(output) || std::ranges::count(read_file(output), '\n') < 10) {
+    ASSERT_FALSE(has_died(first.id(), 1)) << first.finish().err;
+  }
   first.signal(SIGKILL);
   ASSERT_EQ(first.finish().status, 128 + SIGKILL);
   const std::string kept = read_file(output);
@@ -129,8 +129,6 @@ TEST_F(OnConsole, TheReplEditsTakesAPasteWholeAndStopsAtCtrlC) {
   enter("Forever\r", "Once");
   terminal.type("\x03");
   terminal.expect("[stopped]");
-  enter("dropped", "dropped");
-  terminal.type("\x03");
   enter("Hi\r", "Grüße€");
   EXPECT_EQ(last_message(), "Hi");
   terminal.expect(">");

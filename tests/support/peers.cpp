@@ -101,7 +101,8 @@ bool is_serving(unsigned short port, std::string_view health_path) {
 
 bool has_ended(const Process& process) {
   siginfo_t child{};
-  return waitid(P_PID, process.id(), &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid != 0;
+  return waitid(P_PID, static_cast<id_t>(process.id()), &child, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         child.si_pid != 0;
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ inline void make_link(const std::filesystem::path& target, const std::filesystem
 bool is_private(const std::string& file);
 
 void kill_process(std::int64_t process);
-/// Waits until a process that need not be a child has ended, or gives false after a minute.
-bool has_died(std::int64_t process);
+/// Waits until a process that need not be a child has ended, or gives false after that time.
+bool has_died(std::int64_t process, int wait_ms = 60'000);
 bool has_no_child();
 
 }  // namespace cochat::test

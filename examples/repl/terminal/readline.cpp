@@ -41,7 +41,7 @@ int insert_paste(int, int) {
 }  // namespace
 
 void start_editing() {
-  rl_outstream = screen();
+  rl_outstream = is_terminal(stdout) ? stdout : stderr;
   rl_change_environment = 0;
   rl_inhibit_completion = 1;
   rl_getc_function = read_key;

@@ -6,6 +6,8 @@
 
 #include <boost/nowide/convert.hpp>
 #include <cstdlib>
+#include <iostream>
+#include <streambuf>
 #include <vector>
 
 #include "../terminal.hpp"
@@ -13,12 +15,34 @@
 namespace repl::terminal {
 namespace {
 
-const UINT usual_code_page = GetConsoleOutputCP();
-
 HANDLE handle_of(std::FILE* stream) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number.
   return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
 }
+
+/// Writes UTF-8 to the console, whatever its code page is. Each write has whole characters.
+class ConsoleBuffer : public std::streambuf {
+ public:
+  explicit ConsoleBuffer(HANDLE console) : console_(console) {
+    DWORD mode = 0;
+    GetConsoleMode(console, &mode);
+    SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  }
+
+ private:
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    const std::wstring units = boost::nowide::widen(text, static_cast<std::size_t>(size));
+    DWORD written = 0;
+    WriteConsoleW(console_, units.data(), static_cast<DWORD>(units.size()), &written, nullptr);
+    return size;
+  }
+  int overflow(int byte) override {
+    const char one = static_cast<char>(byte);
+    return byte == EOF ? 0 : static_cast<int>(xsputn(&one, 1));
+  }
+
+  HANDLE console_;
+};
 
 /// Whether a character waits, or comes within a moment, as the next part of a paste does. It drops
 /// other events before that, such as the release of a key.
@@ -56,12 +80,10 @@ Line read_console() {
 }  // namespace
 
 void prepare() {
-  SetConsoleOutputCP(CP_UTF8);
-  for (std::FILE* stream : {stdin, stdout, stderr}) {
-    _setmode(_fileno(stream), _O_BINARY);
-    if (DWORD mode = 0; stream != stdin && GetConsoleMode(handle_of(stream), &mode) != 0)
-      SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
-  }
+  for (std::FILE* stream : {stdin, stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
+  // The buffers are never freed, since the streams are flushed after all else has ended.
+  if (is_terminal(stdout)) std::cout.rdbuf(new ConsoleBuffer(handle_of(stdout)));
+  if (is_terminal(stderr)) std::cerr.rdbuf(new ConsoleBuffer(handle_of(stderr)));
 }
 
 bool is_terminal(std::FILE* stream) {
@@ -75,7 +97,7 @@ const char* home() { return std::getenv("USERPROFILE"); }
 
 void start_editing() {}
 
-void restore() { SetConsoleOutputCP(usual_code_page); }
+void restore() {}
 
 /// The console marks no paste. Lines that come with no pause between them are taken for one.
 Line edit_line(const char* prompt) {

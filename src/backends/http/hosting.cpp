@@ -117,7 +117,7 @@ const Hosting* find_hosting(Cloud cloud, const wire::Dialect& dialect) {
   const auto found = std::ranges::find_if(hosting_table, [&](const Hosting& each) {
     return each.cloud == cloud && each.serves(dialect);
   });
-  return found != hosting_table.end() ? found : nullptr;
+  return found != hosting_table.end() ? &*found : nullptr;
 }
 
 const Hosting* hosting_for(const ClientConfig& config) {

@@ -36,7 +36,7 @@ constexpr std::array<TextSubject, 8> text_subjects{{
 
 const TextSubject* find_subject(std::string_view name) {
   const auto found = std::ranges::find(text_subjects, name, &TextSubject::name);
-  return found != text_subjects.end() ? found : nullptr;
+  return found != text_subjects.end() ? &*found : nullptr;
 }
 
 std::optional<std::int64_t> part_index_in(const JsonNode* event, TextKind kind) {

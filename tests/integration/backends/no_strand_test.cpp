@@ -46,9 +46,10 @@ TEST_P(NoStrandCalls, TimeoutsAndStopsMeetReadsAndPulls) {
     hasty.timeouts.total = 1ms * (1 + round);
     std::array late{start(collect(client.stream(question(), hasty))),
                     start(client.complete(question(), hasty))};
-    for (auto& call : late) EXPECT_EQ(error_of([&] { call.get(); }).kind(), ErrorKind::timeout);
+    for (auto& call : late)
+      EXPECT_EQ(error_of([&] { (void)call.get(); }).kind(), ErrorKind::timeout);
     stop.request_stop();
-    EXPECT_EQ(error_of([&] { stopped.get(); }).kind(), ErrorKind::cancelled);
+    EXPECT_EQ(error_of([&] { (void)stopped.get(); }).kind(), ErrorKind::cancelled);
   }
 }
 
@@ -79,7 +80,8 @@ TEST_F(NoStrand, TheToolsOfOneTurnNeverRunAtOnce) {
     co_return ++count;
   });
   const Client client(std::make_shared<DryRunBackend>(config));
-  start(to_vector(run_tools(client, std::make_shared<ChatRequest>(question()), {tool}))).get();
+  (void)start(to_vector(run_tools(client, std::make_shared<ChatRequest>(question()), {tool})))
+      .get();
   EXPECT_EQ(count, 50);
 }
 

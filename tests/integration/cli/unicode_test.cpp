@@ -61,7 +61,7 @@ TEST_F(Unicode, TheLibraryNeedsNoHelpWithPathsAndVariables) {
 }
 
 TEST_F(Unicode, TheCommandPassesTextOnByteForByte) {
-  const std::string text = word + "\r\n\x1a \"a\\\" b\n" + word;
+  const std::string text = "/help:" + word + "\r\n\x1a \"a\\\" b\n" + word;
   EXPECT_EQ(cochat({"ask", "--no-stream", text}).out, text + '\n');
   EXPECT_EQ(cochat({"ask", "--no-stream"}, text).out, text + '\n');
   EXPECT_THAT(server.requests().at(0).body, HasSubstr(R"("model":")" + word));

@@ -3,6 +3,7 @@
 #ifndef _WIN32
 #include <pty.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 #endif
 
@@ -53,7 +54,9 @@ PseudoTerminal::~PseudoTerminal() {
 }
 
 void PseudoTerminal::type(std::string_view keys) const {
-  while (read_file("/proc/" + std::to_string(id_) + "/stat").find(") R ") != std::string::npos) {
+  termios mode{};
+  while (read_file("/proc/" + std::to_string(id_) + "/stat").find(") R ") != std::string::npos ||
+         (tcgetattr(master_, &mode) == 0 && (mode.c_lflag & ICANON) != 0)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   if (write(master_, keys.data(), keys.size()) != std::ssize(keys)) {

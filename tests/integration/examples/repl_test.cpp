@@ -212,6 +212,12 @@ PseudoTerminal on_terminal(const ScriptServer& server) {
                          "NO_COLOR=", "LC_ALL=C", "INPUTRC=/dev/null", program_path("repl")});
 }
 
+void need_readline() {
+#ifndef COCHAT_READLINE
+  skip_test("The REPL was built without Readline, whose history and arrow keys this uses.");
+#endif
+}
+
 /// What a terminal sends for a paste, once a program has asked it with ESC [?2004h.
 std::string pasted(const std::string& text) { return "\x1b[200~" + text + "\x1b[201~"; }
 
@@ -234,21 +240,31 @@ TEST(ReplTerminal, APasteIsOneMessageOfPlainText) {
 }
 
 TEST(ReplTerminal, ALongPasteSurvivesALookAtTheHistory) {
+  need_readline();
   std::string text(5000, 'x');
   while (text.size() < 200'000) text += "\n\tline " + std::to_string(text.size());
   EXPECT_TRUE(message_for("/model\r" + pasted(text) + "\x1b[A\x1b[B\r") == text);
 }
 
+TEST(ReplTerminal, AnyEditorErasesAndTakesALongLine) {
+  EXPECT_EQ(message_for("wrong\x15"
+                        "caé\x7f"
+                        "fé\x1b[C\r"),
+            "café");
+  const std::string text(5000, 'x');
+  EXPECT_TRUE(message_for(pasted(text) + '\r') == text);
+}
+
 TEST(ReplTerminal, APasteMixesWithTyping) {
   EXPECT_EQ(message_for("See\t" + pasted("a\rb") + " and " + pasted("c") + "\\\rd\r"),
             "See\ta\nb and c\nd");
-  EXPECT_EQ(message_for(pasted("/clear") + "\001Why \r"), "Why /clear");
   EXPECT_EQ(message_for("\"\"\"\r" + pasted("/a\r\"\"\"") + '\r' + pasted("b\r") + "\"\"\"\r"),
             "/a\n\"\"\"\nb");
   EXPECT_EQ(message_for("/system " + pasted("a\rb") + "\rHi\r"), "Hi");
 }
 
 TEST(ReplTerminal, APasteDuringAnAnswerWaitsWholeAndStaysTextInTheHistory) {
+  need_readline();
   Latch has_pasted(1);
   const ScriptServer server([&](Exchange& exchange) {
     has_pasted.wait();
@@ -272,7 +288,9 @@ TEST(ReplTerminal, APasteDuringAnAnswerWaitsWholeAndStaysTextInTheHistory) {
 }
 
 TEST(ReplTerminal, CtrlWithAnArrowMovesByWords) {
+  need_readline();
   EXPECT_EQ(message_for("one two three\x1b[1;5D\x1b[1;5D<\x1b[1;5C>\r"), "one <two> three");
+  EXPECT_EQ(message_for(pasted("/clear") + "\001Why \r"), "Why /clear");
 }
 
 TEST(ReplTerminal, CtrlCStopsTheAnswerAndKeepsWhatCame) {
@@ -301,6 +319,7 @@ TEST(ReplTerminal, CtrlCStopsTheAnswerAndKeepsWhatCame) {
 }
 
 TEST(ReplTerminal, EditsRecallsAndDropsLines) {
+  need_readline();
   const ScriptServer server(count_up);
   PseudoTerminal terminal = on_terminal(server);
   terminal.expect("> ");

@@ -54,10 +54,10 @@ bool is_private(const std::string& file) {
 
 void kill_process(std::int64_t process) { kill(static_cast<pid_t>(process), SIGKILL); }
 
-bool has_died(std::int64_t process) {
+bool has_died(std::int64_t process, int wait_ms) {
   pollfd handle{static_cast<int>(syscall(SYS_pidfd_open, process, 0)), POLLIN, 0};
   if (handle.fd < 0) return errno == ESRCH;
-  const bool has_ended = poll(&handle, 1, 60'000) == 1;
+  const bool has_ended = poll(&handle, 1, wait_ms) == 1;
   close(handle.fd);
   return has_ended;
 }

@@ -68,9 +68,9 @@ void kill_process(std::int64_t process) {
   TerminateProcess(handle.get(), 128 + SIGKILL);
 }
 
-bool has_died(std::int64_t process) {
+bool has_died(std::int64_t process, int wait_ms) {
   const OwnHandle handle(OpenProcess(SYNCHRONIZE, FALSE, static_cast<DWORD>(process)));
-  return !handle || WaitForSingleObject(handle.get(), 60'000) == WAIT_OBJECT_0;
+  return !handle || WaitForSingleObject(handle.get(), wait_ms) == WAIT_OBJECT_0;
 }
 
 bool has_no_child() {

@@ -68,8 +68,8 @@ TEST_F(Tokens, AFutureThrowsTheCode) {
   auto second = items.async_pull(executor, error, asio::use_future);
   poll(io);
   using boost::system::system_error;
-  EXPECT_THAT([&] { second.get(); }, testing::Throws<system_error>(testing::Property(
-                                         &system_error::code, ErrorKind::truncated)));
+  EXPECT_THAT([&] { (void)second.get(); }, testing::Throws<system_error>(testing::Property(
+                                               &system_error::code, ErrorKind::truncated)));
   EXPECT_STREQ(error.value().what(), "cut off");
 }
 

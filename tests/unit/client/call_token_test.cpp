@@ -62,8 +62,8 @@ TEST_F(CallTokens, AFutureOutlivesItsClientAndThrowsTheCode) {
   io.run();
   EXPECT_EQ(first.get().text(), "Yes.");
   using boost::system::system_error;
-  EXPECT_THAT([&] { second.get(); }, testing::Throws<system_error>(testing::Property(
-                                         &system_error::code, ErrorKind::invalid_request)));
+  EXPECT_THAT([&] { (void)second.get(); }, testing::Throws<system_error>(testing::Property(
+                                               &system_error::code, ErrorKind::invalid_request)));
 }
 
 TEST_F(CallTokens, ACallbackRunsOnItsOwnExecutorAfterTheEndForEachStart) {
