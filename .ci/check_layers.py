@@ -69,15 +69,15 @@ LIBRARIES = {
     "CLI/": {"cli"},
     "fmt/": {"cli"},
 }
-# Only `platform`, and the REPL's own copy of it, may know which system or compiler this is. Any other
-# header that ends in .h is the system's.
+# Only `platform`, and the REPL's own copy of it, may know which system or compiler this is. Any
+# other header that ends in .h is the system's.
 NOT_THE_SYSTEMS = r"(?!openssl/|nghttp2/|fmt/|(zlib|csv|llama(-cpp)?)\.h)"
 PLATFORM_CODE = re.compile(
     rf"#\s*include <{NOT_THE_SYSTEMS}[^>]+\.h>|\b(_WIN32|_MSC_VER|__(linux|APPLE|GLIBC)__)\b"
     r"|__builtin_|__attribute__|vector_size|asio(::|/)(posix|windows)"
 )
-# On Windows these may go through the program's code page, which only the command can choose.
-CODE_PAGE_CODE = re.compile(r"\bgetenv\b|\.string\(\)|\bfopen\b")
+# These go wrong somewhere, as with a code page or a share on Windows, and `platform` has its own.
+UNPORTABLE_CODE = re.compile(r"\b(getenv|fopen|absolute|random_device)\b|\.string\(\)")
 # The public headers that do not speak of chat. A transport may reach no other.
 CHATLESS = re.compile(r"include/cochat/(error|headers|limits|network|text|detail/\w+)\.hpp")
 
@@ -121,8 +121,8 @@ def faults_of(path: str, sources: Sources) -> Iterator[str]:
     if folder != "platform" and not path.startswith("examples/repl/terminal/"):
         if found := PLATFORM_CODE.search(code):
             yield f"{path}: {found[0]} belongs in src/platform"
-        if folder not in PROGRAMS and (found := CODE_PAGE_CODE.search(code)):
-            yield f"{path}: {found[0]} is not Unicode on Windows; see src/platform/path.hpp"
+        if folder != "examples" and (found := UNPORTABLE_CODE.search(code)):
+            yield f"{path}: {found[0]} is not portable; use what src/platform has"
     chains, seen = [[path]], {path}
     for chain in chains:
         for header in includes_of(chain[-1], sources):

@@ -25,6 +25,9 @@ target_link_libraries(test_support PUBLIC cochat::cochat GTest::gmock OpenSSL::S
 set(program_dir "${PROJECT_BINARY_DIR}/bin")
 if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32)
   set(program_dir "${PROJECT_BINARY_DIR}/emulated")
+  file(WRITE "${program_dir}/start" "#!/bin/sh
+exec '${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/'\"\${0##*/}\" \"$@\"\n")
+  file(CHMOD "${program_dir}/start" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()
 target_compile_definitions(test_support PRIVATE COCHAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 COCHAT_PROGRAM_DIR="${program_dir}")
@@ -69,9 +72,7 @@ function(add_tests kind name)
                                                COCHAT_TEST_THREADS=$<BOOL:${arg_THREADS}>)
   if(program_dir MATCHES "/emulated$")
     foreach(program ${arg_PROGRAMS})
-      set(command "'${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/${program}'")
-      file(GENERATE OUTPUT "${program_dir}/${program}" CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n"
-           FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+      file(CREATE_LINK start "${program_dir}/${program}" SYMBOLIC)
     endforeach()
   endif()
   list(TRANSFORM arg_PROGRAMS REPLACE "^cochat$" cochat_command)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <random>
+#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "platform/random.hpp"
 
 namespace cochat::inline base {
 
@@ -13,10 +15,9 @@ inline constexpr std::string_view made_up_call_prefix = "call_cochat_";
 
 /// `prefix` and random hexadecimal digits.
 inline std::string made_up_id(std::string_view prefix) {
-  thread_local std::random_device entropy;  // To open one is slow in a virtual machine.
   std::string id(prefix);
-  for (unsigned bits = 0, i = 0; i < made_up_digits; ++i, bits >>= 4) {
-    if (i % 8 == 0) bits = entropy();
+  for (std::uint64_t bits = 0, i = 0; i < made_up_digits; ++i, bits >>= 4) {
+    if (i % 16 == 0) bits = platform::random_bits();
     id += "0123456789abcdef"[bits % 16];
   }
   return id;

@@ -11,7 +11,7 @@ namespace cochat::inline base {
 namespace {
 
 platform::FileHandle create_anew(const std::filesystem::path& name) {
-  std::filesystem::remove(name);
+  platform::remove_file(name);
   return platform::open_file(name, Opening::create, true);
 }
 
@@ -79,8 +79,7 @@ ReplacementFile::ReplacementFile(const std::string& path, const std::string& suf
       file_(create_anew(name_), path) {}
 
 ReplacementFile::~ReplacementFile() {
-  std::error_code ignored;
-  if (file_.handle() != platform::no_file) std::filesystem::remove(name_, ignored);
+  if (file_.handle() != platform::no_file) platform::remove_file(name_);
 }
 
 OpenFile ReplacementFile::commit() {

@@ -69,7 +69,7 @@ void BatchOutput::read_input(BatchInput& input, const RequestDefaults& defaults)
 
 void BatchOutput::open_file(const std::string& path) {
   file_.emplace(path, Opening::append);
-  path_ = path_text(absolute(path_of(path)));
+  path_ = path_text(full_path(path_of(path)));
   if (!file_->is_regular()) {
     throw request_error(path + ": the output must be a regular file");
   }

@@ -6,6 +6,7 @@
 #include "cli/common/command.hpp"
 #include "cli/common/input.hpp"
 #include "cli/common/terminal.hpp"
+#include "platform/certificates.hpp"
 #include "platform/console.hpp"
 
 namespace cochat::cli {
@@ -43,6 +44,7 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace cochat::cli;
   cochat::platform::prepare_standard_streams();
+  cochat::platform::ignore_planted_config();
   try {
     const int status = dispatch(argc, argv);
     return was_output_cut() ? interrupted : status;

@@ -13,4 +13,8 @@ void load_system_roots(x509_store_st* store);
 /// Has the system judge each chain first. OpenSSL still checks it, and the name.
 void ask_system_verifier(ssl_ctx_st* context);
 
+/// For a program's start. On Windows, it keeps OpenSSL from a config that no variable names: that
+/// can load a DLL, and any user may be able to make the folder that OpenSSL was built for.
+void ignore_planted_config();
+
 }  // namespace cochat::platform

@@ -1,13 +1,10 @@
 #include "platform/file.hpp"
 
-#include <random>
+#include "platform/random.hpp"
 
 namespace cochat::platform {
 
-std::string random_suffix() {
-  std::random_device random;
-  return '.' + std::to_string(random()) + std::to_string(random());
-}
+std::string random_suffix() { return '.' + std::to_string(random_bits()); }
 
 FileHandle open_scratch() {
   return open_file(std::filesystem::temp_directory_path() / ("cochat" + random_suffix()),

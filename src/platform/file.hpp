@@ -91,6 +91,8 @@ bool sync_file(FileHandle file) noexcept;
 /// False only if another process has the lock, which keeps nobody from reading or writing.
 bool try_lock(FileHandle file) noexcept;
 void copy_permissions(FileHandle from, FileHandle to);
+/// MinGW's `std::filesystem::remove()` finds no file under the long form of a name.
+void remove_file(const std::filesystem::path& path) noexcept;
 /// Renames `from`, which may be open.
 bool replace_file(const std::filesystem::path& from, const std::filesystem::path& to) noexcept;
 

@@ -10,11 +10,16 @@ namespace cochat::platform {
 
 std::filesystem::path path_of(std::string_view text);
 std::string path_text(const std::filesystem::path& path);
+/// MinGW's `std::filesystem::absolute()` takes a network share for a folder of the current drive.
+std::filesystem::path full_path(const std::filesystem::path& path);
+/// The same with no `.` or `..`, whatever links they follow.
+std::filesystem::path normal_path(const std::filesystem::path& path);
 
 }  // namespace cochat::platform
 
 namespace cochat {
 
+using platform::full_path;
 using platform::path_of;
 using platform::path_text;
 

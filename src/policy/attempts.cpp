@@ -4,6 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "platform/random.hpp"
+
 namespace cochat::policy {
 
 // Even with no output, a chunk would mix into the answer of another attempt if it has a finish
@@ -32,7 +34,7 @@ std::optional<RetryInfo> Attempts::plan_retry(const Error& error,
 }
 
 double random_jitter() {
-  thread_local std::minstd_rand random(std::random_device{}());
+  thread_local std::minstd_rand random(static_cast<unsigned>(platform::random_bits()));
   return std::uniform_real_distribution<>()(random);
 }
 

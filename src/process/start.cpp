@@ -20,7 +20,7 @@ std::filesystem::path find_program(const platform::Command& command) {
   const bool is_path = name.has_parent_path();
   if (is_path) {
     const fs::path file = platform::runnable_at(cwd / name).value_or(cwd / name);
-    if (fs::is_regular_file(file, ignored)) return fs::absolute(file);
+    if (fs::is_regular_file(file, ignored)) return full_path(file);
   }
   const auto path = command.variables.find("PATH");
   std::istringstream folders(path != command.variables.end() ? path->second
@@ -28,7 +28,7 @@ std::filesystem::path find_program(const platform::Command& command) {
   for (std::string folder; !is_path && std::getline(folders, folder, platform::path_separator);) {
     if (folder.empty()) continue;
     if (const auto file = platform::runnable_at(cwd / path_of(folder) / name))
-      return fs::absolute(*file);
+      return full_path(*file);
   }
   std::string cause = is_path ? "there is no such file" : "it is not in PATH";
   if (command.program.find(' ') != std::string::npos)

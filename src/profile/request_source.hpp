@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "platform/random.hpp"
+
 namespace cochat::profiling {
 
 /// Gives the requests in turn and over again. One source serves a warm-up and every step of a
@@ -18,8 +20,7 @@ class RequestSource {
   /// If `prompt_tokens` is not 0, a made-up prompt replaces each request's messages.
   RequestSource(std::vector<ChatRequest> requests, std::size_t prompt_tokens)
       : requests_(std::move(requests)), prompt_tokens_(prompt_tokens) {
-    std::random_device device;
-    random_.seed(std::uniform_int_distribution<std::uint64_t>()(device));
+    random_.seed(platform::random_bits());
     serial_ = random_();
   }
 

@@ -52,7 +52,9 @@ bool has_more_input() {
   DWORD count = 0;
   while (WaitForSingleObject(handle_of(stdin), 30) == WAIT_OBJECT_0 &&
          PeekConsoleInputW(handle_of(stdin), &event, 1, &count) != 0 && count == 1) {
-    if (event.EventType == KEY_EVENT && key.bKeyDown != 0 && key.uChar.UnicodeChar != 0)
+    // A sign that the keyboard lacks comes with the release of Alt.
+    if (event.EventType == KEY_EVENT && (key.bKeyDown != 0 || key.wVirtualKeyCode == VK_MENU) &&
+        key.uChar.UnicodeChar != 0)
       return true;
     ReadConsoleInputW(handle_of(stdin), &event, 1, &count);
   }

@@ -4,12 +4,12 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <random>
 #include <utility>
 
 #include "backends/local/character_joiner.hpp"
 #include "backends/local/local_model.hpp"
 #include "base/errors.hpp"
+#include "platform/random.hpp"
 #include "policy/call_timer.hpp"
 #include "wire/reply/answer_mender.hpp"
 
@@ -23,7 +23,7 @@ class PredictionReader {
   PredictionReader(const ChatRequest& request, const LoadedPredictor& loaded)
       : model_(request.model),
         max_tokens_(request.max_tokens),
-        id_("chatcmpl-local-" + std::to_string(std::random_device()())),
+        id_("chatcmpl-local-" + std::to_string(platform::random_bits())),
         created_(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())),
         counts_(loaded.declaration.usage) {
     if (request.stop.empty() || loaded.takes("stop")) return;

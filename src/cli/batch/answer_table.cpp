@@ -109,12 +109,11 @@ AnswerTable::AnswerTable(std::string path, const std::string& input, std::string
   } else if (ending != ".jsonl" && ending != ".ndjson") {
     throw UsageError("--table: the name must end in .csv, .tsv or .jsonl");
   }
-  const fs::path place = fs::weakly_canonical(fs::absolute(path_of(path_)));
+  const fs::path place = platform::final_path(full_path(path_of(path_)));
   const std::optional<platform::FileStatus> table = platform::status_at(place);
   const auto refuse_to_be = [&](const std::string& other, const auto& status) {
-    std::error_code absent;
     if ((table && status && table->is_same_file(*status)) ||
-        place == fs::weakly_canonical(fs::absolute(path_of(other)), absent)) {
+        place == platform::final_path(full_path(path_of(other)))) {
       throw UsageError("--table would overwrite " + other + "; name another file");
     }
   };

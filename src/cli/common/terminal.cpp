@@ -1,10 +1,10 @@
 #include "cli/common/terminal.hpp"
 
 #include <cochat/text.hpp>
-#include <cstdlib>
 #include <sstream>
 #include <system_error>
 
+#include "platform/environment.hpp"
 #include "platform/program.hpp"
 
 namespace cochat::cli {
@@ -16,8 +16,7 @@ bool is_stderr_given_up = false;
 }  // namespace
 
 bool has_colour(std::FILE* stream) {
-  const char* no_colour = std::getenv("NO_COLOR");
-  return is_terminal(stream) && (no_colour == nullptr || *no_colour == '\0');
+  return is_terminal(stream) && platform::variable("NO_COLOR").value_or("").empty();
 }
 
 void write_now(std::FILE* stream, std::string_view text) {

@@ -18,6 +18,7 @@
 
 #include "cli/common/input.hpp"
 #include "cli/relay/setting.hpp"
+#include "platform/environment.hpp"
 
 namespace cochat::cli {
 namespace {
@@ -43,8 +44,8 @@ void refuse_secret_headers(const Headers& of_flags) {
 
 std::string secret_named_by(const Setting& setting) {
   const std::string name = setting.text();
-  const char* key = std::getenv(name.c_str());
-  if (key != nullptr && !boost::all(key, boost::is_space())) return key;
+  const std::optional<std::string> key = platform::variable(name);
+  if (key && !boost::all(*key, boost::is_space())) return *key;
   // Anything but the usual form of a name may be the key itself.
   if (boost::all(name, boost::is_upper() || boost::is_digit() || boost::is_any_of("_"))) {
     setting.refuse("the environment variable " + name + (key ? " is empty" : " is not set"));

@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cochat/text.hpp>
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
 #include <list>
 #include <mutex>
@@ -21,6 +20,7 @@
 #include "cli/common/terminal.hpp"
 #include "cli/serving/call_log.hpp"
 #include "cli/serving/metrics.hpp"
+#include "platform/environment.hpp"
 #include "platform/path.hpp"
 #include "platform/program.hpp"
 
@@ -215,7 +215,7 @@ void ServerFlags::add_to(CLI::App& command) {
 ServerConfig ServerFlags::config() const {
   ServerConfig config = given;
   parse_listen(listen, config);
-  if (const char* key = std::getenv("COCHAT_RELAY_KEY")) config.key = key;
+  config.key = platform::variable("COCHAT_RELAY_KEY").value_or(config.key);
   config.times.hold_head = std::min(config.times.hold_head, config.times.keep_alive);
   return config;
 }

@@ -1,5 +1,4 @@
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 #include <deque>
 #include <vector>
 
@@ -86,7 +85,7 @@ class StdioChannel final : public Channel,
     const RequestId id = message.id;
     const bool is_notification = message.kind == Outgoing::notification;
     // A child that asks and never reads must not fill the memory with answers.
-    constexpr std::size_t max_queued = 1000;
+    constexpr std::size_t max_queued = 4000;  // More than one read can ask for.
     if (!is_notification || queue_.size() < max_queued) {
       queue_.push_back(std::move(message));
       queue_.back().text += '\n';
@@ -124,15 +123,24 @@ class StdioChannel final : public Channel,
     if (!writing_.empty()) return;
     if (queue_.empty() && inbox_ == nullptr) close_pipe(child_->input);
     if (queue_.empty()) return;
-    writing_ = std::move(queue_.front().text);
-    queue_.pop_front();
-    asio::async_write(child_->input, asio::buffer(writing_),
-                      [this, self = shared_from_this()](error_code error, std::size_t) {
-                        const auto guard = context_->lock();
-                        if (error) return;
-                        std::string().swap(writing_);
-                        write();
-                      });
+    do {
+      writing_ += queue_.front().text;
+      queue_.pop_front();
+    } while (!queue_.empty() && queue_.front().kind == Outgoing::notification);
+    write_from(0);
+  }
+
+  /// `asio::async_write()` would go on without the lock.
+  void write_from(std::size_t start) {
+    child_->input.async_write_some(
+        asio::buffer(writing_) + start,
+        [this, self = shared_from_this(), start](error_code error, std::size_t size) {
+          const auto guard = context_->lock();
+          if (error) return;
+          if (start + size < writing_.size()) return write_from(start + size);
+          std::string().swap(writing_);
+          write();
+        });
   }
 
   void read(asio::readable_pipe& pipe, std::vector<char>& buffer) {

@@ -172,8 +172,7 @@ std::vector<ServerConfig> load_config(const std::string& path,
                                       const std::function<bool(std::string_view)>& is_wanted) {
   return reading(path + ": ", [&] {
     const json::value file = parse_json_with_comments(bytes_of_file(path));
-    return read_servers(file, fs::absolute(path_of(path)).lexically_normal().parent_path(),
-                        is_wanted);
+    return read_servers(file, platform::normal_path(path_of(path)).parent_path(), is_wanted);
   });
 }
 

@@ -43,6 +43,12 @@ std::filesystem::path path_of(std::string_view text) { return text; }
 
 std::string path_text(const std::filesystem::path& path) { return path.native(); }
 
+std::filesystem::path full_path(const std::filesystem::path& path) { return absolute(path); }
+
+std::filesystem::path normal_path(const std::filesystem::path& path) {
+  return absolute(path).lexically_normal();
+}
+
 std::error_code error_numbered(int code) noexcept { return {code, std::generic_category()}; }
 
 std::error_code last_error() noexcept { return error_numbered(errno); }
@@ -76,7 +82,9 @@ std::optional<FileStatus> status_at(const std::filesystem::path& path) {
 }
 
 std::filesystem::path final_path(const std::filesystem::path& path) {
-  return weakly_canonical(path);
+  std::error_code unknown;
+  const std::filesystem::path found = weakly_canonical(path, unknown);
+  return unknown ? path : found;
 }
 
 bool is_writable(const std::filesystem::path& path) { return ::access(path.c_str(), W_OK) == 0; }
@@ -115,6 +123,8 @@ void copy_permissions(FileHandle from, FileHandle to) {
   if (::fstat(descriptor_of(from), &status) == 0)
     ::fchmod(descriptor_of(to), status.st_mode & 07777);
 }
+
+void remove_file(const std::filesystem::path& path) noexcept { ::unlink(path.c_str()); }
 
 bool replace_file(const std::filesystem::path& from, const std::filesystem::path& to) noexcept {
   return std::rename(from.c_str(), to.c_str()) == 0;

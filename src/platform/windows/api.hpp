@@ -18,6 +18,9 @@ namespace cochat::platform {
 using boost::nowide::narrow;
 using boost::nowide::widen;
 
+/// No path and no variable needs more room.
+inline constexpr DWORD longest_text = 32768;
+
 struct HandleCloser {
   void operator()(HANDLE handle) const noexcept { CloseHandle(handle); }
 };

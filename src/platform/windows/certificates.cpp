@@ -1,5 +1,6 @@
 #include "platform/certificates.hpp"
 
+#include "platform/environment.hpp"
 #include "platform/windows/api.hpp"
 
 #define CERT_CHAIN_PARA_HAS_EXTRA_FIELDS
@@ -100,6 +101,10 @@ void load_system_roots(X509_STORE*) {}
 
 void ask_system_verifier(SSL_CTX* context) {
   SSL_CTX_set_cert_verify_callback(context, verify_with_system, nullptr);
+}
+
+void ignore_planted_config() {
+  if (!variable("OPENSSL_CONF")) OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
 }
 
 }  // namespace cochat::platform

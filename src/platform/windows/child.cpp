@@ -1,10 +1,10 @@
 #include "platform/child.hpp"
 
 #include <array>
-#include <random>
 #include <stdexcept>
 #include <utility>
 
+#include "platform/random.hpp"
 #include "platform/windows/api.hpp"
 #include "platform/windows/command_line.hpp"
 
@@ -25,9 +25,7 @@ OwnHandle owned(HANDLE handle) {
 /// not expect.
 template <class Pipe>
 OwnHandle connect(Pipe& ours, bool is_written) {
-  std::random_device random;
-  const std::wstring name = L"\\\\.\\pipe\\cochat-" + std::to_wstring(random()) + L'-' +
-                            std::to_wstring(random()) + L'-' + std::to_wstring(random());
+  const std::wstring name = L"\\\\.\\pipe\\cochat-" + std::to_wstring(random_bits());
   const DWORD direction = is_written ? PIPE_ACCESS_OUTBOUND : PIPE_ACCESS_INBOUND;
   OwnHandle our_end = owned(CreateNamedPipeW(
       name.c_str(), direction | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "platform/path.hpp"
 #include "platform/windows/api.hpp"
 
 namespace cochat::platform {
@@ -50,7 +51,7 @@ std::wstring shell_path() {
 }
 
 CommandLine::CommandLine(const std::filesystem::path& file, const Command& command)
-    : program(file.lexically_normal().make_preferred()) {
+    : program(full_path(file)) {
   Environment all = command.variables;
   const bool is_for_script = is_script(program);
   line = command.is_shell ? widen(command.args.back()) : as_argument(program, is_for_script);
@@ -61,6 +62,7 @@ CommandLine::CommandLine(const std::filesystem::path& file, const Command& comma
   if (is_for_script) all[percent_variable] = "%";
   if (is_for_script || command.is_shell) {
     program = shell_path();
+    all["NoDefaultCurrentDirectoryInExePath"] = "1";  // Or any folder could plant a gcloud.bat.
     // No commands from the registry, no meaning for `!`, and only the outer quotes are dropped.
     line = L"cmd.exe /d /v:off /s /c \"" + line + L'"';
   }

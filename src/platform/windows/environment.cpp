@@ -13,10 +13,9 @@ bool VariableOrder::operator()(const std::string& a, const std::string& b) const
 }
 
 std::optional<std::string> variable(const std::string& name) {
-  std::wstring value(32768, L'\0');  // No variable is longer.
+  std::wstring value(longest_text, L'\0');
   SetLastError(ERROR_SUCCESS);
-  const DWORD size =
-      GetEnvironmentVariableW(widen(name).c_str(), value.data(), call_size(value.size()));
+  const DWORD size = GetEnvironmentVariableW(widen(name).c_str(), value.data(), longest_text);
   if (size == 0 && GetLastError() != ERROR_SUCCESS) return std::nullopt;
   return narrow(value.c_str());
 }

@@ -73,6 +73,14 @@ std::filesystem::path path_of(std::string_view text) { return widen(text.data(),
 
 std::string path_text(const std::filesystem::path& path) { return narrow(path.native()); }
 
+std::filesystem::path full_path(const std::filesystem::path& path) {
+  std::wstring name(longest_text, L'\0');
+  if (GetFullPathNameW(path.c_str(), longest_text, name.data(), nullptr) == 0) return path;
+  return name.c_str();
+}
+
+std::filesystem::path normal_path(const std::filesystem::path& path) { return full_path(path); }
+
 std::error_code last_error() noexcept { return error_numbered(static_cast<int>(GetLastError())); }
 
 std::error_code error_numbered(int code) noexcept {
@@ -142,10 +150,10 @@ std::optional<FileStatus> status_at(const std::filesystem::path& path) {
 // MinGW's `weakly_canonical()` follows no link.
 std::filesystem::path final_path(const std::filesystem::path& path) {
   const OwnFile file = open_existing(path, FILE_READ_ATTRIBUTES);
-  std::wstring name(32768, L'\0');  // No name is longer.
+  std::wstring name(longest_text, L'\0');
   if (file.get() == no_file ||
-      GetFinalPathNameByHandleW(native(file.get()), name.data(), call_size(name.size()), 0) == 0)
-    return absolute(path);
+      GetFinalPathNameByHandleW(native(file.get()), name.data(), longest_text, 0) == 0)
+    return full_path(path);
   return name.c_str();
 }
 
@@ -206,6 +214,8 @@ void copy_permissions(FileHandle from, FileHandle to) {
   SetKernelObjectSecurity(target, part, rights.data());
   CloseHandle(target);
 }
+
+void remove_file(const std::filesystem::path& path) noexcept { DeleteFileW(path.c_str()); }
 
 bool replace_file(const std::filesystem::path& from, const std::filesystem::path& to) noexcept {
   // A virus scanner or an indexer opens each file that has changed, for a moment.

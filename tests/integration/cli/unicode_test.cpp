@@ -76,6 +76,12 @@ TEST_F(Unicode, ABatchReadsAndWritesSuchFiles) {
   EXPECT_THAT(cochat({"batch", path("nö"), "-o", path("x")}).err, HasSubstr(path("nö")));
 }
 
+TEST(Paths, AFullOneStaysAsItIs) {
+  const std::string path = is_windows ? R"(\\server\share\Zoë)" : "/share/Zoë";
+  EXPECT_EQ(path_text(full_path(path_of(path))), path);
+  EXPECT_EQ(path_text(platform::normal_path(path_of(path + "/x/../y")).parent_path()), path);
+}
+
 TEST_F(Unicode, TheUsualEncodingsAreRead) {
   for (const auto& [encoding, bytes, text] :
        std::vector<std::array<std::string, 3>>{{"windows-1252", "\x80\xE9", "€é"},

@@ -121,6 +121,16 @@ TEST_F(McpStdio, AnswersPingAndNoOtherRequest) {
                                    HasSubstr(R"(\"id\":\"r\",\"error\":{\"code\":-32601)")));
 }
 
+TEST_F(McpStdio, AnswersEveryPingOfABurst) {
+  connect({test_server()});
+  std::string pings;
+  for (int i = 0; i < 1200; ++i)
+    pings += R"({"jsonrpc":"2.0","id":"p","method":"ping"})"
+             "\n";
+  say(pings + fine);
+  EXPECT_EQ(std::ranges::count(call("heard"), '{'), 2 * 1200);
+}
+
 TEST_F(McpStdio, AMessageThatIsTooLargeFailsOnlyItsCall) {
   options.message_bytes = 100'000;
   connect({test_server()});

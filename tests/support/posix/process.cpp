@@ -68,7 +68,7 @@ Process::Process(const std::vector<std::string>& command, const Environment& env
   if (id_ < 0) throw std::system_error(errno, std::generic_category());
   if (id_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (const int number : {SIGINT, SIGPIPE}) std::signal(number, SIG_DFL);
+    for (const int number : {SIGHUP, SIGINT, SIGPIPE}) std::signal(number, SIG_DFL);
     dup2(pipes[0][0], STDIN_FILENO);
     dup2(pipes[1][1], STDOUT_FILENO);
     dup2(pipes[2][1], STDERR_FILENO);
