@@ -25,9 +25,6 @@ target_link_libraries(test_support PUBLIC cochat::cochat GTest::gmock OpenSSL::S
 set(program_dir "${PROJECT_BINARY_DIR}/bin")
 if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32)
   set(program_dir "${PROJECT_BINARY_DIR}/emulated")
-  file(WRITE "${program_dir}/start" "#!/bin/sh
-exec '${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/'\"\${0##*/}\" \"$@\"\n")
-  file(CHMOD "${program_dir}/start" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()
 target_compile_definitions(test_support PRIVATE COCHAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 COCHAT_PROGRAM_DIR="${program_dir}")
@@ -45,6 +42,10 @@ target_link_libraries(mcp_driver PRIVATE cochat::mcp)
 
 option(COCHAT_ONLY_THREADED_TESTS "Build only the tests with the label threads" OFF)
 add_custom_target(tests)
+set(timeout 300)
+if(CMAKE_CROSSCOMPILING) # A soak takes minutes under QEMU.
+  set(timeout 900)
+endif()
 
 # add_tests(KIND NAME FOLDER... [THREADS] [PROGRAMS PROGRAM...]) makes bin/KIND_NAME from the sources
 # in those folders of KIND, and gives its tests the ctest label KIND.
@@ -72,7 +73,9 @@ function(add_tests kind name)
                                                COCHAT_TEST_THREADS=$<BOOL:${arg_THREADS}>)
   if(program_dir MATCHES "/emulated$")
     foreach(program ${arg_PROGRAMS})
-      file(CREATE_LINK start "${program_dir}/${program}" SYMBOLIC)
+      set(command "'${CMAKE_CROSSCOMPILING_EMULATOR}' '${PROJECT_BINARY_DIR}/bin/${program}'")
+      file(WRITE "${program_dir}/${program}" "#!/bin/sh\nexec ${command} \"$@\"\n")
+      file(CHMOD "${program_dir}/${program}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
     endforeach()
   endif()
   list(TRANSFORM arg_PROGRAMS REPLACE "^cochat$" cochat_command)
@@ -85,7 +88,7 @@ function(add_tests kind name)
 
   # gtest_discover_tests() cannot pass a list of labels on, so a script of ctest's sets them.
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 300)
+                       PROPERTIES TIMEOUT ${timeout})
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_labels.cmake")
   file(GENERATE OUTPUT "${script}" CONTENT "foreach(test \${${target}_TESTS})
     set_tests_properties(\${test} PROPERTIES LABELS \"${kind}$<$<BOOL:${arg_THREADS}>:;threads>\")

@@ -159,7 +159,7 @@ TEST(CircuitBreaker, IsNotTrippedByThisProgramsOwnExceptionsNorIsAnythingSentAga
 TEST(Wrappers, TheConfigsTotalTimeoutAndObserverCoverWhatTheyDo) {
   const ScriptServer server(stall_after(""));
   ClientConfig config = server.config();
-  config.timeouts.total = 20ms;
+  config.timeouts.total = 500ms;  // It must be sent by then, even under an emulator.
   std::vector<std::string> heard;
   config.observer.on_end = [&](const CallEnd& end) {
     heard.emplace_back(end.error.value().what());
@@ -174,7 +174,7 @@ TEST(Wrappers, TheConfigsTotalTimeoutAndObserverCoverWhatTheyDo) {
   error_of(io, collect(limited.stream(question())));
   error_of(io, limited.complete(question()));
   error_of(io, guarded.complete(question()));
-  EXPECT_THAT(heard, ElementsAre(HasSubstr("total timeout (0.02 s)"),
+  EXPECT_THAT(heard, ElementsAre(HasSubstr("total timeout (0.5 s)"),
                                  HasSubstr("the rate limit held"), HasSubstr("circuit is open")));
 }
 
