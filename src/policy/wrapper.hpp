@@ -16,11 +16,15 @@ namespace cochat::policy {
 inline void begin_local_wait(const CallOptions& options) {
   if (options.upstream_clock) options.upstream_clock->stop();
 }
-inline void end_local_wait(CallOptions& options, const Deadlines& deadlines) {
-  if (options.upstream_clock) options.upstream_clock->restart(Clock::now());
-  if (deadlines.nearest() != end_of_time) {
-    options.timeouts.total = deadlines.time_left(Clock::now()) + std::chrono::milliseconds(1);
-  }
+inline void end_local_wait(CallOptions& options, const Deadlines& deadlines,
+                           Clock::time_point now = Clock::now()) {
+  using namespace std::chrono_literals;
+  if (options.upstream_clock) options.upstream_clock->restart(now);
+  if (deadlines.nearest() == end_of_time) return;
+  // A slow machine takes a moment even with no wait. A timeout that was shortened by it would be
+  // the request's fault, and never count against a server that hangs.
+  const std::chrono::milliseconds left = deadlines.time_left(now) + 1ms;
+  if (left + 50ms < options.timeouts.total) options.timeouts.total = left;
 }
 
 /// A backend that guards the chat and embedding calls of another, and passes the rest on.

@@ -1,3 +1,5 @@
+#include "policy/wrapper.hpp"
+
 #include "policy/token_bucket.hpp"
 #include "support/calls.hpp"
 
@@ -159,7 +161,7 @@ TEST(CircuitBreaker, IsNotTrippedByThisProgramsOwnExceptionsNorIsAnythingSentAga
 TEST(Wrappers, TheConfigsTotalTimeoutAndObserverCoverWhatTheyDo) {
   const ScriptServer server(stall_after(""));
   ClientConfig config = server.config();
-  config.timeouts.total = 500ms;  // It must be sent by then, even under an emulator.
+  config.timeouts.total = 20ms;
   std::vector<std::string> heard;
   config.observer.on_end = [&](const CallEnd& end) {
     heard.emplace_back(end.error.value().what());
@@ -174,8 +176,18 @@ TEST(Wrappers, TheConfigsTotalTimeoutAndObserverCoverWhatTheyDo) {
   error_of(io, collect(limited.stream(question())));
   error_of(io, limited.complete(question()));
   error_of(io, guarded.complete(question()));
-  EXPECT_THAT(heard, ElementsAre(HasSubstr("total timeout (0.5 s)"),
+  EXPECT_THAT(heard, ElementsAre(HasSubstr("total timeout (0.02 s)"),
                                  HasSubstr("the rate limit held"), HasSubstr("circuit is open")));
+}
+
+TEST(Wrappers, OnlyARealWaitShortensTheTotalTimeout) {
+  for (const auto& [passed, left] : {std::pair(5ms, 1000ms), {200ms, 801ms}}) {
+    CallOptions options;
+    options.timeouts.total = 1s;
+    const Clock::time_point start = Clock::now();
+    policy::end_local_wait(options, {options.timeouts, Timeouts(), start}, start + passed);
+    EXPECT_EQ(options.timeouts.total, left);
+  }
 }
 
 TEST(Wrappers, ACallToAnOpenCircuitTakesNothingOfTheRateLimit) {
