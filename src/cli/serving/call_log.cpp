@@ -121,7 +121,7 @@ struct CallLog::Queue {
       if (dropped > 0)
         batch += fmt::format("{{\"dropped_lines\":{}}}\n", std::exchange(dropped, 0));
       lock.unlock();
-      platform::write_all(stderr, batch, [] { return false; });
+      (void)platform::write_all(stderr, batch, [] { return false; });
       lock.lock();
     }
     is_written = true;

@@ -103,8 +103,8 @@ class Host {
       server_->stop(flags_->grace);
     });
     // A server whose output is closed can still serve.
-    platform::write_all(stdout, "listening on " + server_->url() + '\n',
-                        [] { return platform::interrupt_signal() != 0; });
+    (void)platform::write_all(stdout, "listening on " + server_->url() + '\n',
+                              [] { return platform::interrupt_signal() != 0; });
     io_.run();
     for (ServingThread& other : others_) other.finish();
     hang_ups_.clear();
