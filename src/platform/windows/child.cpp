@@ -65,8 +65,8 @@ OwnHandle spawn(CommandLine command, const std::wstring& cwd, std::array<HANDLE,
   const std::unique_ptr<_PROC_THREAD_ATTRIBUTE_LIST, decltype(&DeleteProcThreadAttributeList)> list(
       start.lpAttributeList, DeleteProcThreadAttributeList);
   constexpr DWORD_PTR job_list = 0x2000D;  // PROC_THREAD_ATTRIBUTE_JOB_LIST, which MinGW lacks.
-  check_call(UpdateProcThreadAttribute(list.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-                                       streams.data(), sizeof streams, nullptr, nullptr) != 0 &&
+  check_call(UpdateProcThreadAttribute(list.get(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, &streams,
+                                       sizeof streams, nullptr, nullptr) != 0 &&
              UpdateProcThreadAttribute(list.get(), 0, job_list, static_cast<void*>(&job),
                                        sizeof job, nullptr, nullptr) != 0);
   start.StartupInfo.cb = sizeof start;

@@ -66,7 +66,8 @@ CommandLine::CommandLine(const std::filesystem::path& file, const Command& comma
     // No commands from the registry, no meaning for `!`, and only the outer quotes are dropped.
     line = L"cmd.exe /d /v:off /s /c \"" + line + L'"';
   }
-  for (const auto& [name, value] : all) variables += widen(name + '=' + value) + L'\0';
+  for (const auto& [name, value] : all)
+    variables.append(widen(name)).append(L"=").append(widen(value)) += L'\0';
   variables += L'\0';
 }
 

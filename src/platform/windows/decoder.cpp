@@ -56,7 +56,7 @@ Decoded decode_page(UINT page, std::string_view& bytes, std::string& text) {
     if (size > longest) return Decoded::bad;
     if (size > bytes.size()) return Decoded::cut;
     std::array<wchar_t, longest> units{};
-    const int count = MultiByteToWideChar(page, MB_ERR_INVALID_CHARS, bytes.data(),
+    const int count = MultiByteToWideChar(page, MB_ERR_INVALID_CHARS, &bytes.front(),
                                           static_cast<int>(size), units.data(), longest);
     text += narrow(units.data(), count);
     bytes.remove_prefix(count > 0 ? size : 0);

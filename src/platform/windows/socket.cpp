@@ -30,7 +30,8 @@ void tune_for_streaming(SocketHandle socket) noexcept {
 }
 
 std::size_t send_now(SocketHandle socket, std::string_view bytes) noexcept {
-  return std::max(send(socket, bytes.data(), static_cast<int>(call_size(bytes.size())), 0), 0);
+  bytes = bytes.substr(0, call_size(bytes.size()));
+  return std::max(send(socket, bytes.data(), static_cast<int>(bytes.size()), 0), 0);
 }
 
 PeerState peer_state(SocketHandle socket) noexcept {

@@ -1,6 +1,7 @@
 #include "support/process.hpp"
 
 #include <array>
+#include <bit>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -90,8 +91,7 @@ void Process::signal(int number) const {
   // A console does the same for those keys.
   const auto routine = GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "CtrlRoutine");
   const OwnHandle thread(
-      CreateRemoteThread(handle_.get(), nullptr, 0,
-                         reinterpret_cast<LPTHREAD_START_ROUTINE>(reinterpret_cast<void*>(routine)),
+      CreateRemoteThread(handle_.get(), nullptr, 0, std::bit_cast<LPTHREAD_START_ROUTINE>(routine),
                          native(number == SIGINT ? CTRL_C_EVENT : CTRL_BREAK_EVENT), 0, nullptr));
 }
 
