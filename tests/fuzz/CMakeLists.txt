@@ -15,8 +15,8 @@ endif()
 
 cmake_path(SET src NORMALIZE "${PROJECT_SOURCE_DIR}/../../src")
 file(GLOB_RECURSE wire CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/values/*.cpp ${src}/wire/*.cpp
-     ${src}/server/dialects/*.cpp ${src}/mcp/protocol/*.cpp ${src}/platform/random.cpp
-     ${src}/platform/file.cpp ${src}/platform/posix/file.cpp)
+     ${src}/server/dialects/*.cpp ${src}/mcp/protocol/*.cpp)
+list(APPEND wire ${src}/platform/random.cpp ${src}/platform/file.cpp ${src}/platform/posix/file.cpp)
 set(http ${src}/transport/http1/response_parser.cpp ${src}/server/request_parser.cpp
          ${src}/server/error_reply.cpp)
 add_library(parsers STATIC ${wire} ${http})
