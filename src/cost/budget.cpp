@@ -23,7 +23,7 @@ class detail::BudgetState {
   /// Sets the amount of `estimate` aside and returns it, or throws. While calls in flight may take
   /// all that is left, it waits for them, since most take far less.
   asio::awaitable<double> reserve(const std::string& model, const Usage& estimate,
-                                  Clock::time_point deadline) {
+                                  Clock::time_point deadline, bool& has_waited) {
     const Spending expected = price(model, model, estimate);
     if (is_in_dollars_ && expected.has_unpriced) {
       throw Error(ErrorKind::budget, "a budget in dollars needs the price of the model \"" + model +
@@ -36,6 +36,7 @@ class detail::BudgetState {
         async::WaitQueue<std::monostate>::Waiter waiter(waiting_, lock, executor);
         co_await waiter.wait(deadline);
       }
+      has_waited = true;
       lock.lock();
     }
     if (used_ >= limit_) {
@@ -142,8 +143,9 @@ class BudgetGuard {
     const policy::Deadlines deadlines(options.timeouts, Timeouts(), Clock::now());
     const Clock::time_point deadline = std::min(deadlines.nearest(), Clock::now() + longest);
     policy::begin_local_wait(options);
-    reserved_ = co_await budget_->reserve(asked_, expected_, deadline);
-    policy::end_local_wait(options, deadlines);
+    bool has_waited = false;
+    reserved_ = co_await budget_->reserve(asked_, expected_, deadline, has_waited);
+    policy::end_local_wait(options, deadlines, has_waited);
     budget_->call_next();
   }
 

@@ -83,11 +83,13 @@ class RateGuard {
   asio::awaitable<void> wait(CallOptions& options) {
     const auto wakeup = std::make_shared<async::Wakeup>(co_await asio::this_coro::executor);
     begin_local_wait(options);
+    bool has_waited = false;
     while (const std::optional<Clock::time_point> ready = try_take(wakeup)) {
       if (Clock::now() >= deadlines_.nearest()) throw held_too_long();
       co_await wakeup->wait(std::min(*ready, deadlines_.nearest()));
+      has_waited = true;
     }
-    end_local_wait(options, deadlines_);
+    end_local_wait(options, deadlines_, has_waited);
   }
 
   void see(const ChatChunk& chunk) { meter_.see(chunk); }

@@ -16,15 +16,13 @@ namespace cochat::policy {
 inline void begin_local_wait(const CallOptions& options) {
   if (options.upstream_clock) options.upstream_clock->stop();
 }
-inline void end_local_wait(CallOptions& options, const Deadlines& deadlines,
-                           Clock::time_point now = Clock::now()) {
-  using namespace std::chrono_literals;
+/// Without `has_waited`, the timeout stays whole. One that a slow machine's moment had shortened
+/// would be the request's fault, and never count against a server that hangs.
+inline void end_local_wait(CallOptions& options, const Deadlines& deadlines, bool has_waited) {
+  const Clock::time_point now = Clock::now();
   if (options.upstream_clock) options.upstream_clock->restart(now);
-  if (deadlines.nearest() == end_of_time) return;
-  // A slow machine takes a moment even with no wait. A timeout that was shortened by it would be
-  // the request's fault, and never count against a server that hangs.
-  const std::chrono::milliseconds left = deadlines.time_left(now) + 1ms;
-  if (left + 50ms < options.timeouts.total) options.timeouts.total = left;
+  if (has_waited && deadlines.nearest() != end_of_time)
+    options.timeouts.total = deadlines.time_left(now) + std::chrono::milliseconds(1);
 }
 
 /// A backend that guards the chat and embedding calls of another, and passes the rest on.

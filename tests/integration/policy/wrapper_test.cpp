@@ -181,13 +181,14 @@ TEST(Wrappers, TheConfigsTotalTimeoutAndObserverCoverWhatTheyDo) {
 }
 
 TEST(Wrappers, OnlyARealWaitShortensTheTotalTimeout) {
-  for (const auto& [passed, left] : {std::pair(5ms, 1000ms), {200ms, 801ms}}) {
-    CallOptions options;
-    options.timeouts.total = 1s;
-    const Clock::time_point start = Clock::now();
-    policy::end_local_wait(options, {options.timeouts, Timeouts(), start}, start + passed);
-    EXPECT_EQ(options.timeouts.total, left);
-  }
+  CallOptions options;
+  options.timeouts.total = 1h;
+  const policy::Deadlines deadlines(options.timeouts, Timeouts(), Clock::now() - 10min);
+  policy::end_local_wait(options, deadlines, false);
+  EXPECT_EQ(options.timeouts.total, 1h);
+  policy::end_local_wait(options, deadlines, true);
+  EXPECT_THAT(options.timeouts.total,
+              testing::Optional(testing::AllOf(testing::Gt(40min), testing::Lt(51min))));
 }
 
 TEST(Wrappers, ACallToAnOpenCircuitTakesNothingOfTheRateLimit) {
