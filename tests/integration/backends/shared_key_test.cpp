@@ -129,7 +129,7 @@ TEST(KeyCommand, ThatFailsSaysWhyAndNothingIsSent) {
            {"echo s3cr3t-t0ken; echo log in: s3cr3t-t0ken >&2; exit 3",
             "echo s3cr3t-t0ken& echo log in: s3cr3t-t0ken>&2& exit 3",
             "exited with status 3: log in: [REDACTED]"},
-           {"no-such-program", "no-such-program", "no-such-program"},
+           {"no-such-program", "no-such-program", is_windows ? "no-such-program" : "not found"},
            {"true", "rem", "printed nothing"},
            {"echo Updated.; echo s3cr3t-t0ken", "echo Updated.& echo s3cr3t-t0ken",
             "more than a token"},

@@ -24,7 +24,7 @@ namespace cochat::test {
 #ifdef _WIN32
 
 PseudoTerminal::PseudoTerminal(std::vector<std::string>) {
-  skip_test("It needs a pseudo-terminal. tests/platforms/on_wine.py tests the console instead.");
+  skip_test("It needs a pseudo-terminal. tests/platforms/on_wine.cpp tests the console instead.");
 }
 PseudoTerminal::~PseudoTerminal() = default;
 void PseudoTerminal::type(std::string_view) const {}

@@ -14,6 +14,7 @@
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/script_server.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::support_desk_test {
 
@@ -78,7 +79,7 @@ TEST(SupportDesk, KeepsTenantsApartAsksFirstFailsOverAndTracesEachCall) {
     for (int i = 0; i < callers; ++i)
       threads.emplace_back(ask_for_a_refund, port, i % 2, i % 4 < 2);
   }
-  desk.signal(SIGINT);
+  desk.signal(is_windows ? SIGINT : SIGTERM);
   const Finished finished = desk.finish();
   EXPECT_EQ(finished.status, 0) << finished.err;
 

@@ -15,6 +15,7 @@
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/script_server.hpp"
+#include "support/system.hpp"
 
 namespace cochat::test::websocket_chat_test {
 
@@ -95,7 +96,7 @@ TEST(WebsocketChat, StopsAndHangsUpOnFourThreads) {
   Caller in_mid_answer(port);
   in_mid_answer.send("go on until the service ends");
   EXPECT_EQ(in_mid_answer.receive(), R"({"text":"1"})");
-  service.signal(SIGINT);
+  service.signal(is_windows ? SIGINT : SIGTERM);
   const Finished end = service.finish();
   EXPECT_EQ(end.status, 0);
   EXPECT_EQ(end.err, "");

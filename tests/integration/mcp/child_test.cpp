@@ -83,6 +83,16 @@ TEST_F(McpChild, CanBeAScriptWhoseArgumentsStayText) {
 
 #else
 
+TEST_F(McpChild, GetsOnlyTheBasicVariables) {
+  std::string names = "HOME|LANG|LOGNAME|PATH|SHELL|TERM|TMPDIR|USER";
+  if (program_path("mcp_server").find("/emulated/") != std::string::npos)
+    names += "|PWD|GCONV_PATH|LD_LIBRARY_PATH";  // The script that starts QEMU sets these.
+  set_variable("NOTES_FOLDER", "notes");
+  connect({test_server()});
+  EXPECT_THAT(json::value_to<std::vector<std::string>>(about().at("env")),
+              testing::Each(testing::ContainsRegex("^(" + names + ")=")));
+}
+
 TEST_F(McpChild, InheritsNoDescriptorSignalOrSession) {
   const int stray = open("/dev/null", O_RDONLY);
   const auto old_handler = std::signal(SIGPIPE, SIG_IGN);

@@ -374,11 +374,12 @@ TEST_F(BatchFiles, KeepsTheOutputsPermissions) {
   }
 }
 
-TEST_F(BatchFiles, KeepsTheOutputsLink) {
-  const std::string target = folder.write("target", "");
+TEST_F(BatchFiles, KeepsTheOutputsLinkAndItsTargetsPermissions) {
+  const std::string target = OpenFile(folder.path("target"), Opening::create, true).path();
   make_link(target, output);
   run_file();
   EXPECT_EQ(column(target, answer_pointer), numerals(3));
+  EXPECT_TRUE(is_private(target));
 }
 
 }  // namespace cochat::test::batch_files

@@ -83,11 +83,13 @@ TEST(SavedChat, IsPrivateAndLeavesNothingElse) {
 
 TEST(SavedChat, ReplacesAChatThroughALink) {
   const TempDir folder;
-  const std::string path = folder.write("chat", "");
+  const std::string path = folder.path("chat");
+  save_chat(path, ChatRequest());
   make_link(path, folder.path("link"));
   const ChatRequest chat("m", {Message::user("a\tb\n\n\"c\"")});
   save_chat(folder.path("link"), chat);
   EXPECT_EQ(load_chat(path), chat);
+  EXPECT_TRUE(is_private(path));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 2);
 }
 
