@@ -111,15 +111,22 @@ AnswerTable::AnswerTable(std::string path, const std::string& input, std::string
   }
   const fs::path place = platform::final_path(full_path(path_of(path_)));
   const std::optional<platform::FileStatus> table = platform::status_at(place);
-  const auto refuse_to_be = [&](const std::string& other, const auto& status) {
-    if ((table && status && table->is_same_file(*status)) ||
-        place == platform::final_path(full_path(path_of(other)))) {
-      throw UsageError("--table would overwrite " + other + "; name another file");
-    }
+  const auto is_table = [&](const std::optional<platform::FileStatus>& other) {
+    return table && other && table->is_same_file(*other);
   };
-  if (input == "-") refuse_to_be("standard input", platform::status_of(platform::handle_of(stdin)));
-  for (const std::string& other : {input, output_})
-    refuse_to_be(other, platform::status_at(path_of(other)));
+  const auto is_table_at = [&](const std::string& name) {
+    return is_table(platform::status_at(path_of(name))) ||
+           place == platform::final_path(full_path(path_of(name)));
+  };
+  const auto refuse_if = [](bool is_same, const std::string& name) {
+    if (is_same) throw UsageError("--table would overwrite " + name + "; name another file");
+  };
+  if (input == "-") {
+    refuse_if(is_table(platform::status_of(platform::handle_of(stdin))), "standard input");
+  } else {
+    refuse_if(is_table_at(input), input);
+  }
+  refuse_if(is_table_at(output_), output_);
   if (!platform::is_writable(table ? place : place.parent_path())) {
     const std::error_code cause = platform::last_error();
     throw UsageError("cannot write " + path_ + ": " + cause.message());
