@@ -46,14 +46,18 @@ function(add_component name)
 endfunction()
 
 # Each unit of a unity build parses the same heavy headers again, so folders share units.
+function(add_to_unit component unit)
+  target_sources(cochat_${component} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${unit})
+endfunction()
+
 function(add_folders component unit)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   if(NOT TARGET cochat::nghttp2)
     list(FILTER sources EXCLUDE REGEX "/transport/http2/[^/]*$")
   endif()
-  target_sources(cochat_${component} PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
+  add_to_unit(${component} ${unit} ${sources})
 endfunction()
 
 # The same for these parts of `platform`. The headers of Windows must not meet OpenSSL's.
@@ -62,8 +66,7 @@ function(add_platform component unit)
   if(WIN32)
     set(unit platform)
   endif()
-  target_sources(cochat_${component} PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
+  add_to_unit(${component} ${unit} ${sources})
 endfunction()
 
 # All components. Having a source makes it a target that can be built by name.

@@ -21,7 +21,7 @@ struct Command {
   std::vector<std::string> args;
   Environment variables;  ///< It gets no others.
   std::string cwd = {};
-  bool is_shell = false;  ///< Whether the last argument is a line in the shell's own syntax.
+  bool is_shell = false;  ///< On Windows, whether the last argument is a line for cmd.exe.
 };
 
 /// The system's shell with this line, and with all variables of this process.
@@ -41,7 +41,8 @@ std::optional<std::filesystem::path> runnable_at(const std::filesystem::path& pa
 /// waits, but for the destructor, which kills what is left.
 class Child {
  public:
-  /// `program` is the command's file. Throws a `std::runtime_error` that says why it cannot run.
+  /// `program` is the full path of the command's file. Throws a `std::runtime_error` that says why
+  /// it cannot run.
   Child(const boost::asio::any_io_executor& executor, const std::filesystem::path& program,
         const Command& command);
   Child(const Child&) = delete;

@@ -70,6 +70,8 @@ class OwnFile {
   }
 
   FileHandle get() const noexcept { return file_; }
+  /// Leaves the file open, for another owner.
+  void release() noexcept { file_ = no_file; }
 
  private:
   FileHandle file_;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <fstream>
-#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <system_error>
 #include <vector>
 
+#include "platform/file.hpp"
 #include "support/system.hpp"
 
 namespace cochat::test {
@@ -34,11 +34,9 @@ std::string read_file(const std::string& path) {
 }
 
 TempDir::TempDir() {
-  std::filesystem::path made;
-  do {
-    made = std::filesystem::temp_directory_path() /
-           ("cochat-" + std::to_string(std::random_device()()));
-  } while (!create_directory(made));
+  const std::filesystem::path made =
+      std::filesystem::temp_directory_path() / ("cochat" + platform::random_suffix());
+  create_directory(made);
   permissions(made, std::filesystem::perms::owner_all);
   path_ = path_text(made) + '/';
   std::ranges::replace(path_, '\\', '/');

@@ -19,10 +19,6 @@ class Latch {
     std::unique_lock lock(mutex_);
     opened_.wait(lock, [this] { return count_ <= 0; });
   }
-  bool try_wait() const {
-    const std::lock_guard lock(mutex_);
-    return count_ <= 0;
-  }
   void arrive_and_wait() {
     count_down();
     wait();

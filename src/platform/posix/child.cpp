@@ -13,6 +13,8 @@
 #include <system_error>
 #include <utility>
 
+#include "platform/file.hpp"
+
 // Boost.Process would call `notify_fork`, which Asio forbids while another thread uses the context.
 
 namespace cochat::platform {
@@ -30,33 +32,29 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// It closes the ends that are still there.
 struct PipeEnds {
   PipeEnds() {
+    std::array<int, 2> made{};
 #ifdef __APPLE__
-    check_call(::pipe(ends.data()) == 0 ? 0 : errno);
-    for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);
+    check_call(::pipe(made.data()) == 0 ? 0 : errno);
+    for (const int end : made) ::fcntl(end, F_SETFD, FD_CLOEXEC);
 #else
-    check_call(::pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno);
+    check_call(::pipe2(made.data(), O_CLOEXEC) == 0 ? 0 : errno);
 #endif
+    ends = {OwnFile(made[0]), OwnFile(made[1])};
   }
-  PipeEnds(const PipeEnds&) = delete;
-  PipeEnds& operator=(const PipeEnds&) = delete;
-  ~PipeEnds() {
-    for (const int end : ends) {
-      if (end >= 0) ::close(end);
-    }
-  }
+
+  int at(std::size_t end) const { return static_cast<int>(ends.at(end).get()); }
 
   /// Gives one end to `ours`, and returns the other.
   template <class Pipe>
   int connect(Pipe& ours, std::size_t our_end) {
-    ours.assign(ends.at(our_end));
-    ends.at(our_end) = -1;
-    return ends.at(1 - our_end);
+    ours.assign(at(our_end));
+    ends.at(our_end).release();
+    return at(1 - our_end);
   }
 
-  std::array<int, 2> ends{};  // For reading and for writing.
+  std::array<OwnFile, 2> ends;  // For reading and for writing.
 };
 
 struct SpawnSettings {
@@ -128,7 +126,7 @@ struct Child::Group {
   /// Has Linux kill the group when one end of an unused pipe is closed, as it is however this
   /// process ends, even by SIGKILL. That needs no number, which may be another group's by then.
   void end_with_this_process() const {
-    for (const int end : lifeline.ends) {
+    for (const int end : {lifeline.at(0), lifeline.at(1)}) {
       ::fcntl(end, F_SETOWN, -id);
       ::fcntl(end, F_SETSIG, SIGKILL);
       ::fcntl(end, F_SETFL, O_ASYNC);
@@ -145,7 +143,7 @@ const char path_separator = ':';
 const char* const default_path = "/usr/local/bin:/usr/bin:/bin";
 
 Command in_shell(std::string line) {
-  return {"/bin/sh", {"-c", std::move(line)}, own_environment(), "", true};
+  return {"/bin/sh", {"-c", std::move(line)}, own_environment()};
 }
 
 std::span<const char* const> basic_variables() noexcept {

@@ -152,9 +152,7 @@ void Child::terminate() noexcept { kill(); }
 void Child::kill() noexcept { TerminateJobObject(group_->job.get(), 1); }
 
 bool has_bytes(boost::asio::readable_pipe& pipe) noexcept {
-  DWORD count = 0;
-  return PeekNamedPipe(pipe.native_handle(), nullptr, 0, nullptr, &count, nullptr) != 0 &&
-         count > 0;
+  return waiting_in(pipe.native_handle()).value_or(0) > 0;
 }
 
 }  // namespace cochat::platform

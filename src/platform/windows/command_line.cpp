@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "platform/path.hpp"
 #include "platform/windows/api.hpp"
 
 namespace cochat::platform {
@@ -51,7 +50,7 @@ std::wstring shell_path() {
 }
 
 CommandLine::CommandLine(const std::filesystem::path& file, const Command& command)
-    : program(full_path(file)) {
+    : program(file) {
   Environment all = command.variables;
   const bool is_for_script = is_script(program);
   line = command.is_shell ? widen(command.args.back()) : as_argument(program, is_for_script);

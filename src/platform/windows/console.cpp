@@ -29,15 +29,6 @@ std::optional<std::string> read_console_line(HANDLE console) {
   return narrow(line);
 }
 
-/// How many bytes wait in a pipe that is still open, or that has some.
-std::optional<DWORD> waiting_in(HANDLE pipe) {
-  DWORD count = 0;
-  if (GetFileType(pipe) != FILE_TYPE_PIPE ||
-      PeekNamedPipe(pipe, nullptr, 0, nullptr, &count, nullptr) == 0)
-    return std::nullopt;
-  return count;
-}
-
 }  // namespace
 
 void prepare_standard_streams() {

@@ -13,10 +13,11 @@ bool VariableOrder::operator()(const std::string& a, const std::string& b) const
 }
 
 std::optional<std::string> variable(const std::string& name) {
-  std::wstring value(longest_text, L'\0');
-  SetLastError(ERROR_SUCCESS);
-  const DWORD size = GetEnvironmentVariableW(widen(name).c_str(), value.data(), longest_text);
-  if (size == 0 && GetLastError() != ERROR_SUCCESS) return std::nullopt;
+  const std::wstring key = widen(name);
+  const DWORD size = GetEnvironmentVariableW(key.c_str(), nullptr, 0);
+  if (size == 0) return std::nullopt;
+  std::wstring value(size, L'\0');
+  GetEnvironmentVariableW(key.c_str(), value.data(), size);
   return narrow(value.c_str());
 }
 

@@ -75,12 +75,13 @@ void set_up() {
   for (const int stream : {0, 1}) _setmode(stream, _O_BINARY);
 }
 
-/// Whether it has an event that its parent names, which is there for children to inherit.
+/// Sets the event that its parent names, which it can only if it has inherited that.
 json::object inheritance() {
   const char* number = std::getenv("STRAY_HANDLE");
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number.
   HANDLE stray = reinterpret_cast<HANDLE>(number != nullptr ? std::atoll(number) : 0);
-  return {{"has_stray_handle", SetEvent(stray) != 0}};
+  SetEvent(stray);
+  return {};
 }
 
 #else
