@@ -46,7 +46,9 @@ class Http2Connection {
     while (true) {
       flush();
       lock.unlock();
-      is_readable(socket_, -1);
+      // Under Wine, a poll that starts after `end_both_ways()` never ends.
+      char first = 0;
+      recv(socket_, &first, 1, MSG_PEEK);
       scripts_.remove_if([](const std::future<void>& script) {
         return script.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
       });

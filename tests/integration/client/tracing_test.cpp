@@ -1,6 +1,6 @@
 #include <array>
-#include <atomic>
 #include <map>
+#include <semaphore>
 #include <tuple>
 
 #include "support/calls.hpp"
@@ -133,12 +133,12 @@ TEST(Wire, HidesASecretHoweverReadsSplitItAndTheErrorKeepsTheBody) {
   const std::string body = "{\"error\": \"no\",\n\"got\": \"" + key + "\"}";
   const std::string shown = "{\"error\": \"no\",\n\"got\": \"[REDACTED]\"}";
   // Each piece is sent once the client has shown the line that ends the one before.
-  std::atomic<std::size_t> lines_shown = 0;
+  std::counting_semaphore<> lines_shown(0);
   const ScriptServer server([&](Exchange& exchange) {
     const std::size_t cut = body.find(key) + exchange.number;
     exchange.begin(400);
     exchange.chunk(body.substr(0, cut));
-    lines_shown.wait(exchange.number - 1);
+    lines_shown.acquire();
     exchange.chunk(body.substr(cut));
     exchange.end();
   });
@@ -149,8 +149,7 @@ TEST(Wire, HidesASecretHoweverReadsSplitItAndTheErrorKeepsTheBody) {
     CallOptions options = keyed();
     options.observer.on_wire = [&](const WireText& wire) {
       log += wire.text;
-      if (wire.text.ends_with("\"no\",\n")) ++lines_shown;
-      lines_shown.notify_all();
+      if (wire.text.ends_with("\"no\",\n")) lines_shown.release();
     };
     EXPECT_EQ(error_of(io, client.complete(question(), options)).details().body, shown);
     EXPECT_THAT(log, testing::EndsWith(shown));
